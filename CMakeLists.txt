@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(tally VERSION 0.1.0 LANGUAGES C CXX ASM
+        DESCRIPTION "One profiler for native Linux programs")
+
+option(TALLY_TESTS "Build the tests" OFF)
+option(TALLY_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/layers.cmake)
+
+file(GLOB layers CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+foreach(layer IN LISTS layers)
+  cmake_path(GET layer PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
+if(TALLY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,30 @@
+# What every folder under src/ is built with.
+
+# The build tree has the shape of an installation, so programs find their parts in both by the
+# same relative paths.
+set(TALLY_BIN_DIR bin)
+set(TALLY_LIB_DIR lib/tally)
+set(TALLY_LIBEXEC_DIR libexec/tally)
+
+add_library(tally_settings INTERFACE)
+target_include_directories(tally_settings INTERFACE
+  ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(tally_settings INTERFACE
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TALLY_WERROR}>:-Werror>)
+
+# Builds the sources in and below the current folder as the static library tally_NAME. The other
+# arguments are the libraries that it needs.
+function(tally_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(tally_${name} STATIC ${sources})
+  target_link_libraries(tally_${name} PUBLIC tally_settings ${ARGN})
+endfunction()
+
+# Puts a program or library in FOLDER of both the build tree and the installation.
+function(tally_ship target folder)
+  set_target_properties(${target} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  install(TARGETS ${target} DESTINATION ${folder})
+endfunction()

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tally {
+
+std::string_view version();
+
+// The absolute path of a part of this copy of tally, such as "libexec/tally/tally-engine".
+// Throws if it is missing.
+std::string installed_path(std::string_view relative_to_prefix);
+
+}  // namespace tally

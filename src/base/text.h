@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tally {
+
+// Makes text safe for a terminal: control characters become \xNN, and bytes that are not UTF-8
+// are taken as Latin-1.
+std::string printable(std::string_view text);
+
+// Takes the bytes that are not UTF-8 as Latin-1, and leaves the rest alone.
+std::string valid_utf8(std::string_view text);
+
+std::string_view trim(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// "1,234,567".
+std::string with_commas(uint64_t number);
+
+// The whole of `text` as a number, or nothing.
+std::optional<uint64_t> parse_unsigned(std::string_view text, int base = 10);
+
+// Shell-style matching of the whole name, with *, ? and [...].
+bool matches_glob(const std::string& pattern, const std::string& name);
+
+// What follows the last slash.
+std::string_view base_name(std::string_view path);
+
+// The lines of a text file, without a byte-order mark or line endings (LF or CRLF).
+// Failures read "out.folded:12: missing count".
+class LineReader {
+public:
+  LineReader(std::string_view file, std::string_view text);
+
+  std::optional<std::string_view> next();
+  size_t line_number() const { return line_number_; }
+  [[noreturn]] void fail(std::string_view why) const;
+
+private:
+  std::string_view file_;
+  std::string_view rest_;
+  size_t line_number_ = 0;
+};
+
+}  // namespace tally

@@ -1,0 +1,8 @@
+find_package(CLI11 REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(tally ${sources})
+target_link_libraries(tally PRIVATE CLI11::CLI11 tally_base tally_profile)
+foreach(layer analysis collect compat formats symbols toolchain views)
+  target_link_libraries(tally PRIVATE $<TARGET_NAME_IF_EXISTS:tally_${layer}>)
+endforeach()
+tally_ship(tally ${TALLY_BIN_DIR})

@@ -1,0 +1,88 @@
+#include <exception>
+#include <new>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/installation.h"
+#include "base/text.h"
+#include "cli/commands.h"
+
+namespace tally {
+namespace {
+
+// The exit status of tally's own failure. A recording command's must differ from the program's.
+enum FailureStatus { reading = 2, recording = 125 };
+
+struct Command {
+  std::string_view name;
+  int (*run)(const Arguments&);
+  FailureStatus failure;
+  std::string_view summary;
+};
+
+const std::vector<Command>& commands() {
+  static const std::vector<Command> table = {
+      // Record
+
+      // Compile
+
+      // Read
+
+      // Stand in for older tools
+  };
+  return table;
+}
+
+const Command* find_command(std::string_view name) {
+  for (const Command& command : commands()) {
+    if (command.name == name) return &command;
+  }
+  return nullptr;
+}
+
+std::string usage() {
+  std::string text = "Usage: tally COMMAND [OPTION...]\n\n";
+  for (const Command& command : commands()) {
+    text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+  }
+  return text + "\n'tally COMMAND --help' lists a command's options.\n";
+}
+
+int run_without_command(const Arguments& words) {
+  if (words.empty()) fail("no command given (see 'tally --help')");
+  if (words[0] == "--version") {
+    write_output("-", fmt::format("tally {}\n", version()));
+  } else if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    write_output("-", usage());
+  } else {
+    fail("{}: no such command (see 'tally --help')", words[0]);
+  }
+  return 0;
+}
+
+int run(std::string_view invoked_as, Arguments words) {
+  // A link named after a command, such as lprof, runs that command.
+  const Command* command = find_command(base_name(invoked_as));
+  if (command == nullptr && !words.empty()) {
+    command = find_command(words[0]);
+    if (command != nullptr) words.erase(words.begin());
+  }
+  try {
+    return command != nullptr ? command->run(words) : run_without_command(words);
+  } catch (const LaunchError& error) {
+    print_message(error.what());
+    return error.status();
+  } catch (const std::bad_alloc&) {
+    print_message("out of memory");
+  } catch (const std::exception& error) {
+    print_message(error.what());
+  }
+  return command != nullptr ? command->failure : reading;
+}
+
+}  // namespace
+}  // namespace tally
+
+int main(int argc, char** argv) { return tally::run(argv[0], {argv + 1, argv + argc}); }

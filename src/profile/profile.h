@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "profile/code.h"
+#include "profile/cost_table.h"
+#include "profile/run.h"
+
+namespace tally {
+
+using StackId = Id<struct StackNode>;
+using RegionId = Id<struct Region>;
+
+// In every row below, the thread is none where it is unknown.
+
+struct SelfCost {
+  LocationId location;
+  ThreadId thread;
+  bool operator==(const SelfCost&) const = default;
+};
+
+// Calls from one site to one function. Its values are the inclusive cost of the calls that were
+// the callee's outermost activation, so a function's inclusive cost is the sum of the arcs into it.
+// Work that nobody called (a thread's start, the frames that a forked child inherits) has an arc
+// with no calls, and no site if there is no caller.
+struct Arc {
+  LocationId site;
+  LocationId callee;
+  ThreadId thread;
+  uint64_t calls = 0;
+  bool operator==(const Arc&) const = default;
+};
+
+enum class BranchKind : uint8_t { taken, not_taken, jump };
+
+// A conditional branch has a `taken` and a `not_taken` edge, even if one never ran.
+struct BranchEdge {
+  LocationId from;
+  LocationId to;
+  BranchKind kind = BranchKind::jump;
+  uint64_t count = 0;
+  bool operator==(const BranchEdge&) const = default;
+};
+
+// How often the first part of an executable line ran in one function; 0 marks an unexecuted line.
+struct LineCount {
+  FunctionId function;
+  FileId file;
+  uint32_t line = 0;
+  uint64_t count = 0;
+  bool operator==(const LineCount&) const = default;
+};
+
+// A call stack: its caller's stack plus one frame. A caller's id is below its callees'.
+struct StackNode {
+  StackId caller;
+  LocationId location;
+  bool operator==(const StackNode&) const = default;
+};
+
+// Cost spent with exactly this stack.
+struct StackCost {
+  StackId stack;
+  ThreadId thread;
+  RegionId region;
+  bool operator==(const StackCost&) const = default;
+};
+
+// When one of the samples summed in a row of `stack_costs` was taken.
+struct TimedSample {
+  uint64_t time = 0;  // nanoseconds since the start of its run
+  uint32_t stack_cost_row = 0;
+  bool operator==(const TimedSample&) const = default;
+};
+
+// A named stretch that the program marked. A parent's id is below its children's.
+struct Region {
+  RegionId parent;
+  std::string name;
+  bool operator==(const Region&) const = default;
+};
+
+// Its values include those of nested regions.
+struct RegionCost {
+  RegionId region;
+  ThreadId thread;
+  uint64_t entries = 0;
+  bool operator==(const RegionCost&) const = default;
+};
+
+// How many calls of a function took about `nanoseconds` each, from entry to exit.
+struct CallDuration {
+  FunctionId function;
+  uint64_t nanoseconds = 0;
+  uint64_t calls = 0;
+  bool operator==(const CallDuration&) const = default;
+};
+
+// Everything measured in one or more runs. A collector fills the tables that it has data for.
+//
+// `self_costs` is always complete: an event's total is the sum of its column. An event's inclusive
+// costs come from `stack_costs` if it has any there, and otherwise from `arcs`.
+struct Profile {
+  std::vector<Event> events;
+  Table<Run> runs;
+  Table<Process> processes;
+  Table<Thread> threads;
+
+  Table<Module> modules;
+  Table<SourceFile> files;
+  Table<Function> functions;
+  Table<Position> positions;
+  Table<Location> locations;
+
+  CostTable<SelfCost> self_costs;
+  CostTable<Arc> arcs;
+  bool has_call_counts = false;
+  std::vector<BranchEdge> branches;
+  std::vector<LineCount> line_counts;
+
+  Table<StackNode> stacks;
+  CostTable<StackCost> stack_costs;
+  std::vector<TimedSample> samples;
+
+  Table<Region> regions;
+  CostTable<RegionCost> region_costs;
+  std::vector<CallDuration> call_durations;
+
+  std::optional<size_t> find_event(std::string_view name) const;
+  std::vector<uint64_t> totals() const;
+  bool operator==(const Profile&) const = default;
+};
+
+}  // namespace tally

@@ -1,0 +1,25 @@
+find_package(GTest REQUIRED)
+find_library(RAPIDCHECK rapidcheck REQUIRED)
+find_program(TALLY_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+# unit/LAYER/*.cpp becomes one GoogleTest program, linked with that layer.
+file(GLOB unit_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/*)
+foreach(folder IN LISTS unit_folders)
+  cmake_path(GET folder FILENAME layer)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${layer}_test ${sources})
+  target_include_directories(${layer}_test PRIVATE .)
+  target_compile_definitions(${layer}_test PRIVATE TALLY_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+  target_compile_options(${layer}_test PRIVATE -O0)
+  target_link_libraries(${layer}_test PRIVATE tally_${layer} GTest::gtest_main ${RAPIDCHECK})
+  add_test(NAME unit/${layer} COMMAND ${layer}_test)
+  set_tests_properties(unit/${layer} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+endforeach()
+
+# e2e/test_*.py run the built commands as a user would.
+file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  add_test(NAME e2e/${name} COMMAND ${TALLY_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${script})
+  set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT TALLY_PREFIX=${PROJECT_BINARY_DIR})
+endforeach()
