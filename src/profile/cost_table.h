@@ -21,6 +21,18 @@ public:
   }
   void add(Key key, uint64_t only_value) { add(std::move(key), {&only_value, 1}); }
 
+  void reserve(size_t rows, size_t width) {
+    keys_.reserve(rows);
+    values_.reserve(rows * width);
+  }
+  // New rows are zero. Only an empty table may change its width.
+  void resize(size_t rows, size_t width) {
+    width_ = width;
+    keys_.resize(rows);
+    values_.resize(rows * width);
+  }
+
+  std::span<const Key> keys() const { return keys_; }
   size_t size() const { return keys_.size(); }
   bool empty() const { return keys_.empty(); }
   size_t width() const { return width_; }

@@ -100,10 +100,26 @@ struct CallDuration {
   bool operator==(const CallDuration&) const = default;
 };
 
+// How one cost of a function differed between the ranks that were merged. A rank that never ran
+// the function counts as 0.
+struct RankSpread {
+  FunctionId function;  // none for the total of the whole rank
+  uint32_t event = 0;
+  bool inclusive = false;
+  uint32_t ranks = 0;
+  uint64_t minimum = 0;
+  uint64_t sum = 0;
+  uint64_t maximum = 0;
+  uint32_t lagging_rank = 0;  // the one with the maximum
+  bool operator==(const RankSpread&) const = default;
+};
+
 // Everything measured in one or more runs. A collector fills the tables that it has data for.
 //
 // `self_costs` is always complete: an event's total is the sum of its column. An event's inclusive
 // costs come from `stack_costs` if it has any there, and otherwise from `arcs`.
+//
+// A new member, here or in a row, needs a line in file/schema.h and in file/tally.proto.
 struct Profile {
   std::vector<Event> events;
   Table<Run> runs;
@@ -129,6 +145,7 @@ struct Profile {
   Table<Region> regions;
   CostTable<RegionCost> region_costs;
   std::vector<CallDuration> call_durations;
+  std::vector<RankSpread> rank_spreads;
 
   std::optional<size_t> find_event(std::string_view name) const;
   std::vector<uint64_t> totals() const;
