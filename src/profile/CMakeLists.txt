@@ -1,1 +1,3 @@
-tally_layer(profile tally_base)
+find_library(ZSTD zstd REQUIRED)
+tally_layer(profile tally_base ${ZSTD})
+install(FILES file/tally.proto DESTINATION share/tally)
