@@ -1,0 +1,129 @@
+#include "symbols/demangle.h"
+
+#define HAVE_DECL_BASENAME 1  // or libiberty declares its own, which clashes with glibc's
+#include <libiberty/demangle.h>
+
+#include <algorithm>
+#include <cctype>
+#include <optional>
+
+#include "base/text.h"
+
+namespace tally {
+namespace {
+
+constexpr size_t longest_symbol = 16384;
+constexpr size_t longest_name = 1 << 20;  // back references can make a name exponentially long
+
+struct NameTooLong {};
+
+void append_piece(const char* piece, size_t size, void* name) {
+  if (static_cast<std::string*>(name)->append(piece, size).size() > longest_name) {
+    throw NameTooLong();
+  }
+}
+
+using Demangler = int(const char*, int, demangle_callbackref, void*);
+
+std::optional<std::string> run_demangler(Demangler demangler, std::string_view symbol,
+                                         int options) {
+  if (symbol.size() > longest_symbol) return std::nullopt;
+  std::string name;
+  try {
+    if (demangler(std::string(symbol).c_str(), options, append_piece, &name) != 0) return name;
+  } catch (const NameTooLong&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> demangle_rust(std::string_view symbol) {
+  // The older scheme looks like C++ with a hash for its last part.
+  const bool may_be_rust = symbol.starts_with("_R") ||
+                           (symbol.starts_with("_ZN") && symbol.find("17h") != std::string::npos);
+  if (!may_be_rust) return std::nullopt;
+  return run_demangler(rust_demangle_callback, symbol, DMGL_NO_OPTS);
+}
+
+std::optional<std::string> demangle_cpp(std::string_view symbol, int options) {
+  if (!symbol.starts_with("_Z")) return std::nullopt;
+  return run_demangler(cplus_demangle_v3_callback, symbol, options);
+}
+
+// gfortran's "__solver_MOD_step" is "solver::step".
+std::string demangle_fortran(std::string_view symbol) {
+  constexpr std::string_view mark = "_MOD_";
+  const size_t at = symbol.starts_with("__") ? symbol.find(mark, 3) : std::string::npos;
+  if (at == std::string::npos) return std::string(symbol);
+  return std::string(symbol.substr(2, at - 2)) +
+         "::" + std::string(symbol.substr(at + mark.size()));
+}
+
+// Whether a suffix marks a copy of a whole function, as opposed to a piece of one.
+bool marks_a_copy(std::string_view word) {
+  constexpr std::string_view words[] = {"isra",       "constprop", "lto_priv",   "llvm",
+                                        "localalias", "__uniq",    "specialized"};
+  return std::ranges::find(words, word) != std::end(words);
+}
+
+bool is_number(std::string_view word) {
+  return word.find_first_not_of("0123456789") == std::string::npos;
+}
+
+// ".part.0" for ".part.0.isra.0".
+std::string telling_suffixes(std::string_view suffixes) {
+  std::string kept;
+  if (suffixes.empty()) return kept;
+  bool is_dropping = false;
+  for (const std::string_view word : split(suffixes.substr(1), '.')) {
+    if (!is_number(word)) is_dropping = marks_a_copy(word);
+    if (!is_dropping) kept.append(".").append(word);
+  }
+  return kept;
+}
+
+// Drops the paths inside angle brackets: "<Vec<T> as Drop>::drop". Long arguments of a turbofish
+// become "...".
+std::string shorten_rust(std::string_view name) {
+  constexpr size_t longest_arguments = 32;
+  std::string result;
+  size_t depth = 0;
+  size_t opened = 0;
+  for (size_t at = 0; at < name.size(); ++at) {
+    const auto in_word = [](char c) {
+      return std::isalnum(static_cast<uint8_t>(c)) != 0 || c == '_';
+    };
+    if (depth > 0 && name.substr(at).starts_with("::") && in_word(result.back()) &&
+        at + 2 < name.size() && in_word(name[at + 2])) {
+      while (in_word(result.back())) result.pop_back();
+      ++at;
+      continue;
+    }
+    if (name[at] == '<' && depth++ == 0) opened = result.size() + 1;
+    if (name[at] == '>' && depth > 0 && name[at - 1] != '-' && --depth == 0) {
+      const bool is_type = opened == 1 || result.compare(opened, 5, "impl ") == 0;
+      if (!is_type && result.size() - opened > longest_arguments)
+        result.replace(opened, result.size(), "...");
+    }
+    result += name[at];
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string demangle(std::string_view symbol) {
+  if (auto name = demangle_rust(symbol)) return *name;
+  if (auto name = demangle_cpp(symbol, DMGL_PARAMS | DMGL_ANSI)) return *name;
+  return demangle_fortran(symbol);
+}
+
+std::string short_name(std::string_view symbol) {
+  if (auto name = demangle_rust(symbol)) return shorten_rust(*name);
+  const std::string_view stem = symbol.substr(0, symbol.find('.', 1));
+  const std::optional<std::string> name = demangle_cpp(stem, DMGL_NO_OPTS);
+  return (name ? shorten(*name) : demangle_fortran(stem)) +
+         telling_suffixes(symbol.substr(stem.size()));
+}
+
+}  // namespace tally

@@ -1,0 +1,69 @@
+#include "symbols/entry_points.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "symbols/debug_file.h"
+#include "symbols/demangle.h"
+#include "symbols/function_map.h"
+
+namespace tally {
+namespace {
+
+void sort_without_repeats(std::vector<uint64_t>& addresses) {
+  std::ranges::sort(addresses);
+  addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
+}
+
+bool matches_any(const std::vector<std::string>& globs, const std::string& name) {
+  return std::ranges::any_of(
+      globs, [&](const std::string& glob) { return glob == name || matches_glob(glob, name); });
+}
+
+}  // namespace
+
+std::vector<uint64_t> function_entries(const ElfFile& file) {
+  std::vector<uint64_t> entries;
+  try {
+    const std::optional<ElfFile> debug_file = find_debug_file(file);
+    const FunctionMap functions(file, debug_file ? &*debug_file : nullptr);
+    for (const CodeSpan& span : functions.spans()) {
+      const bool is_called =
+          span.kind == CodeSpan::Kind::function || span.kind == CodeSpan::Kind::resolver;
+      if (is_called && span.entry == span.code.start) entries.push_back(span.entry);
+    }
+  } catch (const Error&) {
+    entries.clear();  // symbolizing reports the damage
+  }
+  const uint64_t start = file.header().e_entry;
+  const auto place = std::ranges::lower_bound(entries, start);
+  if (start != 0 && (place == entries.end() || *place != start)) entries.insert(place, start);
+  return entries;
+}
+
+std::vector<uint64_t> matching_entries(const ElfFile& file, const std::vector<std::string>& globs) {
+  std::vector<uint64_t> matches;
+  if (globs.empty()) return matches;
+  try {
+    const std::optional<ElfFile> debug_file = find_debug_file(file);
+    for (const ElfSymbol& symbol : code_symbols(file, debug_file ? &*debug_file : nullptr)) {
+      if (symbol.type == STT_GNU_IFUNC) continue;  // its address is the resolver's
+      if (matches_any(globs, std::string(symbol.name)) ||
+          matches_any(globs, short_name(symbol.name)) ||
+          matches_any(globs, demangle(symbol.name))) {
+        matches.push_back(symbol.address);
+      }
+    }
+  } catch (const Error&) {
+    return {};
+  }
+  if (matches.empty()) return matches;
+  sort_without_repeats(matches);
+  const std::vector<uint64_t> entries = function_entries(file);
+  std::erase_if(matches,
+                [&](uint64_t match) { return !std::ranges::binary_search(entries, match); });
+  return matches;
+}
+
+}  // namespace tally

@@ -1,0 +1,255 @@
+#include "symbols/function_map.h"
+
+#include <algorithm>
+#include <tuple>
+#include <unordered_map>
+
+#include "symbols/frame_ranges.h"
+#include "symbols/plt.h"
+
+namespace tally {
+namespace {
+
+using SpanKind = CodeSpan::Kind;
+
+uint64_t start_of(const CodeSpan& span) { return span.code.start; }
+
+// The last span that starts at or before `address`.
+template <typename Spans>
+auto* span_before(Spans& spans, uint64_t address) {
+  const auto after = std::ranges::upper_bound(spans, address, {}, start_of);
+  return after == spans.begin() ? nullptr : &after[-1];
+}
+
+std::vector<AddressRange> code_sections(const ElfFile& binary) {
+  std::vector<AddressRange> ranges;
+  for (const ElfSection& section : binary.sections()) {
+    if ((section.header.sh_flags & SHF_EXECINSTR) != 0) ranges.push_back(section.addresses());
+  }
+  if (!ranges.empty()) return ranges;
+  for (const Elf64_Phdr& segment : binary.segments()) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
+    ranges.push_back({segment.p_vaddr, segment.p_vaddr + segment.p_memsz});
+  }
+  return ranges;
+}
+
+const AddressRange* range_holding(const std::vector<AddressRange>& ranges, uint64_t address) {
+  const auto found = std::ranges::find_if(
+      ranges, [address](const AddressRange& range) { return range.contains(address); });
+  return found == ranges.end() ? nullptr : &*found;
+}
+
+// Lower is better: the name that a programmer would have written.
+auto alias_rank(const ElfSymbol& symbol) {
+  return std::tuple(symbol.type != STT_FUNC, symbol.is_old_version, symbol.binding == STB_LOCAL,
+                    symbol.name.find_first_not_of('_'), symbol.binding == STB_WEAK,
+                    symbol.name.size(), symbol.name);
+}
+
+// "f" for "f.cold" and "f.cold.2"; empty for any other name.
+std::string_view hot_name(std::string_view name) {
+  constexpr std::string_view mark = ".cold";
+  const size_t at = name.find(mark);
+  if (at == std::string_view::npos) return {};
+  const std::string_view rest = name.substr(at + mark.size());
+  return rest.empty() || rest.starts_with('.') ? name.substr(0, at) : std::string_view();
+}
+
+// One span per address that has symbols. Those without a size are left empty.
+std::vector<CodeSpan> symbol_spans(const std::vector<ElfSymbol>& symbols) {
+  std::vector<std::pair<uint64_t, const ElfSymbol*>> sorted;
+  sorted.reserve(symbols.size());
+  for (const ElfSymbol& symbol : symbols) sorted.emplace_back(symbol.address, &symbol);
+  std::ranges::sort(sorted);
+
+  std::vector<CodeSpan> spans;
+  for (size_t next = 0; next < sorted.size();) {
+    const auto [address, first] = sorted[next];
+    const ElfSymbol* best = first;
+    uint64_t size = first->size;
+    for (++next; next < sorted.size() && sorted[next].first == address; ++next) {
+      const ElfSymbol* alias = sorted[next].second;
+      if (alias_rank(*alias) < alias_rank(*best)) best = alias;
+      size = std::max(size, alias->size);
+    }
+    const bool is_label = best->type == STT_NOTYPE && size == 0;
+    if (is_label && !spans.empty() && spans.back().code.contains(address)) continue;
+    const SpanKind kind = best->type == STT_GNU_IFUNC              ? SpanKind::resolver
+                          : is_label && best->binding == STB_LOCAL ? SpanKind::fragment
+                          : hot_name(best->name).empty()           ? SpanKind::function
+                                                                   : SpanKind::fragment;
+    spans.push_back({{address, address + std::min(size, ~address)}, address, best->name, kind});
+  }
+  return spans;
+}
+
+// Points each "f.cold" at f. Of several static functions named f, its own is the nearest in the
+// table, which keeps an object file's symbols together.
+void attach_cold_parts(const std::vector<ElfSymbol>& symbols, std::vector<CodeSpan>& spans) {
+  std::unordered_multimap<std::string_view, const ElfSymbol*> cold_parts;
+  for (const ElfSymbol& symbol : symbols) {
+    if (const auto name = hot_name(symbol.name); !name.empty()) cold_parts.emplace(name, &symbol);
+  }
+  if (cold_parts.empty()) return;
+  std::unordered_map<const ElfSymbol*, const ElfSymbol*> owners;
+  for (const ElfSymbol& symbol : symbols) {
+    for (auto [part, end] = cold_parts.equal_range(symbol.name); part != end; ++part) {
+      const ElfSymbol* cold = part->second;
+      const ElfSymbol*& owner = owners[cold];
+      if (owner == nullptr || std::abs(&symbol - cold) < std::abs(owner - cold)) owner = &symbol;
+    }
+  }
+  for (const auto& [cold, owner] : owners) {
+    CodeSpan* span = span_before(spans, cold->address);
+    if (span != nullptr && span->kind == SpanKind::fragment) span->entry = owner->address;
+  }
+}
+
+void sort_in(std::vector<CodeSpan>& spans, const std::vector<CodeSpan>& more) {
+  const auto middle = spans.insert(spans.end(), more.begin(), more.end());
+  std::ranges::inplace_merge(spans, middle, {}, start_of);
+}
+
+// Adds what only .eh_frame knows: stripped functions, and the ends of symbols without a size.
+void add_frame_spans(const ElfFile& binary, std::vector<CodeSpan>& spans) {
+  const std::vector<AddressRange> plt = plt_ranges(binary);
+  std::vector<FrameRange> frames = read_frame_ranges(binary);
+  std::ranges::stable_sort(frames, {}, [](const FrameRange& frame) { return frame.code.start; });
+  std::vector<CodeSpan> unnamed;
+  size_t next = 0;
+  for (const FrameRange& frame : frames) {
+    while (next < spans.size() && spans[next].code.start <= frame.code.start) ++next;
+    CodeSpan* named = next > 0 ? &spans[next - 1] : nullptr;
+    if (named != nullptr && named->code.start == frame.code.start) {
+      const bool is_label = named->code.end == named->code.start;
+      if (is_label) named->code = frame.code;
+      if (is_label && hot_name(named->symbol).empty() && named->kind == SpanKind::fragment) {
+        named->kind = SpanKind::function;
+      }
+      // The order of .eh_frame is surer than a name, which static functions may share.
+      if (named->kind == SpanKind::fragment && frame.cold_part_of != 0) {
+        named->entry = frame.cold_part_of;
+      }
+    } else if ((named == nullptr || !named->code.contains(frame.code.start)) &&
+               range_holding(plt, frame.code.start) == nullptr) {
+      const bool is_cold = frame.cold_part_of != 0;
+      unnamed.push_back(
+          {frame.code,
+           is_cold ? frame.cold_part_of : frame.code.start,
+           {},
+           is_cold || frame.starts_mid_frame ? SpanKind::fragment : SpanKind::function});
+    }
+  }
+  sort_in(spans, unnamed);
+}
+
+std::vector<CodeSpan> stub_spans(const ElfFile& binary, const std::vector<ElfSymbol>& symbols) {
+  std::unordered_map<uint64_t, const ElfSymbol*> resolvers;
+  for (const ElfSymbol& symbol : symbols) {
+    if (symbol.type != STT_GNU_IFUNC) continue;
+    const ElfSymbol*& best = resolvers[symbol.address];
+    if (best == nullptr || alias_rank(symbol) < alias_rank(*best)) best = &symbol;
+  }
+  std::vector<CodeSpan> spans;
+  for (const PltStub& stub : read_plt_stubs(binary)) {
+    const auto resolver = resolvers.find(stub.resolver);
+    const auto target = resolver != resolvers.end() ? resolver->second->name : stub.target;
+    spans.push_back({stub.code, stub.code.start, target, SpanKind::plt_stub});
+  }
+  return spans;
+}
+
+// A symbol without a size reaches to the next span. A local label continues such a symbol.
+void close_open_spans(std::vector<CodeSpan>& spans, const std::vector<AddressRange>& sections) {
+  const CodeSpan* open = nullptr;
+  for (size_t i = 0; i < spans.size(); ++i) {
+    CodeSpan& span = spans[i];
+    const AddressRange* section = range_holding(sections, span.code.start);
+    if (span.code.end != span.code.start || section == nullptr) {
+      open = nullptr;
+      continue;
+    }
+    span.code.end =
+        std::min(section->end, i + 1 < spans.size() ? spans[i + 1].code.start : UINT64_MAX);
+    const bool is_label = span.kind == SpanKind::fragment && span.entry == span.code.start;
+    if (is_label && open != nullptr && open->code.end == span.code.start) span.entry = open->entry;
+    open = &span;
+  }
+}
+
+// Where spans nest, as with a second entry point, the inner one wins.
+std::vector<CodeSpan> without_overlaps(const std::vector<CodeSpan>& spans) {
+  std::vector<CodeSpan> flat;
+  flat.reserve(spans.size());
+  std::vector<const CodeSpan*> open;
+  uint64_t done = 0;
+  const auto advance_to = [&](uint64_t address) {
+    for (; !open.empty(); open.pop_back()) {
+      CodeSpan piece = *open.back();
+      piece.code = {done, std::min(piece.code.end, address)};
+      if (piece.code.start < piece.code.end) {
+        flat.push_back(piece);
+        done = piece.code.end;
+      }
+      if (open.back()->code.end > address) break;
+    }
+    done = address;
+  };
+  for (const CodeSpan& span : spans) {
+    advance_to(span.code.start);
+    open.push_back(&span);
+  }
+  advance_to(UINT64_MAX);
+  return flat;
+}
+
+}  // namespace
+
+std::vector<ElfSymbol> code_symbols(const ElfFile& binary, const ElfFile* debug_file) {
+  std::vector<ElfSymbol> symbols;
+  if (debug_file != nullptr) symbols = debug_file->symbols(SHT_SYMTAB);
+  if (symbols.empty()) symbols = binary.symbols(SHT_SYMTAB);
+  const std::vector<ElfSymbol> exported = binary.symbols(SHT_DYNSYM);
+  symbols.insert(symbols.end(), exported.begin(), exported.end());
+
+  const std::vector<AddressRange> sections = code_sections(binary);
+  const std::vector<AddressRange> plt = plt_ranges(binary);
+  std::erase_if(symbols, [&](const ElfSymbol& symbol) {
+    const bool may_be_code =
+        symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC || symbol.type == STT_NOTYPE;
+    return !may_be_code || symbol.section == SHN_UNDEF || symbol.section == SHN_ABS ||
+           symbol.name.empty() || symbol.name.starts_with('.') ||
+           range_holding(sections, symbol.address) == nullptr ||
+           range_holding(plt, symbol.address) != nullptr;
+  });
+  return symbols;
+}
+
+FunctionMap::FunctionMap(const ElfFile& binary, const ElfFile* debug_file)
+    : sections_(code_sections(binary)) {
+  const std::vector<ElfSymbol> symbols = code_symbols(binary, debug_file);
+  std::vector<CodeSpan> spans = symbol_spans(symbols);
+  attach_cold_parts(symbols, spans);
+  add_frame_spans(binary, spans);
+  sort_in(spans, stub_spans(binary, symbols));
+  close_open_spans(spans, sections_);
+  spans_ = without_overlaps(spans);
+}
+
+const CodeSpan* FunctionMap::find(uint64_t address) const {
+  const CodeSpan* span = span_before(spans_, address);
+  return span != nullptr && span->code.contains(address) ? span : nullptr;
+}
+
+AddressRange FunctionMap::gap_around(uint64_t address) const {
+  const AddressRange* section = range_holding(sections_, address);
+  if (section == nullptr) return {address, address + 1};
+  AddressRange gap = *section;
+  const auto after = std::ranges::upper_bound(spans_, address, {}, start_of);
+  if (after != spans_.end()) gap.end = std::min(gap.end, after->code.start);
+  if (after != spans_.begin()) gap.start = std::max(gap.start, after[-1].code.end);
+  return gap;
+}
+
+}  // namespace tally

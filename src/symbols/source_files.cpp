@@ -1,0 +1,94 @@
+#include "symbols/source_files.h"
+
+#include <sys/stat.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace tally {
+namespace {
+
+constexpr off_t largest_source = off_t{256} << 20;
+
+// A profile may name anything as a source, a device or a pipe too.
+std::optional<std::string> read_source(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
+      status.st_size > largest_source) {
+    return std::nullopt;
+  }
+  try {
+    return read_file(path);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void add_path_ends(std::vector<std::string>& paths, const std::string& folder,
+                   std::string_view path) {
+  for (size_t start = 0; start < path.size(); ++start) {
+    if (path[start] != '/' && (start == 0 || path[start - 1] == '/')) {
+      paths.push_back(join_path(folder, path.substr(start)));
+    }
+  }
+}
+
+}  // namespace
+
+uint64_t hash_source(std::string_view text) {
+  return std::max<uint64_t>(XXH64(text.data(), text.size(), 0), 1);
+}
+
+uint64_t hash_source_file(const std::string& path) {
+  const std::optional<std::string> text = read_source(path);
+  return text ? hash_source(*text) : 0;
+}
+
+SourceText find_source(const SourceFile& file, const std::vector<std::string>& folders) {
+  std::vector<std::string> paths = {file.path};
+  for (const std::string& folder : folders) add_path_ends(paths, folder, file.path);
+  // A namesake in the current folder counts only if its hash proves it to be the file.
+  const size_t trusted = paths.size();
+  if (file.hash != 0) add_path_ends(paths, "", file.path);
+
+  SourceText first;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    std::optional<std::string> text = read_source(paths[i]);
+    if (!text) continue;
+    if (file.hash == 0) return {SourceText::State::unchecked, paths[i], std::move(*text)};
+    if (file.hash == hash_source(*text)) {
+      return {SourceText::State::unchanged, paths[i], std::move(*text)};
+    }
+    if (i < trusted && first.state == SourceText::State::missing) {
+      first = {SourceText::State::changed, paths[i], std::move(*text)};
+    }
+  }
+  return first;
+}
+
+std::string join_path(std::string_view folder, std::string_view path) {
+  if (path.starts_with('/')) folder = {};
+  std::string joined = folder.starts_with('/') || path.starts_with('/') ? "/" : "";
+  for (const std::string_view part : {folder, path}) {
+    for (const std::string_view step : split(part, '/')) {
+      if (step.empty() || step == "." || (step == ".." && joined == "/")) continue;
+      if (step == ".." && !joined.empty() && base_name(joined) != "..") {
+        const size_t slash = joined.rfind('/');
+        joined.resize(slash == std::string::npos ? 0 : std::max<size_t>(slash, 1));
+      } else {
+        if (!joined.empty() && joined != "/") joined += '/';
+        joined += step;
+      }
+    }
+  }
+  return joined;
+}
+
+}  // namespace tally
