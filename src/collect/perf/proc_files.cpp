@@ -1,0 +1,80 @@
+#include "collect/perf/proc_files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace tally {
+
+std::optional<std::string> read_kernel_file(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return std::nullopt;
+  std::string text;
+  std::array<char, 4096> block;
+  for (;;) {
+    const ssize_t size = TEMP_FAILURE_RETRY(read(file.get(), block.data(), block.size()));
+    if (size < 0) return std::nullopt;
+    if (size == 0) return text;
+    text.append(block.data(), static_cast<size_t>(size));
+  }
+}
+
+std::vector<pid_t> threads_of(pid_t process) {
+  std::vector<pid_t> threads;
+  DIR* folder = opendir(fmt::format("/proc/{}/task", process).c_str());
+  if (folder == nullptr) return threads;
+  while (const dirent* entry = readdir(folder)) {
+    if (const auto id = parse_unsigned(entry->d_name)) threads.push_back(static_cast<pid_t>(*id));
+  }
+  closedir(folder);
+  return threads;
+}
+
+std::vector<std::string> command_of(pid_t process) {
+  std::string words = read_kernel_file(fmt::format("/proc/{}/cmdline", process)).value_or("");
+  if (words.empty()) return {};
+  if (words.back() == '\0') words.pop_back();
+  const auto parts = split(words, '\0');
+  return {parts.begin(), parts.end()};
+}
+
+std::string name_of_thread(pid_t thread) {
+  return std::string(trim(read_kernel_file(fmt::format("/proc/{}/comm", thread)).value_or("")));
+}
+
+std::optional<ProcessStatus> status_of(pid_t process) {
+  const std::string line = read_kernel_file(fmt::format("/proc/{}/stat", process)).value_or("");
+  const size_t end_of_name = line.rfind(") ");  // the name may itself hold spaces and brackets
+  if (end_of_name == std::string::npos) return std::nullopt;
+  const auto fields = split(std::string_view(line).substr(end_of_name + 2), ' ');
+  enum { state, parent, user = 11, kernel, children_user, children_kernel };
+  if (fields.size() <= children_kernel) return std::nullopt;
+  const auto number = [&](size_t field) { return parse_unsigned(fields[field]).value_or(0); };
+  const uint64_t tick = 1'000'000'000 / static_cast<uint64_t>(sysconf(_SC_CLK_TCK));
+  return ProcessStatus{.state = fields[state].front(),
+                       .parent = static_cast<pid_t>(number(parent)),
+                       .user_time = (number(user) + number(children_user)) * tick,
+                       .kernel_time = (number(kernel) + number(children_kernel)) * tick};
+}
+
+void check_attachable(uint64_t process) {
+  const auto id = static_cast<pid_t>(process);
+  const auto status = process <= INT_MAX ? status_of(id) : std::nullopt;
+  if (!status || (status->state == 'Z' && threads_of(id).size() <= 1)) {
+    fail("process {}: no such process; it may have ended, so check the number with ps", process);
+  }
+  const Descriptor maps(open(fmt::format("/proc/{}/maps", id).c_str(), O_RDONLY | O_CLOEXEC));
+  if (!maps && (errno == EACCES || errno == EPERM)) {
+    fail("process {}: not yours to inspect; run tally as its owner or as root", process);
+  }
+}
+
+}  // namespace tally

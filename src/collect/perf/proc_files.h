@@ -1,0 +1,33 @@
+#pragma once
+
+// What /proc says about processes, any of which may end at any moment.
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tally {
+
+// A file of /proc or /sys, or nothing if it cannot be read.
+std::optional<std::string> read_kernel_file(const std::string& path);
+
+// These are empty for a process that is gone.
+std::vector<pid_t> threads_of(pid_t process);
+std::vector<std::string> command_of(pid_t process);
+std::string name_of_thread(pid_t thread);
+
+struct ProcessStatus {
+  char state = 0;  // 'R' running, 'S' or 'D' waiting, 'Z' ended, and so on
+  pid_t parent = 0;
+  uint64_t user_time = 0;  // nanoseconds, with the children that it has waited for
+  uint64_t kernel_time = 0;
+};
+std::optional<ProcessStatus> status_of(pid_t process);
+
+// Throws a message that says what to do unless the number is a live process that we may inspect.
+void check_attachable(uint64_t process);
+
+}  // namespace tally
