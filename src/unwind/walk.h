@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "unwind/frame_rule.h"
+#include "unwind/registers.h"
+
+namespace tally::unwind {
+
+// The process whose stack is walked. All addresses are run-time addresses.
+class Target : public StackMemory {
+public:
+  // Null without CFI. The rule must stay valid until the next call of rule_at().
+  virtual const FrameRule* rule_at(uint64_t address) = 0;
+  virtual bool is_code(uint64_t address) = 0;
+  // The 8 bytes of code that end at the address, or nothing if they cannot be read.
+  virtual std::optional<uint64_t> code_before(uint64_t address) = 0;
+  // Whether code without CFI is where a program starts.
+  virtual bool is_entry_point(uint64_t address) = 0;
+  // Asked when the CFA of the frame at `address` depends on a register that is unknown.
+  virtual std::optional<uint64_t> find_cfa(uint64_t /*address*/, uint64_t /*sp*/) { return {}; }
+
+protected:
+  ~Target() = default;
+};
+
+struct Walk {
+  size_t depth = 0;
+  bool reached_root = false;
+};
+
+// Fills `frames`, innermost first, with an address inside each frame's current instruction. Code
+// without CFI is crossed by its frame pointer, if it has one.
+Walk walk(Target& target, Registers registers, std::span<uint64_t> frames);
+
+// Whether 8 bytes of code end with a call, so that their end can be a return address.
+bool ends_with_call(uint64_t code);
+
+}  // namespace tally::unwind
