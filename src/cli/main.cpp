@@ -29,6 +29,8 @@ const std::vector<Command>& commands() {
       // Compile
 
       // Read
+      {"report", run_report, reading, "Show where the costs in a profile are"},
+      {"export", run_export, reading, "Write a profile in another tool's format"},
 
       // Stand in for older tools
   };

@@ -1,0 +1,1 @@
+tally_layer(analysis tally_profile)

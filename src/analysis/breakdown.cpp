@@ -1,0 +1,299 @@
+#include "analysis/breakdown.h"
+
+#include <tsl/robin_map.h>
+
+#include <numeric>
+#include <tuple>
+
+#include "analysis/function_costs.h"
+#include "analysis/lookup.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tally {
+namespace {
+
+using Row = Breakdown::Row;
+
+Breakdown empty_breakdown(const Profile& profile, Grouping by) {
+  const size_t events = profile.events.size();
+  return {by, {}, Costs(0, events), Costs(0, events), std::vector<bool>(events), profile.totals()};
+}
+
+// Gives each key one row of a breakdown.
+class RowIndex {
+public:
+  explicit RowIndex(Breakdown& breakdown) : breakdown_(breakdown) {}
+
+  template <typename Describe>
+  uint32_t row(uint64_t key, Describe describe) {
+    // The table takes the low bits of a key, and an odd multiplier loses nothing.
+    key = (key ^ key >> 32) * 0x9e3779b97f4a7c15;
+    const auto [entry, is_new] = rows_.try_emplace(key, breakdown_.rows.size());
+    if (is_new) {
+      breakdown_.rows.push_back(describe());
+      breakdown_.self.resize(breakdown_.rows.size());
+    }
+    return entry->second;
+  }
+
+private:
+  Breakdown& breakdown_;
+  tsl::robin_map<uint64_t, uint32_t> rows_;
+};
+
+Breakdown by_function(const Profile& profile) {
+  const FunctionCosts costs(profile);
+  Breakdown result = empty_breakdown(profile, Grouping::function);
+  for (size_t event = 0; event < profile.events.size(); ++event) {
+    result.has_inclusive[event] = costs.has_inclusive(event);
+  }
+  for (const Function& function : profile.functions) {
+    const FunctionId id = profile.functions.id_of(function);
+    if (!costs.ran(id)) continue;
+    result.self.add(result.rows.size(), costs.self[id.index]);
+    result.inclusive.add(result.rows.size(), costs.inclusive[id.index]);
+    result.rows.push_back({function.name, id, function.file, function.line, function.module});
+    if (profile.has_call_counts) result.rows.back().count = costs.calls[id.index];
+  }
+  return result;
+}
+
+// Rows for lines, files or modules.
+class CodeGrouper {
+public:
+  CodeGrouper(const Profile& profile, Grouping by)
+      : profile_(profile), result_(empty_breakdown(profile, by)), index_(result_) {}
+
+  Breakdown finish() {
+    for (size_t row = 0; row < profile_.self_costs.size(); ++row) {
+      result_.self.add(row_of(profile_.self_costs.key(row).location),
+                       profile_.self_costs.values(row));
+    }
+    if (result_.by == Grouping::line) add_line_counts();
+    add_inclusive();
+    return std::move(result_);
+  }
+
+private:
+  uint32_t row_of(LocationId location) {
+    const Position position = position_at(profile_, location);
+    if (result_.by == Grouping::line) return line_row(position);
+    const ModuleId module = location ? profile_.locations[location].module : ModuleId{};
+    if (result_.by == Grouping::module) return module_row(module);
+    const bool use_declaration = !position.file && position.function;
+    const FileId file =
+        use_declaration ? profile_.functions[position.function].file : position.file;
+    if (!file) return module_row(module);
+    return index_.row(uint64_t{1} << 32 | file.index,
+                      [&] { return Row{.name = profile_.files[file].path, .file = file}; });
+  }
+
+  uint32_t module_row(ModuleId module) {
+    return index_.row(module.index, [&] {
+      std::string name(module ? base_name(path_of(profile_, module)) : "[unknown]");
+      if (result_.by == Grouping::file) name = fmt::format("[no source: {}]", name);
+      return Row{.name = name, .module = module};
+    });
+  }
+
+  // Code without lines gets one row for each function.
+  uint32_t line_row(const Position& position) {
+    const bool has_line = position.file && position.line != 0;
+    const uint64_t key = has_line ? (uint64_t{position.file.index} + 1) << 32 | position.line
+                                  : position.function.index;
+    return index_.row(key, [&] {
+      if (!has_line) return Row{"[no line]", position.function};
+      const std::string_view file = base_name(path_of(profile_, position.file));
+      return Row{fmt::format("{}:{}", file, position.line), position.function, position.file,
+                 position.line};
+    });
+  }
+
+  void add_line_counts() {
+    for (const LineCount& line : profile_.line_counts) {
+      if (!line.file || line.line == 0) continue;
+      const uint32_t row = line_row({line.function, line.file, line.line});
+      result_.rows[row].count = result_.rows[row].count.value_or(0) + line.count;
+    }
+  }
+
+  // Arcs cannot tell whether a call left a file or module and came back, so only lines use them.
+  void add_inclusive() {
+    std::vector<uint32_t> row_of_node;
+    for (const StackNode& node : profile_.stacks) row_of_node.push_back(row_of(node.location));
+    Costs calls(0, profile_.events.size());
+    for (size_t row = 0; row < profile_.arcs.size() && result_.by == Grouping::line; ++row) {
+      const LocationId site = profile_.arcs.key(row).site;
+      if (site) calls.add(row_of(site), profile_.arcs.values(row));
+    }
+    calls.resize(result_.rows.size());
+
+    result_.inclusive = inclusive_over_stacks(profile_, row_of_node, result_.rows.size());
+    const std::vector<InclusiveSource> sources = inclusive_sources(profile_);
+    for (size_t event = 0; event < sources.size(); ++event) {
+      const bool from_stacks = sources[event] == InclusiveSource::stacks;
+      result_.has_inclusive[event] =
+          from_stacks || (sources[event] == InclusiveSource::arcs && result_.by == Grouping::line);
+      for (size_t row = 0; row < result_.rows.size(); ++row) {
+        const uint64_t self = result_.self[row][event];
+        uint64_t& cost = result_.inclusive[row][event];
+        cost = from_stacks ? std::max(cost, self)
+                           : std::min(self + calls[row][event], result_.totals[event]);
+      }
+    }
+  }
+
+  const Profile& profile_;
+  Breakdown result_;
+  RowIndex index_;
+};
+
+Row describe_process(const Profile& profile, ProcessId id) {
+  if (!id) return {"[all processes]"};
+  const Process& process = profile.processes[id];
+  const std::string command = command_line(process.command);
+  return {.name = command.empty() ? "[unnamed]" : command,
+          .process = id,
+          .rank = process.run ? profile.runs[process.run].rank : std::nullopt};
+}
+
+Row describe_thread(const Profile& profile, ThreadId id) {
+  if (!id) return {"[all threads]"};
+  const Thread& thread = profile.threads[id];
+  Row row = describe_process(profile, thread.process);
+  row.thread = id;
+  if (!thread.name.empty()) row.name = thread.name;
+  return row;
+}
+
+// Rows for threads, processes or ranks.
+Breakdown by_task(const Profile& profile, Grouping by) {
+  Breakdown result = empty_breakdown(profile, by);
+  RowIndex index(result);
+  const auto row_of = [&](ThreadId thread) {
+    const ProcessId process = process_of(profile, thread);
+    const std::optional<uint32_t> rank = rank_of(profile, thread);
+    if (by == Grouping::thread) {
+      return index.row(thread.index, [&] { return describe_thread(profile, thread); });
+    }
+    if (by == Grouping::process) {
+      return index.row(process.index, [&] { return describe_process(profile, process); });
+    }
+    return index.row(rank ? *rank : UINT64_MAX, [&] {
+      return Row{.name = rank ? fmt::format("rank {}", *rank) : "[no rank]", .rank = rank};
+    });
+  };
+  for (size_t row = 0; row < profile.self_costs.size(); ++row) {
+    result.self.add(row_of(profile.self_costs.key(row).thread), profile.self_costs.values(row));
+  }
+  result.inclusive = result.self;
+  return result;
+}
+
+// Counted regions give their own inclusive costs; samples name their innermost region.
+Breakdown by_region(const Profile& profile) {
+  if (profile.regions.empty()) fail("this profile has no regions: the program marked none");
+  Breakdown result = empty_breakdown(profile, Grouping::region);
+  const size_t events = profile.events.size();
+  const uint32_t outside = profile.regions.size();
+  for (const Region& region : profile.regions) {
+    const RegionId id = profile.regions.id_of(region);
+    result.rows.push_back({.name = region_path(profile, id), .region = id});
+  }
+  result.rows.push_back({"[outside regions]"});
+
+  Costs counted(outside + 1, events);
+  for (size_t row = 0; row < profile.region_costs.size(); ++row) {
+    const RegionCost& cost = profile.region_costs.key(row);
+    counted.add(cost.region.index, profile.region_costs.values(row));
+    std::optional<uint64_t>& entries = result.rows[cost.region.index].count;
+    entries = entries.value_or(0) + cost.entries;
+  }
+  Costs sampled(outside + 1, events);
+  for (size_t row = 0; row < profile.stack_costs.size(); ++row) {
+    const RegionId region = profile.stack_costs.key(row).region;
+    if (region) sampled.add(region.index, profile.stack_costs.values(row));
+  }
+
+  Costs nested(outside + 1, events);
+  result.self = result.inclusive = nested;
+  result.has_inclusive.assign(events, true);
+  for (uint32_t row = outside; row-- > 0;) {
+    for (size_t event = 0; event < events; ++event) {
+      const uint64_t inside = nested[row][event];
+      result.inclusive[row][event] = std::max(counted[row][event], sampled[row][event] + inside);
+      result.self[row][event] = result.inclusive[row][event] - inside;
+    }
+    const RegionId parent = profile.regions[RegionId{row}].parent;
+    nested.add(parent ? parent.index : outside, result.inclusive[row]);
+  }
+  for (size_t event = 0; event < events; ++event) {
+    result.totals[event] = std::max(result.totals[event], nested[outside][event]);
+    result.self[outside][event] = result.totals[event] - nested[outside][event];
+    result.inclusive[outside][event] = result.self[outside][event];
+  }
+  if (!any_cost(result.self[outside])) result.rows.pop_back();
+  return result;
+}
+
+}  // namespace
+
+const std::vector<std::string>& grouping_names() {
+  static const std::vector<std::string> names = {"function", "line",    "file", "module",
+                                                 "thread",   "process", "rank", "region"};
+  return names;
+}
+
+const std::string& name_of(Grouping grouping) {
+  return grouping_names()[static_cast<size_t>(grouping)];
+}
+
+bool Breakdown::has_counts() const {
+  return std::any_of(rows.begin(), rows.end(), [](const Row& row) { return row.count; });
+}
+
+Breakdown break_down(const Profile& profile, Grouping by) {
+  switch (by) {
+    case Grouping::function:
+      return by_function(profile);
+    case Grouping::line:
+    case Grouping::file:
+    case Grouping::module:
+      return CodeGrouper(profile, by).finish();
+    case Grouping::region:
+      return by_region(profile);
+    default:
+      return by_task(profile, by);
+  }
+}
+
+std::vector<uint32_t> ranked_rows(const Breakdown& breakdown, size_t event, SortKey key) {
+  const auto weight = [&](uint32_t row) {
+    const bool has_event = event < breakdown.totals.size();
+    const uint64_t self = has_event ? breakdown.self[row][event] : 0;
+    const uint64_t inclusive = has_event ? breakdown.inclusive[row][event] : 0;
+    const uint64_t count = breakdown.rows[row].count.value_or(0);
+    if (key == SortKey::self) return std::tuple(self, inclusive, count);
+    if (key == SortKey::inclusive) return std::tuple(inclusive, ~self, count);
+    if (key == SortKey::count) return std::tuple(count, self, inclusive);
+    return std::tuple<uint64_t, uint64_t, uint64_t>();
+  };
+  std::vector<uint32_t> order(breakdown.rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](uint32_t left, uint32_t right) {
+    if (weight(left) != weight(right)) return weight(left) > weight(right);
+    return std::tie(breakdown.rows[left].name, left) < std::tie(breakdown.rows[right].name, right);
+  });
+  return order;
+}
+
+std::string region_path(const Profile& profile, RegionId region) {
+  std::string path = profile.regions[region].name;
+  while ((region = profile.regions[region].parent)) {
+    path.insert(0, profile.regions[region].name + "/");
+  }
+  return path;
+}
+
+}  // namespace tally

@@ -1,0 +1,122 @@
+#include "analysis/events.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tally {
+namespace {
+
+struct ValgrindName {
+  std::string_view ours;
+  std::string_view theirs;
+};
+
+constexpr ValgrindName valgrind_names[] = {
+    {"instructions", "Ir"},
+    {"data_reads", "Dr"},
+    {"data_writes", "Dw"},
+    {"i1_misses", "I1mr"},
+    {"d1_read_misses", "D1mr"},
+    {"d1_write_misses", "D1mw"},
+    {"ll_instruction_misses", "ILmr"},
+    {"ll_read_misses", "DLmr"},
+    {"ll_write_misses", "DLmw"},
+    {"conditional_branches", "Bc"},
+    {"conditional_mispredictions", "Bcm"},
+    {"indirect_branches", "Bi"},
+    {"indirect_mispredictions", "Bim"},
+};
+
+bool equal_ignoring_case(std::string_view left, std::string_view right) {
+  return std::ranges::equal(left, right, [](unsigned char a, unsigned char b) {
+    return std::tolower(a) == std::tolower(b);
+  });
+}
+
+std::vector<size_t> all_events(const Profile& profile) {
+  std::vector<size_t> events(profile.events.size());
+  std::iota(events.begin(), events.end(), 0);
+  return events;
+}
+
+std::vector<size_t> readable_few(const Profile& profile) {
+  constexpr size_t most = 6;
+  constexpr std::string_view telling[] = {"instructions", "d1_read_misses", "ll_read_misses",
+                                          "conditional_mispredictions"};
+  std::vector<size_t> events = all_events(profile);
+  const std::optional<size_t> time = time_event(profile);
+  const bool is_joined = time && profile.events[*time].kind == Accuracy::sampled &&
+                         profile.find_event("instructions").has_value();
+  if (is_joined) std::rotate(events.begin(), events.begin() + *time, events.begin() + *time + 1);
+  std::erase_if(events, [&, first = events.empty() ? 0 : events[0]](size_t event) {
+    const std::string& name = profile.events[event].name;
+    if (event == first || std::ranges::find(telling, name) != std::end(telling)) return false;
+    return to_valgrind_name(name) != name || (is_joined && name == "samples");
+  });
+  events.resize(std::min(events.size(), most));
+  return events;
+}
+
+}  // namespace
+
+size_t event_named(const Profile& profile, std::string_view name) {
+  if (const auto event = profile.find_event(name)) return *event;
+  std::string known;
+  for (size_t event = 0; event < profile.events.size(); ++event) {
+    const std::string& ours = profile.events[event].name;
+    if (equal_ignoring_case(ours, name) || equal_ignoring_case(to_valgrind_name(ours), name)) {
+      return event;
+    }
+    known += (known.empty() ? "" : ", ") + ours;
+  }
+  fail("{}: no such event in this profile; it has {}", name, known.empty() ? "none" : known);
+}
+
+std::vector<size_t> choose_events(const Profile& profile, const std::vector<std::string>& words) {
+  std::vector<size_t> events;
+  for (const std::string& word : words) {
+    for (const std::string_view name : split(word, ',')) {
+      for (const size_t event :
+           name == "all" ? all_events(profile) : std::vector{event_named(profile, trim(name))}) {
+        if (std::ranges::find(events, event) == events.end()) events.push_back(event);
+      }
+    }
+  }
+  return words.empty() ? readable_few(profile) : events;
+}
+
+std::string_view to_valgrind_name(std::string_view name) {
+  const auto* known = std::ranges::find(valgrind_names, name, &ValgrindName::ours);
+  return known != std::end(valgrind_names) ? known->theirs : name;
+}
+
+std::string_view from_valgrind_name(std::string_view name) {
+  const auto* known = std::ranges::find(valgrind_names, name, &ValgrindName::theirs);
+  return known != std::end(valgrind_names) ? known->ours : name;
+}
+
+uint64_t sample_count(const Profile& profile) {
+  if (const auto event = profile.find_event("samples")) return profile.totals()[*event];
+  return profile.samples.size();
+}
+
+// Wilson's interval, which unlike the normal one does not shrink to nothing at 0% and 100%.
+double sampling_error(double share, uint64_t samples) {
+  constexpr double z = 1.96;
+  const auto n = static_cast<double>(samples);
+  return z * std::sqrt(std::max(0.0, n * share * (1 - share)) + z * z / 4) / (n + z * z);
+}
+
+std::optional<size_t> time_event(const Profile& profile) {
+  for (size_t event = 0; event < profile.events.size(); ++event) {
+    if (profile.events[event].unit == "nanoseconds") return event;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tally

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace tally {
+
+// Throws, listing the events that there are, if none has this name. Case is ignored, and
+// Valgrind's names such as "Ir" work too.
+size_t event_named(const Profile& profile, std::string_view name);
+
+// The events to show, the one to rank by first. Each word is a name, a comma-separated list, or
+// "all". With no words, a readable few.
+std::vector<size_t> choose_events(const Profile& profile, const std::vector<std::string>& words);
+
+// "Ir" for "instructions" and back; other names stay as they are.
+std::string_view to_valgrind_name(std::string_view name);
+std::string_view from_valgrind_name(std::string_view name);
+
+// How many samples the sampled events rest on; 0 if that is unknown.
+uint64_t sample_count(const Profile& profile);
+
+// Half the width of the 95% confidence interval of a share measured by so many samples.
+double sampling_error(double share, uint64_t samples);
+
+// The first event that measures time.
+std::optional<size_t> time_event(const Profile& profile);
+
+}  // namespace tally

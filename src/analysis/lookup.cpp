@@ -1,0 +1,50 @@
+#include "analysis/lookup.h"
+
+namespace tally {
+
+std::string_view path_of(const Profile& profile, FileId file) {
+  return file ? profile.files[file].path : std::string_view();
+}
+
+std::string_view path_of(const Profile& profile, ModuleId module) {
+  return module ? profile.modules[module].path : std::string_view();
+}
+
+Position position_at(const Profile& profile, LocationId location) {
+  const PositionId position = location ? profile.locations[location].position : PositionId{};
+  return position ? profile.positions[position] : Position{function_at(profile, location)};
+}
+
+Position outermost_position_at(const Profile& profile, LocationId location) {
+  Position position = position_at(profile, location);
+  while (position.inlined_at) position = profile.positions[position.inlined_at];
+  return position;
+}
+
+ProcessId process_of(const Profile& profile, ThreadId thread) {
+  return thread ? profile.threads[thread].process : ProcessId{};
+}
+
+std::optional<uint32_t> rank_of(const Profile& profile, ThreadId thread) {
+  const ProcessId process = process_of(profile, thread);
+  if (!process || !profile.processes[process].run) return std::nullopt;
+  return profile.runs[profile.processes[process].run].rank;
+}
+
+std::string command_line(const std::vector<std::string>& words) {
+  std::string line;
+  for (const std::string& word : words) {
+    if (!line.empty()) line += ' ';
+    const bool plain = !word.empty() && word.find_first_of(" \t\n\"'\\$;&|<>*?()") == word.npos;
+    if (plain) {
+      line += word;
+      continue;
+    }
+    line += '\'';
+    for (const char letter : word) line += letter == '\'' ? "'\\''" : std::string(1, letter);
+    line += '\'';
+  }
+  return line;
+}
+
+}  // namespace tally

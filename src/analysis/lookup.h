@@ -1,0 +1,32 @@
+#pragma once
+
+// Ways from one table of a profile to another that allow for missing links.
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "profile/profile.h"
+
+namespace tally {
+
+inline FunctionId function_at(const Profile& profile, LocationId location) {
+  return location ? profile.locations[location].function : FunctionId{};
+}
+
+// Empty if unknown.
+std::string_view path_of(const Profile& profile, FileId file);
+std::string_view path_of(const Profile& profile, ModuleId module);
+
+// The innermost source line; its file is none without line information.
+Position position_at(const Profile& profile, LocationId location);
+// The line in the function of the binary: for inlined code, that of the outermost call.
+Position outermost_position_at(const Profile& profile, LocationId location);
+
+ProcessId process_of(const Profile& profile, ThreadId thread);
+std::optional<uint32_t> rank_of(const Profile& profile, ThreadId thread);
+
+// The words, quoted where a shell would need it.
+std::string command_line(const std::vector<std::string>& words);
+
+}  // namespace tally

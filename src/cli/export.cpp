@@ -1,0 +1,40 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+
+namespace tally {
+
+int run_export(const Arguments& arguments) {
+  std::vector<std::string> formats;
+  for (const ProfileWriter& writer : profile_writers()) formats.emplace_back(writer.name);
+
+  std::vector<std::string> files;
+  std::string format;
+  std::string output;
+  Options options("export", "Write a profile in another tool's format.");
+  options.value("files", files, "FILE...", "The profiles (default: the newest here)");
+  options.choice("-f,--format", format, formats, "The format to write");
+  options.value("-o,--output", output, "FILE", "Where to write (default: standard output)");
+  Reading reading(options);
+  options.parse(arguments);
+  if (format.empty()) fail("no --format given (see 'tally export --help')");
+  if (!output.empty() && output != "-") check_writable(output);
+
+  const Profile profile = reading.load(files);
+  const std::vector<size_t> events = reading.events(profile);
+  const ExportOptions settings{events.empty() ? 0 : events[0], reading.binary()};
+  const auto writer = std::ranges::find(profile_writers(), format, &ProfileWriter::name);
+  const std::string bytes = writer->write(profile, settings);
+  if (output.empty() && isatty(STDOUT_FILENO) != 0 && bytes.find('\0') != std::string::npos) {
+    fail("the {} format is binary: name a file with -o", format);
+  }
+  write_output(output, bytes);
+  return 0;
+}
+
+}  // namespace tally

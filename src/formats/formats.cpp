@@ -1,0 +1,46 @@
+#include "formats/formats.h"
+
+#include "profile/tally_file.h"
+
+namespace tally {
+namespace {
+
+// For a format that needs no options.
+template <Profile (*read)(std::string_view name, std::string_view bytes)>
+Profile plain_reader(const std::string& path, std::string_view bytes, const LoadOptions&) {
+  return read(path, bytes);
+}
+
+template <std::string (*write)(const Profile&)>
+std::string plain_writer(const Profile& profile, const ExportOptions&) {
+  return write(profile);
+}
+
+}  // namespace
+
+const std::vector<ProfileReader>& profile_readers() {
+  static const std::vector<ProfileReader> table = {
+      // Known by a magic number
+      {"tally", is_tally_file, plain_reader<decode_profile>, ".tally"},
+
+      // Known by their first lines
+
+      // Known only by their general shape
+  };
+  return table;
+}
+
+const std::vector<ProfileWriter>& profile_writers() {
+  static const std::vector<ProfileWriter> table = {
+      {"tally", plain_writer<encode_profile>},
+
+      // For viewers
+
+      // For coverage
+
+      // For compilers and linkers
+  };
+  return table;
+}
+
+}  // namespace tally

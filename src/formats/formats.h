@@ -1,0 +1,50 @@
+#pragma once
+
+// Every file format that tally reads or writes. A new one is a file and a row in formats.cpp.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace tally {
+
+struct LoadOptions {
+  std::string binary;  // the profiled program, for formats that hold only addresses; may be empty
+};
+
+struct ProfileReader {
+  std::string_view name;
+  // Gets the whole file, after any gzip has been undone. The first row that says yes reads it.
+  bool (*recognises)(std::string_view bytes);
+  // `path` is for messages and for finding sibling files. Locations may be left without functions,
+  // to be symbolized.
+  Profile (*read)(const std::string& path, std::string_view bytes, const LoadOptions& options);
+  // Files that end so are read when a folder is given; empty for none.
+  std::string_view suffix = {};
+};
+const std::vector<ProfileReader>& profile_readers();
+
+struct ExportOptions {
+  size_t event = 0;    // for formats that hold only one
+  std::string binary;  // may be empty
+};
+
+struct ProfileWriter {
+  std::string_view name;
+  std::string (*write)(const Profile& profile, const ExportOptions& options);
+};
+const std::vector<ProfileWriter>& profile_writers();
+
+// Reads a file of any format, recognised by its content; "-" is standard input. A folder gives the
+// merged profiles in and below it. The result is symbolized.
+Profile load_profile(const std::string& path, const LoadOptions& options = {});
+
+// Merges the files, holding one at a time.
+Profile load_profiles(const std::vector<std::string>& paths, const LoadOptions& options = {});
+
+// The most recently written profile in the current folder. Throws if there is none.
+std::string newest_profile();
+
+}  // namespace tally

@@ -1,0 +1,114 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "formats/formats.h"
+#include "formats/gzip.h"
+#include "symbols/symbolize.h"
+
+namespace tally {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has_profile_suffix(std::string_view path) {
+  return std::ranges::any_of(profile_readers(), [&](const ProfileReader& reader) {
+    return !reader.suffix.empty() && path.ends_with(reader.suffix);
+  });
+}
+
+std::vector<std::string> profiles_below(const std::string& folder) {
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied,
+                                              error);
+       !error && entry != fs::end(entry); entry.increment(error)) {
+    std::error_code ignored;
+    if (entry->is_regular_file(ignored) && has_profile_suffix(entry->path().native())) {
+      paths.push_back(entry->path());
+    }
+  }
+  if (error) fail("{}: cannot read: {}", folder, error.message());
+  if (paths.empty()) fail("{}: there is no profile in this folder", folder);
+  std::ranges::sort(paths);
+  return paths;
+}
+
+[[noreturn]] void fail_unrecognised(const std::string& path, std::string_view bytes) {
+  if (bytes.empty()) fail("{}: the file is empty", path);
+  if (bytes.starts_with("\177ELF")) {
+    fail("{}: this is a program, not a profile; name it with --binary", path);
+  }
+  std::string names;
+  for (const ProfileReader& reader : profile_readers()) {
+    names.append(names.empty() ? "" : ", ") += reader.name;
+  }
+  fail("{}: not a profile in any format that tally reads ({})", path, names);
+}
+
+Profile load_file(const std::string& path, const LoadOptions& options) {
+  std::string bytes = path == "-" ? read_all(STDIN_FILENO, "standard input") : read_file(path);
+  if (is_gzip(bytes)) bytes = gunzip(path, bytes);
+  for (const ProfileReader& reader : profile_readers()) {
+    if (!reader.recognises(bytes)) continue;
+    Profile profile = reader.read(path, bytes, options);
+    if (profile.runs.empty()) profile.runs.add({std::string(reader.name)});
+    if (!std::ranges::all_of(profile.locations,
+                             [](const Location& row) { return !!row.function; })) {
+      SymbolizeOptions symbols;
+      if (!options.binary.empty()) symbols.binaries = {options.binary};
+      symbolize(profile, symbols);
+    }
+    return profile;
+  }
+  fail_unrecognised(path, bytes);
+}
+
+}  // namespace
+
+Profile load_profile(const std::string& path, const LoadOptions& options) {
+  return load_profiles({path}, options);
+}
+
+Profile load_profiles(const std::vector<std::string>& paths, const LoadOptions& options) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    std::error_code ignored;
+    const bool is_folder = fs::is_directory(path, ignored);
+    std::ranges::copy(is_folder ? profiles_below(path) : std::vector{path},
+                      std::back_inserter(files));
+  }
+  if (files.size() != 1) fail("only one profile can be read at a time");
+  return load_file(files[0], options);
+}
+
+std::string newest_profile() {
+  constexpr std::string_view usual_names[] = {"callgrind.out.", "cachegrind.out."};
+  std::string newest;
+  fs::file_time_type newest_time = fs::file_time_type::min();
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(".", ignored)) {
+    const std::string name = entry.path().filename();
+    const bool is_profile =
+        has_profile_suffix(name) ||
+        std::ranges::any_of(usual_names, [&](auto start) { return name.starts_with(start); });
+    if (!is_profile || !entry.is_regular_file(ignored)) continue;
+    const fs::file_time_type time = entry.last_write_time(ignored);
+    if (std::tie(time, name) > std::tie(newest_time, newest)) {
+      newest_time = time;
+      newest = name;
+    }
+  }
+  if (newest.empty()) {
+    fail(
+        "there is no profile in this folder: name one, or record one with 'tally count -- "
+        "PROGRAM'");
+  }
+  return newest;
+}
+
+}  // namespace tally

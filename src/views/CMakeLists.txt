@@ -1,0 +1,1 @@
+tally_layer(views tally_analysis tally_symbols)

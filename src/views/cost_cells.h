@@ -1,0 +1,20 @@
+#pragma once
+
+// The cells and headings that views have in common.
+
+#include <cstdint>
+#include <string>
+
+#include "profile/profile.h"
+#include "views/text_table.h"
+
+namespace tally {
+
+TextTable::Cell cost_cell(uint64_t value, const Event& event, Ink ink = Ink::plain);
+TextTable::Cell count_cell(uint64_t count);
+TextTable::Cell share_cell(uint64_t part, uint64_t whole);
+
+// An event's name on two lines, if it is long.
+std::string event_heading(const Event& event);
+
+}  // namespace tally

@@ -1,0 +1,100 @@
+#include "views/json_writer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/text.h"
+
+namespace tally {
+namespace {
+
+constexpr size_t levels_with_lines = 2;
+
+bool needs_escape(char byte) {
+  return static_cast<unsigned char>(byte) < 0x20 || byte == '"' || byte == '\\' || byte == '<' ||
+         byte == 0x7f;
+}
+
+}  // namespace
+
+void JsonWriter::separate() {
+  if (std::exchange(follows_key_, false) || depth_ == 0) return;
+  const bool is_first = std::exchange(is_first_, false);
+  if (!is_first) text_ += ',';
+  if (depth_ <= levels_with_lines) {
+    text_.append("\n").append(depth_, ' ');
+  } else if (!is_first) {
+    text_ += ' ';
+  }
+}
+
+JsonWriter& JsonWriter::open(char bracket) {
+  separate();
+  text_ += bracket;
+  ++depth_;
+  is_first_ = true;
+  return *this;
+}
+
+JsonWriter& JsonWriter::close(char bracket) {
+  if (depth_-- <= levels_with_lines && !is_first_) text_.append("\n").append(depth_, ' ');
+  text_ += bracket;
+  is_first_ = false;
+  return *this;
+}
+
+JsonWriter& JsonWriter::literal(std::string_view text) {
+  separate();
+  text_ += text;
+  return *this;
+}
+
+JsonWriter& JsonWriter::key(std::string_view name) {
+  string(name);
+  text_ += ": ";
+  follows_key_ = true;
+  return *this;
+}
+
+JsonWriter& JsonWriter::string(std::string_view text) {
+  literal("\"");
+  const auto is_plain = [](char byte) { return !needs_escape(byte) && (byte & 0x80) == 0; };
+  if (std::ranges::all_of(text, is_plain)) {
+    text_ += text;
+  } else {
+    for (const char byte : valid_utf8(text)) {
+      if (byte == '"' || byte == '\\') {
+        text_ += {'\\', byte};
+      } else if (needs_escape(byte)) {
+        text_ += fmt::format("\\u{:04x}", static_cast<int>(byte));
+      } else {
+        text_ += byte;
+      }
+    }
+  }
+  text_ += '"';
+  return *this;
+}
+
+JsonWriter& JsonWriter::strings(const std::vector<std::string>& texts) {
+  begin_array();
+  for (const std::string& text : texts) string(text);
+  return end_array();
+}
+
+JsonWriter& JsonWriter::number(std::optional<uint64_t> value) {
+  return value ? literal(std::to_string(*value)) : null();
+}
+
+JsonWriter& JsonWriter::signed_number(std::optional<int64_t> value) {
+  return value ? literal(std::to_string(*value)) : null();
+}
+
+JsonWriter& JsonWriter::real(std::optional<double> value) {
+  return value && std::isfinite(*value) ? literal(fmt::format("{}", *value)) : null();
+}
+
+}  // namespace tally

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tally {
+
+// Writes JSON as it goes, since building a document first takes several times as long for a large
+// profile. The outer two levels get a line for each member. Text that is not UTF-8 is read as
+// Latin-1, and "<" is escaped so that the result can stand inside a web page.
+class JsonWriter {
+public:
+  JsonWriter& key(std::string_view name);
+
+  JsonWriter& begin_object() { return open('{'); }
+  JsonWriter& end_object() { return close('}'); }
+  JsonWriter& begin_array() { return open('['); }
+  JsonWriter& end_array() { return close(']'); }
+
+  JsonWriter& string(std::string_view text);
+  JsonWriter& string_or_null(std::string_view text) { return text.empty() ? null() : string(text); }
+  JsonWriter& strings(const std::vector<std::string>& texts);
+  JsonWriter& number(std::optional<uint64_t> value);
+  JsonWriter& signed_number(std::optional<int64_t> value);
+  JsonWriter& real(std::optional<double> value);  // null unless finite
+  JsonWriter& boolean(bool value) { return literal(value ? "true" : "false"); }
+  JsonWriter& null() { return literal("null"); }
+
+  std::string finish() { return std::move(text_ += '\n'); }
+
+private:
+  JsonWriter& open(char bracket);
+  JsonWriter& close(char bracket);
+  JsonWriter& literal(std::string_view text);
+  void separate();
+
+  std::string text_;
+  size_t depth_ = 0;
+  bool is_first_ = true;
+  bool follows_key_ = false;
+};
+
+}  // namespace tally

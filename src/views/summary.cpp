@@ -1,0 +1,25 @@
+#include "views/summary.h"
+
+#include <fmt/core.h>
+
+#include "analysis/events.h"
+#include "analysis/lookup.h"
+#include "base/text.h"
+#include "views/header.h"
+#include "views/table_view.h"
+
+namespace tally {
+
+std::string render_summary(const Profile& profile, const std::string& path,
+                           const Terminal& terminal) {
+  const ViewOptions options{
+      .terminal = terminal, .events = choose_events(profile, {}), .limit = 10};
+  std::string text = "\n" + render_header(profile, options.events, terminal);
+  text += "\n" + render_table(profile, options);
+  if (path.empty()) return text;
+  // Not wrapped, so that the command can be copied.
+  return text + fmt::format("\nProfile written. To see more: tally report {}\n",
+                            printable(command_line({path})));
+}
+
+}  // namespace tally

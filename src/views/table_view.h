@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "profile/profile.h"
+#include "views/view_options.h"
+
+namespace tally {
+
+// The most costly rows of `options.by`, without the header.
+std::string render_table(const Profile& profile, const ViewOptions& options);
+
+}  // namespace tally

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tally {
+
+enum class Ink : uint8_t { plain, bold, faint, warm, hot, good };
+
+// The ink for a row that holds this share of the total.
+Ink heat_ink(double share);
+
+// Where text is going.
+struct Terminal {
+  size_t width = 120;
+  bool colour = false;
+
+  // The width is $COLUMNS or the terminal's. There is colour only on a terminal, without $NO_COLOR.
+  static Terminal on(int descriptor);
+
+  std::string paint(Ink ink, std::string_view text) const;
+  // Makes the text printable and breaks it into lines that fit; all but the first are indented.
+  std::string paragraph(std::string_view text, Ink ink = Ink::plain) const;
+};
+
+// These take printable text.
+size_t display_width(std::string_view text);
+
+enum class Cut : uint8_t { end, middle, start };
+std::string cut_to_width(std::string_view text, size_t width, Cut cut);
+
+}  // namespace tally

@@ -1,0 +1,129 @@
+#include "views/text_table.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+
+namespace tally {
+namespace {
+
+constexpr size_t column_gap = 2;
+constexpr size_t comfortable_text = 32;  // numbers give way before text gets narrower than this
+
+const std::string& text_of(const TextTable::Cell& cell, bool brief) {
+  return brief && !cell.brief.empty() ? cell.brief : cell.text;
+}
+
+}  // namespace
+
+void TextTable::add_row(std::vector<Cell> cells) {
+  cells.resize(columns_.size());
+  for (Cell& cell : cells) {
+    cell.text = printable(cell.text);
+    cell.brief = printable(cell.brief);
+  }
+  rows_.push_back({std::move(cells)});
+}
+
+void TextTable::add_line(std::string_view text, Ink ink) {
+  rows_.push_back({{{printable(text), ink}}, true});
+}
+
+// A column with nothing in it is left out.
+TextTable::Layout TextTable::natural_layout(bool brief) const {
+  Layout layout{std::vector<size_t>(columns_.size()), brief};
+  for (const Row& row : rows_) {
+    for (size_t column = 0; column < columns_.size() && !row.spans; ++column) {
+      const size_t width = display_width(text_of(row.cells[column], brief));
+      layout.widths[column] = std::max(layout.widths[column], width);
+    }
+  }
+  for (const Row& row : heading_rows()) {
+    for (size_t column = 0; column < columns_.size(); ++column) {
+      size_t& width = layout.widths[column];
+      if (width > 0) width = std::max(width, display_width(row.cells[column].text));
+    }
+  }
+  return layout;
+}
+
+TextTable::Layout TextTable::fitted_layout(size_t width) const {
+  Layout layout = natural_layout(false);
+  const auto fits = [&](size_t longest_text) {
+    size_t sum = 0;
+    for (size_t column = 0; column < columns_.size(); ++column) {
+      const size_t natural = layout.widths[column];
+      if (natural == 0) continue;
+      sum += (columns_[column].is_text ? std::min(natural, longest_text) : natural) + column_gap;
+    }
+    return sum <= width + column_gap;
+  };
+  if (!fits(comfortable_text)) layout = natural_layout(true);
+  while (!fits(comfortable_text)) {
+    size_t victim = 0;
+    int highest = 0;
+    for (size_t column = 0; column < columns_.size(); ++column) {
+      if (layout.widths[column] == 0 || columns_[column].expendable < highest) continue;
+      highest = columns_[column].expendable;
+      victim = column;
+    }
+    if (highest == 0) break;
+    layout.widths[victim] = 0;
+  }
+  size_t longest_text = std::min(width, *std::ranges::max_element(layout.widths));
+  while (longest_text > 8 && !fits(longest_text)) --longest_text;
+  for (size_t column = 0; column < columns_.size(); ++column) {
+    size_t& fitted = layout.widths[column];
+    if (columns_[column].is_text) fitted = std::min(fitted, longest_text);
+  }
+  return layout;
+}
+
+std::vector<TextTable::Row> TextTable::heading_rows() const {
+  std::vector<Row> rows;
+  for (size_t column = 0; column < columns_.size(); ++column) {
+    const std::vector<std::string_view> lines = split(columns_[column].heading, '\n');
+    while (rows.size() < lines.size()) {
+      rows.insert(rows.begin(), Row{std::vector<Cell>(columns_.size())});
+    }
+    for (size_t line = 0; line < lines.size(); ++line) {
+      rows[rows.size() - lines.size() + line].cells[column] = {printable(lines[line]), Ink::bold};
+    }
+  }
+  return rows;
+}
+
+std::string TextTable::render_row(const Row& row, const Layout& layout,
+                                  const Terminal& terminal) const {
+  if (row.spans) {
+    return terminal.paint(row.cells[0].ink,
+                          cut_to_width(row.cells[0].text, terminal.width, Cut::middle));
+  }
+  std::string line;
+  size_t blanks = 0;
+  for (size_t column = 0; column < columns_.size(); ++column) {
+    const size_t width = layout.widths[column];
+    if (width == 0) continue;
+    const Cell& cell = row.cells[column];
+    const std::string text = cut_to_width(text_of(cell, layout.brief), width, columns_[column].cut);
+    const size_t padding = width - display_width(text);
+    if (!columns_[column].is_text) blanks += padding;
+    if (!text.empty()) line.append(std::exchange(blanks, 0), ' ') += terminal.paint(cell.ink, text);
+    blanks += column_gap + (columns_[column].is_text ? padding : 0);
+  }
+  return line;
+}
+
+std::string TextTable::render(const Terminal& terminal) const {
+  const Layout layout = fitted_layout(terminal.width);
+  std::string text;
+  for (const Row& row : heading_rows()) {
+    const std::string line = render_row(row, layout, terminal);
+    if (!line.empty()) text += line + '\n';
+  }
+  for (const Row& row : rows_) text += render_row(row, layout, terminal) + '\n';
+  return text;
+}
+
+}  // namespace tally

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "views/terminal.h"
+
+namespace tally {
+
+// Aligned columns that fit a terminal. Where they would not, numbers turn brief, then optional
+// columns go, then text is cut. Cells are made printable.
+class TextTable {
+public:
+  struct Column {
+    std::string heading;  // may have several lines
+    bool is_text = false;
+    int expendable = 0;  // if not zero it may be left out, the highest first
+    Cut cut = Cut::middle;
+  };
+  struct Cell {
+    std::string text;
+    Ink ink = Ink::plain;
+    std::string brief;  // a shorter form, if there is one
+  };
+
+  explicit TextTable(std::vector<Column> columns) : columns_(std::move(columns)) {}
+
+  // Cells that are missing at the end are empty.
+  void add_row(std::vector<Cell> cells);
+  // A line across all columns.
+  void add_line(std::string_view text = {}, Ink ink = Ink::plain);
+
+  std::string render(const Terminal& terminal) const;
+
+private:
+  struct Row {
+    std::vector<Cell> cells;
+    bool spans = false;
+  };
+  struct Layout {
+    std::vector<size_t> widths;  // 0 for a column that is left out
+    bool brief = false;
+  };
+
+  Layout natural_layout(bool brief) const;
+  Layout fitted_layout(size_t width) const;
+  std::vector<Row> heading_rows() const;
+  std::string render_row(const Row& row, const Layout& layout, const Terminal& terminal) const;
+
+  std::vector<Column> columns_;
+  std::vector<Row> rows_;
+};
+
+}  // namespace tally
