@@ -6,6 +6,7 @@ namespace tally {
 
 // Each command is one file. It returns its exit status, or throws Error.
 int run_export(const Arguments& arguments);
+int run_merge(const Arguments& arguments);
 int run_report(const Arguments& arguments);
 
 }  // namespace tally

@@ -6,12 +6,14 @@
 #include <string_view>
 #include <vector>
 
+#include "profile/merge.h"
 #include "profile/profile.h"
 
 namespace tally {
 
 struct LoadOptions {
   std::string binary;  // the profiled program, for formats that hold only addresses; may be empty
+  MergeOptions merge;
 };
 
 struct ProfileReader {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "analysis/rank_costs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -82,8 +83,14 @@ Profile load_profiles(const std::vector<std::string>& paths, const LoadOptions& 
     std::ranges::copy(is_folder ? profiles_below(path) : std::vector{path},
                       std::back_inserter(files));
   }
-  if (files.size() != 1) fail("only one profile can be read at a time");
-  return load_file(files[0], options);
+  if (files.size() == 1) return load_file(files[0], options);
+  Merger merger(options.merge);
+  for (const std::string& file : files) {
+    Profile profile = load_file(file, options);
+    if (profile.rank_spreads.empty()) profile.rank_spreads = spreads_of_one_rank(profile);
+    merger.add(file, std::move(profile));
+  }
+  return merger.finish();
 }
 
 std::string newest_profile() {

@@ -1,0 +1,27 @@
+#include "base/error.h"
+#include "base/file.h"
+#include "cli/commands.h"
+#include "formats/formats.h"
+#include "profile/tally_file.h"
+
+namespace tally {
+
+int run_merge(const Arguments& arguments) {
+  std::vector<std::string> files;
+  std::string output;
+  LoadOptions load;
+  Options options("merge", "Sum runs or ranks, and join different kinds of profile of one build.");
+  options.value("files", files, "FILE...", "The profiles, or folders of them");
+  options.value("-o,--output", output, "FILE", "The profile to write");
+  options.value("--binary", load.binary, "PROGRAM", "The program, for files that do not name it");
+  options.flag("--force", load.merge.force, "Accept different programs, builds and settings");
+  options.parse(arguments);
+  if (files.empty()) fail("no profiles given (see 'tally merge --help')");
+  if (output.empty()) fail("no output given: name one with -o");
+  if (output != "-") check_writable(output);
+
+  write_output(output, encode_profile(load_profiles(files, load)));
+  return 0;
+}
+
+}  // namespace tally
