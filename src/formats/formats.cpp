@@ -1,5 +1,6 @@
 #include "formats/formats.h"
 
+#include "formats/gcov/gcov.h"
 #include "profile/tally_file.h"
 
 namespace tally {
@@ -16,12 +17,18 @@ std::string plain_writer(const Profile& profile, const ExportOptions&) {
   return write(profile);
 }
 
+Profile gcov_reader(const std::string& path, std::string_view bytes, const LoadOptions&) {
+  return read_gcov(path, bytes);
+}
+
 }  // namespace
 
 const std::vector<ProfileReader>& profile_readers() {
   static const std::vector<ProfileReader> table = {
       // Known by a magic number
       {"tally", is_tally_file, plain_reader<decode_profile>, ".tally"},
+      {"gcda", is_gcov_data, gcov_reader, ".gcda"},
+      {"gcno", is_gcov_notes, gcov_reader, ".gcno"},
 
       // Known by their first lines
 

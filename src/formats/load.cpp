@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "formats/formats.h"
+#include "formats/gcov/gcov.h"
 #include "formats/gzip.h"
 #include "symbols/symbolize.h"
 
@@ -83,6 +84,7 @@ Profile load_profiles(const std::vector<std::string>& paths, const LoadOptions& 
     std::ranges::copy(is_folder ? profiles_below(path) : std::vector{path},
                       std::back_inserter(files));
   }
+  files = without_paired_notes(std::move(files));
   if (files.size() == 1) return load_file(files[0], options);
   Merger merger(options.merge);
   for (const std::string& file : files) {
