@@ -23,3 +23,6 @@ foreach(script IN LISTS scripts)
   add_test(NAME e2e/${name} COMMAND ${TALLY_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${script})
   set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT TALLY_PREFIX=${PROJECT_BINARY_DIR})
 endforeach()
+
+add_executable(symbolize drivers/symbolize.cpp)
+target_link_libraries(symbolize PRIVATE tally_symbols)

@@ -12,24 +12,6 @@
 namespace tally {
 namespace {
 
-// With its closing slash, and after following links, as GDB does.
-std::string real_folder_of(const std::string& path) {
-  const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr),
-                                                         std::free);
-  const std::string resolved = real ? real.get() : path;
-  return resolved.substr(0, resolved.rfind('/') + 1);
-}
-
-std::optional<ElfFile> find_by_build_id(const std::string& id) {
-  if (id.size() < 4) return std::nullopt;
-  for (const std::string& folder : debug_folders()) {
-    auto file = ElfFile::try_open(
-        fmt::format("{}/.build-id/{}/{}.debug", folder, id.substr(0, 2), id.substr(2)));
-    if (file && file->build_id() == id) return file;
-  }
-  return std::nullopt;
-}
-
 bool is_debug_file_of(const ElfFile& file, const ElfFile& binary, uint32_t checksum) {
   // The link may have the binary's own name.
   if (file.find_section(".gnu_debuglink") != nullptr && file.bytes() == binary.bytes())
@@ -77,6 +59,13 @@ SupplementLink read_supplement_link(const ElfFile& file) {
 
 }  // namespace
 
+std::string real_folder_of(const std::string& path) {
+  const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr),
+                                                         std::free);
+  const std::string resolved = real ? real.get() : path;
+  return resolved.substr(0, resolved.rfind('/') + 1);
+}
+
 std::vector<std::string> debug_folders() {
   std::vector<std::string> folders;
   if (const char* list = std::getenv("TALLY_DEBUG_DIRS")) {
@@ -88,8 +77,24 @@ std::vector<std::string> debug_folders() {
   return folders;
 }
 
+std::optional<ElfFile> find_by_build_id(const std::string& id) {
+  if (id.size() < 4) return std::nullopt;
+  for (const std::string& folder : debug_folders()) {
+    auto file = ElfFile::try_open(
+        fmt::format("{}/.build-id/{}/{}.debug", folder, id.substr(0, 2), id.substr(2)));
+    if (file && file->build_id() == id) return file;
+  }
+  return std::nullopt;
+}
+
+bool has_dwarf(const ElfFile& file) {
+  const ElfSection* section = file.find_section(".debug_info");
+  if (section == nullptr) section = file.find_section(".zdebug_info");
+  return section != nullptr && section->header.sh_type != SHT_NOBITS;
+}
+
 std::optional<ElfFile> find_debug_file(const ElfFile& binary) {
-  if (binary.find_section(".debug_info") != nullptr) return std::nullopt;
+  if (has_dwarf(binary)) return std::nullopt;
   if (auto file = find_by_build_id(binary.build_id())) return file;
   try {
     return find_by_debug_link(binary);

@@ -11,6 +11,13 @@ namespace tally {
 // The folders of $TALLY_DEBUG_DIRS, then /usr/lib/debug.
 std::vector<std::string> debug_folders();
 
+// The folder of a file after following links, with its closing slash.
+std::string real_folder_of(const std::string& path);
+
+bool has_dwarf(const ElfFile& file);
+
+std::optional<ElfFile> find_by_build_id(const std::string& id);
+
 // The file that holds what was stripped from `binary`, found by build id or .gnu_debuglink and
 // checked against it. Nothing if `binary` has its own DWARF.
 std::optional<ElfFile> find_debug_file(const ElfFile& binary);

@@ -4,7 +4,6 @@
 #include <libiberty/demangle.h>
 
 #include <algorithm>
-#include <cctype>
 #include <optional>
 
 #include "base/text.h"
@@ -82,6 +81,17 @@ std::string telling_suffixes(std::string_view suffixes) {
   return kept;
 }
 
+// "<words::Words>::longest" is "words::Words::longest", as in the older scheme.
+std::string without_type_brackets(std::string name) {
+  if (!name.starts_with('<') || name.size() < 2 || !is_in_identifier(name[1])) return name;
+  size_t depth = 0;
+  for (size_t at = 0; at < name.size() && (depth != 1 || name[at] != ' '); ++at) {
+    if (name[at] == '<') ++depth;
+    if (name[at] == '>' && name[at - 1] != '-' && --depth == 0) return name.erase(at, 1).substr(1);
+  }
+  return name;
+}
+
 // Drops the paths inside angle brackets: "<Vec<T> as Drop>::drop". Long arguments of a turbofish
 // become "...".
 std::string shorten_rust(std::string_view name) {
@@ -90,12 +100,9 @@ std::string shorten_rust(std::string_view name) {
   size_t depth = 0;
   size_t opened = 0;
   for (size_t at = 0; at < name.size(); ++at) {
-    const auto in_word = [](char c) {
-      return std::isalnum(static_cast<uint8_t>(c)) != 0 || c == '_';
-    };
-    if (depth > 0 && name.substr(at).starts_with("::") && in_word(result.back()) &&
-        at + 2 < name.size() && in_word(name[at + 2])) {
-      while (in_word(result.back())) result.pop_back();
+    if (depth > 0 && name.substr(at).starts_with("::") && is_in_identifier(result.back()) &&
+        at + 2 < name.size() && is_in_identifier(name[at + 2])) {
+      while (is_in_identifier(result.back())) result.pop_back();
       ++at;
       continue;
     }
@@ -119,7 +126,7 @@ std::string demangle(std::string_view symbol) {
 }
 
 std::string short_name(std::string_view symbol) {
-  if (auto name = demangle_rust(symbol)) return shorten_rust(*name);
+  if (auto name = demangle_rust(symbol)) return shorten_rust(without_type_brackets(*name));
   const std::string_view stem = symbol.substr(0, symbol.find('.', 1));
   const std::optional<std::string> name = demangle_cpp(stem, DMGL_NO_OPTS);
   return (name ? shorten(*name) : demangle_fortran(stem)) +

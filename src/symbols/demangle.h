@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cctype>
 #include <string>
 #include <string_view>
 
@@ -16,5 +17,9 @@ std::string short_name(std::string_view symbol);
 
 // The same for a C++ name that is already demangled.
 std::string shorten(std::string_view name);
+
+inline bool is_in_identifier(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
 
 }  // namespace tally

@@ -6,20 +6,12 @@
 
 #include "symbols/frame_ranges.h"
 #include "symbols/plt.h"
+#include "symbols/ranges.h"
 
 namespace tally {
 namespace {
 
 using SpanKind = CodeSpan::Kind;
-
-uint64_t start_of(const CodeSpan& span) { return span.code.start; }
-
-// The last span that starts at or before `address`.
-template <typename Spans>
-auto* span_before(Spans& spans, uint64_t address) {
-  const auto after = std::ranges::upper_bound(spans, address, {}, start_of);
-  return after == spans.begin() ? nullptr : &after[-1];
-}
 
 std::vector<AddressRange> code_sections(const ElfFile& binary) {
   std::vector<AddressRange> ranges;
@@ -101,7 +93,7 @@ void attach_cold_parts(const std::vector<ElfSymbol>& symbols, std::vector<CodeSp
     }
   }
   for (const auto& [cold, owner] : owners) {
-    CodeSpan* span = span_before(spans, cold->address);
+    CodeSpan* span = row_before(spans, cold->address);
     if (span != nullptr && span->kind == SpanKind::fragment) span->entry = owner->address;
   }
 }
@@ -178,32 +170,6 @@ void close_open_spans(std::vector<CodeSpan>& spans, const std::vector<AddressRan
   }
 }
 
-// Where spans nest, as with a second entry point, the inner one wins.
-std::vector<CodeSpan> without_overlaps(const std::vector<CodeSpan>& spans) {
-  std::vector<CodeSpan> flat;
-  flat.reserve(spans.size());
-  std::vector<const CodeSpan*> open;
-  uint64_t done = 0;
-  const auto advance_to = [&](uint64_t address) {
-    for (; !open.empty(); open.pop_back()) {
-      CodeSpan piece = *open.back();
-      piece.code = {done, std::min(piece.code.end, address)};
-      if (piece.code.start < piece.code.end) {
-        flat.push_back(piece);
-        done = piece.code.end;
-      }
-      if (open.back()->code.end > address) break;
-    }
-    done = address;
-  };
-  for (const CodeSpan& span : spans) {
-    advance_to(span.code.start);
-    open.push_back(&span);
-  }
-  advance_to(UINT64_MAX);
-  return flat;
-}
-
 }  // namespace
 
 std::vector<ElfSymbol> code_symbols(const ElfFile& binary, const ElfFile* debug_file) {
@@ -237,14 +203,11 @@ FunctionMap::FunctionMap(const ElfFile& binary, const ElfFile* debug_file)
   spans_ = without_overlaps(spans);
 }
 
-const CodeSpan* FunctionMap::find(uint64_t address) const {
-  const CodeSpan* span = span_before(spans_, address);
-  return span != nullptr && span->code.contains(address) ? span : nullptr;
-}
+const CodeSpan* FunctionMap::find(uint64_t address) const { return row_holding(spans_, address); }
 
-AddressRange FunctionMap::gap_around(uint64_t address) const {
+std::optional<AddressRange> FunctionMap::gap_around(uint64_t address) const {
   const AddressRange* section = range_holding(sections_, address);
-  if (section == nullptr) return {address, address + 1};
+  if (section == nullptr) return std::nullopt;
   AddressRange gap = *section;
   const auto after = std::ranges::upper_bound(spans_, address, {}, start_of);
   if (after != spans_.end()) gap.end = std::min(gap.end, after->code.start);

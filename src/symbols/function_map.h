@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -37,7 +38,7 @@ public:
   const std::vector<CodeSpan>& spans() const { return spans_; }
   const CodeSpan* find(uint64_t address) const;
   // The unclaimed stretch of a section around an address that no span holds.
-  AddressRange gap_around(uint64_t address) const;
+  std::optional<AddressRange> gap_around(uint64_t address) const;
 
 private:
   std::vector<CodeSpan> spans_;

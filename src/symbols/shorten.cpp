@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 
 #include "symbols/demangle.h"
 
@@ -14,10 +13,6 @@ bool is_default_argument(std::string_view argument) {
                                            "std::less<",      "std::hash<",
                                            "std::equal_to<",  "std::default_delete<"};
   return std::ranges::any_of(defaults, [&](auto name) { return argument.starts_with(name); });
-}
-
-bool is_in_identifier(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
 
 // Copies a demangled C++ name from left to right, without its noise.
@@ -38,6 +33,9 @@ public:
             static_cast<size_t>(std::ranges::find_if_not(rest_, is_in_identifier) - rest_.begin()));
       } else if (rest_.starts_with("[abi:")) {
         take_bracketed('[', ']');
+      } else if (rest_.starts_with("<lambda(") && (result.empty() || result.ends_with("::"))) {
+        take_bracketed('<', '>');  // GCC's spelling in debug information
+        result += "{lambda}";
       } else if (rest_[0] == '(') {
         result += parentheses(depth);
       } else if (depth < deepest_template && skip("<")) {

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "symbols/dwarf/line_table.h"
+#include "symbols/dwarf/scopes.h"
+#include "symbols/dwarf/split_units.h"
+#include "symbols/dwarf/unit_index.h"
+
+namespace tally::dwarf {
+
+// What the source says of a function.
+struct Declaration {
+  std::string qualifiers;  // such as "outer::Class::", for C++ that has no linkage name
+  std::string name;
+  std::string linkage_name;
+  std::string path;
+  uint32_t line = 0;
+};
+
+// Everything that one unit says about its code.
+struct UnitCode {
+  LineTable table;
+  std::vector<LineRow> rows;
+  Scopes scopes;
+  bool is_from_gcc = false;
+  bool is_fortran = false;
+};
+
+// The DWARF of one binary, read one unit at a time so that memory does not grow with its size.
+// Damage throws Error. What is missing but leaves the lines usable goes to `complain`.
+class DebugInfo {
+public:
+  using Complaint = std::function<void(std::string_view)>;
+  DebugInfo(const ElfFile& file, std::string binary_path, Complaint complain);
+
+  UnitIndex& index() { return index_; }
+
+  // The result and its references are valid until the next call.
+  UnitCode read_unit(uint64_t offset);
+  Declaration declaration(Reference function);
+
+private:
+  // An entry that has children, and the offset after them.
+  struct Parent {
+    uint64_t offset = 0;
+    uint64_t end = 0;
+  };
+  struct OpenUnit {
+    Unit* unit = nullptr;
+    std::unique_ptr<Unit> owned;
+    std::optional<LineTable> files;
+    std::map<uint64_t, std::vector<Parent>> parents_below;  // by their own parent's offset
+  };
+
+  Unit* find_split_unit(const Unit& skeleton);
+  OpenUnit& read_entry(Reference reference, Entry& entry);
+  Declaration declaration(Reference function, int depth);
+  std::string qualifiers(OpenUnit& open, uint64_t offset, int depth);
+  static const std::vector<Parent>& parents_below(OpenUnit& open, uint64_t offset);
+
+  DwarfFile file_;
+  UnitIndex index_{file_};
+  std::unique_ptr<DwarfFile> supplement_;
+  std::optional<UnitIndex> supplement_index_;
+  std::string binary_path_;
+  Complaint complain_;
+  std::optional<SplitUnits> split_units_;
+
+  OpenUnit current_;
+  bool is_cpp_ = false;
+  // Those that link-time optimisation and dwz refer to.
+  std::map<std::pair<DwarfFile*, uint64_t>, OpenUnit> other_units_;
+};
+
+}  // namespace tally::dwarf

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "profile/profile.h"
+#include "symbols/dwarf/debug_info.h"
+
+namespace tally {
+
+// How often each instruction of a module ran.
+class InstructionCounts {
+public:
+  InstructionCounts(const Profile& profile, ModuleId module, size_t event);
+  uint64_t at(uint64_t address) const;
+
+private:
+  std::vector<std::pair<uint64_t, uint64_t>> counts_;  // by address
+};
+
+// A row of the line table, with the function and source file that it belongs to.
+struct LinePart {
+  FunctionId function;
+  FileId file;
+  uint32_t line = 0;
+  bool is_cold = false;
+  const dwarf::LineRow* row = nullptr;
+};
+
+// Turns the parts of one unit's lines into one count per line and function.
+void count_lines(std::vector<LinePart> parts, const dwarf::UnitCode& unit, const ElfFile& binary,
+                 const InstructionCounts& counts, std::vector<LineCount>& lines);
+
+// Where a lambda starts on a line of the function around it, that line counts for the latter
+// alone. Only the rows from `first_row` on are examined.
+void drop_lambda_entries(Profile& profile, size_t first_row);
+
+}  // namespace tally

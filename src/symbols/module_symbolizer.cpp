@@ -1,0 +1,167 @@
+#include "symbols/module_symbolizer.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "symbols/debug_file.h"
+#include "symbols/ranges.h"
+#include "symbols/unit_symbolizer.h"
+
+namespace tally {
+namespace {
+
+class DwarfPass {
+public:
+  DwarfPass(ProfileBuilder& builder, const ModuleJob& job, FunctionRows& functions,
+            const ElfFile& file, const dwarf::DebugInfo::Complaint& complain)
+      : builder_(builder),
+        profile_(builder.profile()),
+        job_(job),
+        functions_(functions),
+        complain_(complain),
+        debug_info_(file, job.binary->path(), complain) {
+    const std::optional<size_t> event = profile_.find_event("instructions");
+    if (!event || profile_.events[*event].kind != Accuracy::exact) return;
+    counts_.emplace(profile_, job.module, *event);
+    for (const LineCount& line : profile_.line_counts) {
+      if (line.function && profile_.functions[line.function].module == job.module) {
+        counted_before_.insert(line.function);
+      }
+    }
+  }
+
+  void run() {
+    const size_t first_row = profile_.line_counts.size();
+    ranges_ = debug_info_.index().listed_ranges();
+    if (!sort_into_units() || job_.include_unexecuted_units) {
+      try {
+        ranges_ = debug_info_.index().all_ranges();
+      } catch (const Error& error) {
+        complain_(error.what());
+      }
+      sort_into_units();
+    }
+    for (const auto& [unit, locations] : units_) read_unit(unit, locations);
+    if (job_.include_unexecuted_units && counts_ && has_sources()) read_other_units();
+    drop_lambda_entries(profile_, first_row);
+  }
+
+private:
+  // Returns whether every location that could have a unit has one.
+  bool sort_into_units() {
+    units_.clear();
+    bool is_complete = true;
+    const dwarf::UnitRange* range = nullptr;
+    std::vector<LocationId>* locations = nullptr;
+    for (const LocationId id : job_.locations) {
+      const uint64_t address = profile_.locations[id].address;
+      if (range == nullptr || !range->code.contains(address)) {
+        range = row_holding(ranges_, address);
+        locations = range != nullptr ? &units_[range->unit] : nullptr;
+      }
+      if (locations != nullptr) {
+        locations->push_back(id);
+      } else if (is_complete) {
+        const CodeSpan* span = functions_.map().find(address);
+        is_complete = span != nullptr && span->kind == CodeSpan::Kind::plt_stub;
+      }
+    }
+    return is_complete;
+  }
+
+  void read_unit(uint64_t offset, std::span<const LocationId> locations) {
+    try {
+      UnitSymbolizer unit(builder_, functions_, debug_info_, offset);
+      for (const LocationId id : locations) unit.symbolize(profile_.locations[id]);
+      if (!counts_) return;
+      std::vector<LinePart> parts = unit.line_parts(ranges_, offset);
+      if (!counted_before_.empty()) {
+        std::erase_if(
+            parts, [&](const LinePart& part) { return counted_before_.contains(part.function); });
+      }
+      count_lines(std::move(parts), unit.code(), *job_.binary, *counts_, profile_.line_counts);
+    } catch (const Error& error) {
+      complain_(error.what());
+    }
+  }
+
+  // Nobody wants the coverage of a system library that happens to have debug information.
+  bool has_sources() const {
+    return std::ranges::any_of(profile_.functions, [&](const Function& function) {
+      return function.module == job_.module && function.file &&
+             profile_.files[function.file].hash != 0;
+    });
+  }
+
+  void read_other_units() {
+    for (const dwarf::UnitRange& range : ranges_) {
+      if (units_.try_emplace(range.unit).second) read_unit(range.unit, {});
+    }
+  }
+
+  ProfileBuilder& builder_;
+  Profile& profile_;
+  const ModuleJob& job_;
+  FunctionRows& functions_;
+  const dwarf::DebugInfo::Complaint& complain_;
+  dwarf::DebugInfo debug_info_;
+  std::vector<dwarf::UnitRange> ranges_;
+  std::map<uint64_t, std::vector<LocationId>> units_;
+  std::optional<InstructionCounts> counts_;
+  std::unordered_set<FunctionId> counted_before_;
+};
+
+void add_source_positions(ProfileBuilder& builder, const ModuleJob& job, FunctionRows& functions,
+                          const ElfFile& file) {
+  bool has_complained = false;
+  const dwarf::DebugInfo::Complaint complain = [&](std::string_view why) {
+    if (std::exchange(has_complained, true)) return;
+    job.warn(fmt::format(
+        "{}: unreadable debug information ({}); some lines and inlined functions are missing",
+        file.path(), why));
+  };
+  try {
+    DwarfPass(builder, job, functions, file, complain).run();
+  } catch (const Error& error) {
+    complain(error.what());
+  }
+}
+
+void add_remaining_functions(Profile& profile, const ModuleJob& job, FunctionRows& functions) {
+  AddressRange last_code;
+  FunctionId last_function;
+  for (const LocationId id : job.locations) {
+    Location& location = profile.locations[id];
+    if (location.function) continue;
+    if (!last_code.contains(location.address)) {
+      const CodeSpan function = functions.function_around(location.address);
+      last_code = function.code;
+      last_function = functions.add(function);
+    }
+    location.function = last_function;
+  }
+}
+
+}  // namespace
+
+void symbolize_module(ProfileBuilder& builder, const ModuleJob& job) {
+  std::optional<ElfFile> debug_file;
+  FunctionMap map;
+  if (job.binary != nullptr) {
+    debug_file = find_debug_file(*job.binary);
+    try {
+      map = FunctionMap(*job.binary, debug_file ? &*debug_file : nullptr);
+    } catch (const Error& error) {
+      job.warn(fmt::format("{}; its functions are shown by address", error.what()));
+    }
+  }
+  FunctionRows functions(builder.profile(), job.module, map);
+  const ElfFile* dwarf_file = debug_file ? &*debug_file : job.binary;
+  if (dwarf_file != nullptr && has_dwarf(*dwarf_file)) {
+    add_source_positions(builder, job, functions, *dwarf_file);
+  }
+  add_remaining_functions(builder.profile(), job, functions);
+}
+
+}  // namespace tally
