@@ -8,12 +8,67 @@ namespace {
 
 // Counts wrap instead of overflowing, whatever the file says.
 int64_t plus(int64_t a, uint64_t b) { return static_cast<int64_t>(static_cast<uint64_t>(a) + b); }
+int64_t minus(int64_t a, uint64_t b) { return plus(a, -b); }
 
 int64_t sum_of(const FlowGraph& function, const std::vector<uint32_t>& arcs) {
   int64_t sum = 0;
   for (const uint32_t arc : arcs) sum = plus(sum, function.arcs[arc].count);
   return sum;
 }
+
+// The arcs without counters form a tree, which is solved from its leaves. The entry and the exit
+// are its root: nothing balances at either alone.
+class TreeSolver {
+public:
+  TreeSolver(FlowGraph& function, bool takes_magnitude)
+      : function_(function), takes_magnitude_(takes_magnitude), unknowns_(function.blocks.size()) {
+    for (const FlowArc& arc : function.arcs) {
+      known_.push_back(arc.counted);
+      if (arc.counted) continue;
+      ++unknowns_[arc.from];
+      ++unknowns_[arc.to];
+    }
+  }
+
+  Flow solve() {
+    for (uint32_t block = 0; block < unknowns_.size(); ++block) offer(block);
+    while (!leaves_.empty()) {
+      const FlowBlock& block = function_.blocks[leaves_.back()];
+      leaves_.pop_back();
+      balance(block.arcs_in, block.arcs_out);
+      balance(block.arcs_out, block.arcs_in);
+    }
+    return std::find(known_.begin(), known_.end(), false) == known_.end() ? flow_
+                                                                          : Flow::unsolvable;
+  }
+
+private:
+  void offer(uint32_t block) {
+    if (block > exit_block && unknowns_[block] == 1) leaves_.push_back(block);
+  }
+
+  void balance(const std::vector<uint32_t>& side, const std::vector<uint32_t>& other_side) {
+    const auto index = std::ranges::find_if(side, [&](uint32_t arc) { return !known_[arc]; });
+    if (index == side.end()) return;
+    FlowArc& arc = function_.arcs[*index];
+    arc.count = minus(sum_of(function_, other_side), sum_of(function_, side));
+    // A fake arc is rightly negative where a call returns twice.
+    if (arc.count < 0 && !arc.fake) flow_ = Flow::contradictory;
+    if (arc.count < 0 && takes_magnitude_) arc.count = minus(0, arc.count);
+    known_[*index] = true;
+    for (const uint32_t block : {arc.from, arc.to}) {
+      --unknowns_[block];
+      offer(block);
+    }
+  }
+
+  FlowGraph& function_;
+  bool takes_magnitude_;
+  std::vector<bool> known_;
+  std::vector<uint32_t> unknowns_;
+  std::vector<uint32_t> leaves_;
+  Flow flow_ = Flow::balanced;
+};
 
 // The flow that is left on the arcs within a set of blocks, as its cycles are taken out.
 class CycleCounter {
@@ -96,38 +151,12 @@ private:
 
 }  // namespace
 
-bool solve_flow(FlowGraph& function) {
-  // The arcs without counters form a tree, which is solved from its leaves. The entry and the exit
-  // are its root: nothing balances at either alone.
-  std::vector<bool> known;
-  std::vector<uint32_t> unknowns(function.blocks.size());
-  for (const FlowArc& arc : function.arcs) {
-    known.push_back(arc.counted);
-    if (!arc.counted) ++unknowns[arc.from], ++unknowns[arc.to];
-  }
-  std::vector<uint32_t> leaves;
-  const auto offer = [&](uint32_t block) {
-    if (block > exit_block && unknowns[block] == 1) leaves.push_back(block);
-  };
-  for (uint32_t block = 0; block < unknowns.size(); ++block) offer(block);
-  while (!leaves.empty()) {
-    const FlowBlock& block = function.blocks[leaves.back()];
-    leaves.pop_back();
-    for (const auto& [side, other_side] :
-         {std::tie(block.arcs_in, block.arcs_out), std::tie(block.arcs_out, block.arcs_in)}) {
-      const auto index = std::ranges::find_if(side, [&](uint32_t arc) { return !known[arc]; });
-      if (index == side.end()) continue;
-      FlowArc& arc = function.arcs[*index];
-      arc.count = plus(sum_of(function, other_side), -uint64_t(sum_of(function, side)));
-      known[*index] = true;
-      --unknowns[arc.from], --unknowns[arc.to];
-      offer(arc.from), offer(arc.to);
-    }
-  }
+Flow solve_flow(FlowGraph& function, bool from_clang) {
+  const Flow flow = TreeSolver(function, from_clang).solve();
   for (FlowBlock& block : function.blocks) {
     block.count = sum_of(function, block.arcs_out.empty() ? block.arcs_in : block.arcs_out);
   }
-  return std::find(known.begin(), known.end(), false) == known.end();
+  return flow;
 }
 
 uint64_t executions_of(const FlowGraph& function, const std::vector<uint32_t>& blocks) {

@@ -7,9 +7,11 @@
 
 namespace tally::gcov {
 
+enum class Flow : uint8_t { balanced, contradictory, unsolvable };
+
 // Works out every arc's and block's count from the counted arcs, since what enters a block leaves
-// it. Returns false if the counters do not determine them.
-bool solve_flow(FlowGraph& function);
+// it. Where that gives a negative count, clang's gcov takes its magnitude.
+Flow solve_flow(FlowGraph& function, bool from_clang);
 
 // How often control entered this set of blocks, or went round a loop within it. A block that is
 // listed twice is entered twice, as it is in gcov.

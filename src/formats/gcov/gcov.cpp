@@ -116,19 +116,23 @@ private:
   std::unordered_map<std::string_view, FileId> files_;
 };
 
-bool has_negative_count(const FlowGraph& function) {
-  // A fake arc is negative where a call returns twice.
-  return std::ranges::any_of(function.arcs, [](auto& arc) { return !arc.fake && arc.count < 0; });
-}
-
-Run run_of(const Unit& unit) {
-  Run run{.collector = "gcov"};
-  if (std::ranges::any_of(unit.functions, has_negative_count)) {
-    run.notes.emplace_back(
-        "Some gcov counters contradict each other, and negative counts are shown as 0. For a "
-        "program with threads, compile with -fprofile-update=atomic.");
+// Returns the notes for the user.
+std::vector<std::string> solve_unit(Unit& unit, std::string_view name) {
+  std::vector<std::string> notes;
+  for (FlowGraph& function : unit.functions) {
+    const Flow flow = solve_flow(function, unit.from_clang);
+    if (flow == Flow::unsolvable) {
+      fail("{}: corrupt: the flow graph of {} cannot be solved", name, function.symbol);
+    }
+    if (flow == Flow::contradictory && notes.empty()) {
+      notes.push_back(fmt::format(
+          "The counters of {} contradict each other, so some counts are wrong. Threads do that "
+          "without -fprofile-update=atomic{}.",
+          short_name(function.symbol),
+          unit.from_clang ? ", and with clang so do exit, longjmp and exceptions" : ""));
+    }
   }
-  return run;
+  return notes;
 }
 
 }  // namespace
@@ -138,16 +142,11 @@ Profile gcov_profile(const GcovFile& notes, const GcovFile& data) {
   gcov::Unit unit = gcov::parse_notes(notes.name, notes.bytes);
   if (!data.bytes.empty()) gcov::apply_data(unit, notes.name, data.name, data.bytes);
   std::erase_if(unit.functions, [](const gcov::FlowGraph& graph) { return graph.artificial; });
-  for (gcov::FlowGraph& function : unit.functions) {
-    if (!gcov::solve_flow(function)) {
-      fail("{}: corrupt: the flow graph of {} cannot be solved", notes.name, function.symbol);
-    }
-  }
 
   Profile profile;
   profile.events = {{"line_executions"}};
   profile.has_call_counts = true;
-  profile.runs.add(gcov::run_of(unit));
+  profile.runs.add({.collector = "gcov", .notes = gcov::solve_unit(unit, notes.name)});
   // The module is there for merging, which refuses the data of another compilation.
   const std::string path = std::filesystem::absolute(notes.name).lexically_normal();
   profile.modules.add({path, fmt::format("{:08x}{:016x}", unit.stamp, hash_source(notes.bytes))});
