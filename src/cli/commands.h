@@ -8,5 +8,6 @@ namespace tally {
 int run_export(const Arguments& arguments);
 int run_merge(const Arguments& arguments);
 int run_report(const Arguments& arguments);
+int run_sample(const Arguments& arguments);
 
 }  // namespace tally

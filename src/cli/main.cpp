@@ -25,6 +25,7 @@ struct Command {
 const std::vector<Command>& commands() {
   static const std::vector<Command> table = {
       // Record
+      {"sample", run_sample, recording, "Sample where time goes, with whole stacks"},
 
       // Compile
 

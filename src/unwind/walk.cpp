@@ -111,6 +111,7 @@ bool ends_with_call(uint64_t code) {
 
 Walk walk(Target& target, Registers registers, std::span<uint64_t> frames) {
   bool was_interrupted = true;
+  bool ends_frame_chain = false;  // a saved frame pointer of zero marks the outermost frame
   for (size_t depth = 1; depth <= frames.size(); ++depth) {
     const uint64_t pc = registers.pc();
     uint64_t& address = frames[depth - 1];
@@ -122,7 +123,7 @@ Walk walk(Target& target, Registers registers, std::span<uint64_t> frames) {
       if (rule->registers[rip].kind == RegisterRule::undefined) return {depth, true};
       caller = caller_by_rule(target, *rule, address, registers);
       if (is_signal_frame) address = pc;
-    } else if (target.is_entry_point(address)) {
+    } else if (ends_frame_chain || target.is_entry_point(address)) {
       return {depth, true};
     } else if (!was_interrupted && starts_function(target, pc)) {
       address = pc;
@@ -137,6 +138,7 @@ Walk walk(Target& target, Registers registers, std::span<uint64_t> frames) {
     if (!goes_outwards || !target.is_code(caller->pc() - (is_signal_frame ? 0 : 1))) {
       return {depth, false};
     }
+    ends_frame_chain = rule == nullptr && registers.get(rbp) != 0 && caller->get(rbp) == 0;
     registers = *caller;
     was_interrupted = is_signal_frame;
   }

@@ -50,6 +50,16 @@ std::string name_of_thread(pid_t thread) {
   return std::string(trim(read_kernel_file(fmt::format("/proc/{}/comm", thread)).value_or("")));
 }
 
+pid_t process_of(pid_t thread) {
+  constexpr std::string_view label = "Tgid:";
+  const std::string lines = read_kernel_file(fmt::format("/proc/{}/status", thread)).value_or("");
+  for (const std::string_view line : split(lines, '\n')) {
+    if (!line.starts_with(label)) continue;
+    return static_cast<pid_t>(parse_unsigned(trim(line.substr(label.size()))).value_or(thread));
+  }
+  return thread;
+}
+
 std::optional<ProcessStatus> status_of(pid_t process) {
   const std::string line = read_kernel_file(fmt::format("/proc/{}/stat", process)).value_or("");
   const size_t end_of_name = line.rfind(") ");  // the name may itself hold spaces and brackets
@@ -65,10 +75,21 @@ std::optional<ProcessStatus> status_of(pid_t process) {
                        .kernel_time = (number(kernel) + number(children_kernel)) * tick};
 }
 
+pid_t live_thread_of(pid_t process) {
+  const auto status = status_of(process);
+  if (!status || status->state != 'Z') return process;
+  const std::vector<pid_t> threads = threads_of(process);
+  return threads.size() > 1 ? threads[1] : process;
+}
+
+bool has_ended(pid_t process) {
+  const auto status = status_of(process);
+  return !status || (status->state == 'Z' && threads_of(process).size() <= 1);
+}
+
 void check_attachable(uint64_t process) {
   const auto id = static_cast<pid_t>(process);
-  const auto status = process <= INT_MAX ? status_of(id) : std::nullopt;
-  if (!status || (status->state == 'Z' && threads_of(id).size() <= 1)) {
+  if (process > INT_MAX || has_ended(id)) {
     fail("process {}: no such process; it may have ended, so check the number with ps", process);
   }
   const Descriptor maps(open(fmt::format("/proc/{}/maps", id).c_str(), O_RDONLY | O_CLOEXEC));

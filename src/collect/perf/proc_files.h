@@ -19,6 +19,9 @@ std::vector<pid_t> threads_of(pid_t process);
 std::vector<std::string> command_of(pid_t process);
 std::string name_of_thread(pid_t thread);
 
+// The thread itself if it is gone.
+pid_t process_of(pid_t thread);
+
 struct ProcessStatus {
   char state = 0;  // 'R' running, 'S' or 'D' waiting, 'Z' ended, and so on
   pid_t parent = 0;
@@ -26,6 +29,11 @@ struct ProcessStatus {
   uint64_t kernel_time = 0;
 };
 std::optional<ProcessStatus> status_of(pid_t process);
+
+// The process itself, or another of its threads if the first has ended and /proc shows no memory
+// for it.
+pid_t live_thread_of(pid_t process);
+bool has_ended(pid_t process);
 
 // Throws a message that says what to do unless the number is a live process that we may inspect.
 void check_attachable(uint64_t process);

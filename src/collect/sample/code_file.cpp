@@ -1,0 +1,162 @@
+#include "collect/sample/code_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace tally {
+namespace {
+
+std::string path_of_descriptor(const Descriptor& file) {
+  return fmt::format("/proc/self/fd/{}", file.get());
+}
+
+unwind::Section as_section(const std::string& bytes, uint64_t address) {
+  return {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(), address};
+}
+
+std::optional<ElfSection> plain_section(const ElfFile& file, std::string_view name) {
+  const ElfSection* section = file.find_section(name);
+  if (section == nullptr || section->header.sh_type == SHT_NOBITS ||
+      (section->header.sh_flags & SHF_COMPRESSED) != 0) {
+    return std::nullopt;
+  }
+  return *section;
+}
+
+}  // namespace
+
+CodeFile::CodeFile(std::string path, ElfFile headers, Descriptor file)
+    : path_(std::move(path)),
+      build_id_(headers.build_id()),
+      headers_(std::move(headers)),
+      eh_frame_section_(plain_section(*headers_, ".eh_frame")),
+      debug_frame_section_(plain_section(*headers_, ".debug_frame")),
+      file_(std::move(file)) {}
+
+std::string CodeFile::held_path() const { return file_ ? path_of_descriptor(file_) : ""; }
+
+uint64_t CodeFile::address_of_offset(uint64_t offset) const {
+  return headers_ ? headers_->address_of_offset(offset).value_or(offset) : offset;
+}
+
+bool CodeFile::is_entry_point(uint64_t address) const {
+  constexpr uint64_t longest_start_code = 80;
+  const uint64_t entry = headers_ ? headers_->header().e_entry : 0;
+  return entry != 0 && address - entry < longest_start_code;
+}
+
+std::string CodeFile::bytes_at(uint64_t address, size_t size) const {
+  if (!headers_) return {};
+  for (const Elf64_Phdr& segment : headers_->segments()) {
+    const uint64_t inside = address - segment.p_vaddr;
+    if (segment.p_type != PT_LOAD || inside >= segment.p_filesz) continue;
+    return bytes_in_file(segment.p_offset + inside, std::min(size, segment.p_filesz - inside));
+  }
+  return {};
+}
+
+std::string CodeFile::bytes_in_file(uint64_t offset, size_t size) const {
+  if (!headers_ || offset >= headers_->bytes().size()) return {};
+  const std::string_view mapped = headers_->bytes().substr(offset, size);
+  if (!file_) return std::string(mapped);
+  std::string bytes(mapped.size(), '\0');
+  const ssize_t got = pread(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+  bytes.resize(static_cast<size_t>(std::max<ssize_t>(got, 0)));
+  return bytes;
+}
+
+const unwind::FrameRule* CodeFile::rule_at(uint64_t address) {
+  if (!headers_) return nullptr;
+  const auto [entry, is_new] = rules_.try_emplace(address);
+  std::optional<unwind::FrameRule>& rule = entry->second;
+  if (is_new) rule = find_rule(address);
+  return rule ? &*rule : nullptr;
+}
+
+std::optional<unwind::FrameRule> CodeFile::find_rule(uint64_t address) {
+  if (!eh_frame_) eh_frame_ = read_eh_frame();
+  if (auto rule = unwind::rule_for(eh_frame_->table, address)) return rule;
+  if (!debug_frame_) debug_frame_ = read_debug_frame();
+  return unwind::rule_for(debug_frame_->table, address);
+}
+
+// Static programs have the section but no header, and some stripped ones only the header.
+std::unique_ptr<CodeFile::Frames> CodeFile::read_eh_frame() const {
+  auto frames = std::make_unique<Frames>();
+  unwind::Section header;
+  if (const Elf64_Phdr* segment = headers_ ? headers_->find_segment(PT_GNU_EH_FRAME) : nullptr) {
+    frames->header = bytes_at(segment->p_vaddr, segment->p_filesz);
+    header = as_section(frames->header, segment->p_vaddr);
+  }
+  const uint64_t address = eh_frame_section_
+                               ? eh_frame_section_->header.sh_addr
+                               : unwind::FrameTable::frames_address(header).value_or(0);
+  if (address == 0) return frames;
+  frames->bytes = bytes_at(address, eh_frame_section_ ? eh_frame_section_->header.sh_size : ~0UL);
+  frames->table = unwind::FrameTable(as_section(frames->bytes, address));
+  if (!frames->table.use_header(header)) frames->build_index();
+  return frames;
+}
+
+std::unique_ptr<CodeFile::Frames> CodeFile::read_debug_frame() const {
+  auto frames = std::make_unique<Frames>();
+  if (!debug_frame_section_) return frames;
+  const Elf64_Shdr& section = debug_frame_section_->header;
+  frames->bytes = bytes_in_file(section.sh_offset, section.sh_size);
+  frames->table =
+      unwind::FrameTable(as_section(frames->bytes, 0), unwind::FrameTable::Kind::debug_frame);
+  frames->build_index();
+  return frames;
+}
+
+void CodeFile::Frames::build_index() {
+  index.resize(table.index_capacity());
+  table.build_index(index);
+}
+
+CodeFile& CodeFiles::open(pid_t process, const MappedCode& mapping) {
+  if (mapping.path == "[vdso]") return named(mapping.path);
+  if (!mapping.is_file()) return generated();
+  // The later ones reach into containers, and files that have been deleted or replaced.
+  for (const std::string& candidate :
+       {mapping.path, fmt::format("/proc/{}/root{}", process, mapping.path),
+        fmt::format("/proc/{}/map_files/{:x}-{:x}", process, mapping.start, mapping.end),
+        fmt::format("/proc/{}/exe", process)}) {
+    if (CodeFile* file = open_as(candidate, mapping)) return *file;
+  }
+  if (mapping.path.starts_with("/memfd:")) return generated();
+  // Without the file its offsets cannot become addresses, so no file may later give it names.
+  return named(fmt::format("[unreadable {}]", mapping.path));
+}
+
+CodeFile* CodeFiles::open_as(const std::string& candidate, const MappedCode& mapping) {
+  struct stat status {};
+  if (stat(candidate.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
+  if (mapping.build_id.empty() && status.st_ino != mapping.inode) return nullptr;
+  auto& known = opened_[{mapping.path, status.st_dev, status.st_ino, status.st_mtim.tv_sec,
+                         status.st_mtim.tv_nsec}];
+  if (!known) {
+    Descriptor file(::open(candidate.c_str(), O_RDONLY | O_CLOEXEC));
+    auto headers = file ? ElfFile::try_open(path_of_descriptor(file)) : std::nullopt;
+    if (!headers) return nullptr;
+    known = std::make_unique<CodeFile>(mapping.path, std::move(*headers), std::move(file));
+  }
+  return mapping.build_id.empty() || mapping.build_id == known->build_id() ? known.get() : nullptr;
+}
+
+CodeFile& CodeFiles::named(const std::string& name) {
+  auto& known = named_[name];
+  if (!known) {
+    auto own = name == "[vdso]" ? ElfFile::try_open(name) : std::nullopt;
+    known = own ? std::make_unique<CodeFile>(name, std::move(*own), Descriptor())
+                : std::make_unique<CodeFile>(name);
+  }
+  return *known;
+}
+
+}  // namespace tally

@@ -1,0 +1,84 @@
+#include "collect/sample/recorder.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "collect/sample/kernel_symbols.h"
+#include "profile/markers.h"
+#include "symbols/symbolize.h"
+
+namespace tally {
+
+Recorder::Recorder(Profile& profile, RunId run, const Event& event, bool wall)
+    : profile_(profile), run_(run), wall_(wall), builder_(profile), processes_(profile, run) {
+  if (wall) profile.events.push_back({"wall_time", "nanoseconds", Accuracy::sampled});
+  profile.events.push_back(event);
+  profile.events.push_back({"samples", "count", Accuracy::sampled});
+}
+
+void Recorder::add(const Sample& sample) {
+  const bool waits =
+      sample.state == Sample::State::waiting || sample.state == Sample::State::waiting_for_cpu;
+  const uint64_t all_values[] = {sample.weight, waits ? 0 : sample.weight, 1};
+  const auto values = std::span(all_values).subspan(wall_ ? 0 : 1);
+
+  const StackCost key{.stack = intern_stack(sample), .thread = processes_.row_of(sample.task)};
+  builder_.add(SelfCost{profile_.stacks[key.stack].location, key.thread}, values);
+  const uint64_t time = std::max(sample.time, start_time_) - start_time_;
+  profile_.samples.push_back({time, builder_.add(key, values)});
+
+  ++(waits ? summary_.waiting_samples : summary_.running_samples);
+  if (!waits) summary_.sampled_weight += sample.weight;
+  if (sample.user_stack != nullptr && sample.user_stack->is_cut) ++summary_.cut_stacks;
+}
+
+StackId Recorder::intern_stack(const Sample& sample) {
+  StackId stack;
+  if (sample.user_stack != nullptr) {
+    if (sample.user_stack->is_cut) stack = with_marker(stack, cut_stack_marker);
+    for (const auto& frame : std::views::reverse(sample.user_stack->frames)) {
+      stack = builder_.stack(stack, location_of(frame));
+    }
+  }
+  if (sample.state == Sample::State::in_kernel) {
+    const ModuleId kernel = builder_.module(kernel_marker);
+    if (sample.kernel_frames.empty()) stack = with_marker(stack, kernel_marker, kernel);
+    for (const uint64_t address : std::views::reverse(sample.kernel_frames)) {
+      stack = builder_.stack(stack, builder_.location({kernel, address}));
+    }
+  }
+  if (sample.state == Sample::State::waiting_for_cpu) return with_marker(stack, no_cpu_marker);
+  return stack ? stack : with_marker(stack, unknown_marker);
+}
+
+StackId Recorder::with_marker(StackId caller, std::string_view name, ModuleId module) {
+  return builder_.stack(caller, marker_location(builder_, name, module));
+}
+
+LocationId Recorder::location_of(const UserStack::Frame& frame) {
+  const CodeFile* file = frame.mapping.file;
+  if (file == nullptr) return marker_location(builder_, unknown_marker);
+  ModuleId& module = modules_[file];
+  if (!module) module = builder_.module(file->path(), file->build_id());
+  return builder_.location({module, frame.address - frame.mapping.bias});
+}
+
+void Recorder::finish() {
+  std::ranges::stable_sort(profile_.samples, {}, &TimedSample::time);
+  std::vector<std::string>& notes = profile_.runs[run_].notes;
+  if (!name_kernel_functions(builder_)) {
+    notes.emplace_back("the kernel hides its symbols; run as root, or lower kernel.kptr_restrict");
+  }
+  SymbolizeOptions options;
+  for (const auto& [file, module] : modules_) {
+    if (file->build_id().empty() || file->held_path().empty()) continue;
+    const auto now_there = ElfFile::try_open(file->path());
+    if (!now_there || now_there->build_id() != file->build_id()) {
+      options.binaries.push_back(file->held_path());
+    }
+  }
+  symbolize(profile_, options);
+}
+
+}  // namespace tally

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+
+#include "collect/sample/clock.h"
+#include "collect/sample/process_table.h"
+#include "collect/sample/sampling_summary.h"
+#include "collect/sample/user_stack.h"
+#include "profile/profile_builder.h"
+
+namespace tally {
+
+// One look at one thread, by any of the samplers.
+struct Sample {
+  enum class State : uint8_t { running, in_kernel, waiting, waiting_for_cpu };
+
+  Task task;
+  uint64_t time = 0;
+  uint64_t weight = 0;  // how much of the event it stands for; nanoseconds if the thread waits
+  State state = State::running;
+  const UserStack* user_stack = nullptr;
+  std::span<const uint64_t> kernel_frames;  // innermost first
+};
+
+// Adds samples to a profile as they come, so that nothing but their stacks' addresses is kept.
+class Recorder {
+public:
+  // Gives the profile its events: wall time if asked for, `event`, and the number of samples.
+  Recorder(Profile& profile, RunId run, const Event& event, bool wall);
+
+  ProcessTable& processes() { return processes_; }
+  SamplingSummary& summary() { return summary_; }
+
+  void add(const Sample& sample);
+  // Names the functions, while the binaries are still held open.
+  void finish();
+
+private:
+  StackId intern_stack(const Sample& sample);
+  StackId with_marker(StackId caller, std::string_view name, ModuleId module = {});
+  LocationId location_of(const UserStack::Frame& frame);
+
+  Profile& profile_;
+  RunId run_;
+  bool wall_;
+  uint64_t start_time_ = sample_clock();
+  ProfileBuilder builder_;
+  ProcessTable processes_;
+  SamplingSummary summary_;
+  std::unordered_map<const CodeFile*, ModuleId> modules_;
+};
+
+}  // namespace tally

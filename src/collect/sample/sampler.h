@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/process.h"
+#include "profile/profile.h"
+
+namespace tally {
+
+struct SampleOptions {
+  enum class Method : uint8_t { automatic, perf, ptrace };
+  static constexpr uint64_t largest_stack_copy = 65528;  // the kernel's limit
+
+  // One of these says what to sample. With `whole_system`, a command only sets how long.
+  std::vector<std::string> command;
+  uint64_t process = 0;
+  bool whole_system = false;
+  std::string cgroup;  // limits `whole_system`
+
+  double duration = 0;  // seconds; 0 is until the program ends, or Ctrl-C
+  uint64_t frequency = 999;
+  std::string event;    // empty for the CPU clock
+  uint64_t period = 0;  // events between samples, in place of `frequency`
+  bool wall = false;
+  bool kernel_stacks = false;
+  uint64_t stack_copy = largest_stack_copy;
+  Method method = Method::automatic;
+};
+
+struct SampleResult {
+  Profile profile;    // symbolized; its one run has the settings and notes of the sampling
+  ExitStatus status;  // of the command, if there was one
+};
+
+// Runs or watches the program, and samples it until the end.
+SampleResult sample(const SampleOptions& options);
+
+}  // namespace tally

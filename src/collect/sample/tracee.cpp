@@ -1,0 +1,74 @@
+#include "collect/sample/tracee.h"
+
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+namespace tally {
+
+bool seize_thread(pid_t thread) {
+  constexpr long options =
+      PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
+  return ptrace(PTRACE_SEIZE, thread, nullptr, options) == 0;
+}
+
+void interrupt_thread(pid_t thread) { ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr); }
+
+TraceeStop::TraceeStop(pid_t thread, int stop_code)
+    : thread_(thread), signal_(stop_code & 0xff), event_(stop_code >> 8) {
+  user_regs_struct machine{};
+  if (ptrace(PTRACE_GETREGS, thread, nullptr, &machine) == 0) machine_ = machine;
+}
+
+bool TraceeStop::is_interrupt() const { return event_ == PTRACE_EVENT_STOP && signal_ == SIGTRAP; }
+bool TraceeStop::is_job_control() const {
+  return event_ == PTRACE_EVENT_STOP && signal_ != SIGTRAP;
+}
+bool TraceeStop::is_exec() const { return event_ == PTRACE_EVENT_EXEC; }
+
+pid_t TraceeStop::former_id() const {
+  auto id = static_cast<unsigned long>(thread_);
+  ptrace(PTRACE_GETEVENTMSG, thread_, nullptr, &id);
+  return static_cast<pid_t>(id);
+}
+
+std::optional<unwind::Registers> TraceeStop::registers() const {
+  if (!machine_) return std::nullopt;
+  const user_regs_struct& m = *machine_;
+  unwind::Registers registers;
+  unsigned number = 0;
+  for (const uint64_t value : {m.rax, m.rdx, m.rcx, m.rbx, m.rsi, m.rdi, m.rbp, m.rsp, m.r8, m.r9,
+                               m.r10, m.r11, m.r12, m.r13, m.r14, m.r15, m.rip}) {
+    registers.set(number++, value);
+  }
+  return registers;
+}
+
+void TraceeStop::resume() {
+  if (is_job_control()) {
+    ptrace(PTRACE_LISTEN, thread_, nullptr, nullptr);
+    return;
+  }
+  restart_broken_wait();
+  ptrace(PTRACE_CONT, thread_, nullptr, event_ == 0 ? long{signal_} : 0L);
+}
+
+// These calls fail with EINTR after any stop, even with no handler to run. The kernel's own code
+// for "restart unless a handler runs" gives what they would have done untraced.
+void TraceeStop::restart_broken_wait() {
+  constexpr long restart_unless_handled = -514;  // ERESTARTNOHAND
+  constexpr long waits[] = {SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait,
+                            SYS_semop,      SYS_semtimedop,  SYS_io_getevents, SYS_io_uring_enter,
+                            SYS_accept,     SYS_accept4,     SYS_recvfrom,     SYS_recvmsg,
+                            SYS_recvmmsg,   SYS_sendto,      SYS_sendmsg,      SYS_sendmmsg,
+                            SYS_read,       SYS_readv,       SYS_write,        SYS_writev};
+  if (!machine_ || static_cast<long>(machine_->rax) != -EINTR) return;
+  if (std::ranges::count(waits, static_cast<long>(machine_->orig_rax)) == 0) return;
+  machine_->rax = static_cast<uint64_t>(restart_unless_handled);
+  ptrace(PTRACE_SETREGS, thread_, nullptr, &*machine_);
+}
+
+}  // namespace tally

@@ -1,0 +1,165 @@
+#include "collect/sample/tracer.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cerrno>
+#include <cstring>
+
+#include "base/error.h"
+#include "collect/perf/proc_files.h"
+
+namespace tally {
+
+Tracer::Tracer(const SampleOptions& options, Recorder& recorder)
+    : recorder_(recorder), ticker_(options.frequency), unwinder_(recorder.processes()) {
+  if (!options.wall) return;
+  waits_.emplace(recorder, ticker_.period(), [this](Task task, const unwind::Registers& at) {
+    return unwinder_.unwind(task, at);
+  });
+}
+
+void Tracer::attach(pid_t process) {
+  root_ = process;
+  int error = ESRCH;
+  // Threads that traced ones create are traced by themselves, so this comes to an end.
+  for (bool found_more = true; std::exchange(found_more, false);) {
+    for (const pid_t thread : threads_of(process)) {
+      if (rota_.threads().contains(thread)) continue;
+      if (seize_thread(thread)) {
+        adopt(thread);
+        found_more = true;
+      } else {
+        error = errno;
+      }
+    }
+  }
+  if (!rota_.threads().empty()) return;
+  fail(
+      "process {}: cannot sample with ptrace: {}; detach any debugger, and run as root, lower "
+      "kernel.yama.ptrace_scope or, in Docker, add --cap-add PERFMON or SYS_PTRACE",
+      process, std::strerror(error));
+}
+
+void Tracer::sample_until_over(Subject& subject) {
+  while (handle_news() && subject.wait_until(ticker_.next())) {
+    if (ticker_.is_due()) tick();
+  }
+  // An interrupt that nobody answers could leave a system call broken off.
+  const uint64_t give_up = sample_clock() + 100'000'000;
+  while (handle_news() && !interrupted_.empty() && sample_clock() < give_up) usleep(200);
+  for (auto& [id, thread] : rota_.threads()) count_time(thread);
+}
+
+Tracer::Traced& Tracer::adopt(pid_t thread) {
+  if (const auto known = rota_.threads().find(thread); known != rota_.threads().end()) {
+    return known->second;
+  }
+  const Task task{process_of(thread), thread};
+  ThreadProbe probe(task);
+  const SchedulerTimes times = probe.times().value_or(SchedulerTimes{});
+  if (waits_) waits_->watch(task);
+  busy_.insert(thread);
+  return rota_.threads()
+      .emplace(thread, Traced{std::move(probe), times, times.running})
+      .first->second;
+}
+
+void Tracer::forget(pid_t thread) {
+  rota_.threads().erase(thread);
+  busy_.erase(thread);
+  interrupted_.erase(thread);
+  if (waits_) waits_->forget(thread);
+}
+
+void Tracer::tick() {
+  if (waits_) waits_->tick();
+  rota_.visit_next([this](Traced& thread) { busy_.insert(thread.probe.task().thread); });
+  std::erase_if(busy_, [this](pid_t thread) {
+    return !interrupted_.contains(thread) && !interrupt_if_running(adopt(thread));
+  });
+}
+
+// Returns whether the thread is worth a look on the next tick. One that has not had a CPU since the
+// last look is left alone: it has used no time, and might never get to use any.
+bool Tracer::interrupt_if_running(Traced& thread) {
+  const auto times = thread.probe.times();
+  if (!times) return false;
+  const bool has_run = std::exchange(thread.last_seen, *times) != *times;
+  if (!has_run) return false;
+  if (thread.probe.look().is_runnable || thread.probe.is_hidden()) {
+    interrupt_thread(thread.probe.task().thread);
+    interrupted_.insert(thread.probe.task().thread);
+  }
+  return true;
+}
+
+// Returns false once the first process has ended, which is left for its parent to wait for.
+bool Tracer::handle_news() {
+  // The limit keeps a program that stops all the time from holding up the ticks.
+  for (size_t left = rota_.threads().size() + 1; left > 0; --left) {
+    siginfo_t news{};
+    if (waitid(P_ALL, 0, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) return false;
+    const pid_t thread = news.si_pid;
+    if (thread == 0) break;
+    const bool has_stopped = news.si_code == CLD_TRAPPED;
+    if (!has_stopped && thread == root_) return false;
+    if (!has_stopped && rota_.threads().contains(thread)) {
+      count_time(adopt(thread));
+      recorder_.processes().ended(adopt(thread).probe.task());
+      forget(thread);
+    }
+    siginfo_t taken{};
+    const int kind = has_stopped ? WSTOPPED : WEXITED;
+    waitid(P_PID, static_cast<id_t>(thread), &taken, kind | WNOHANG | __WALL);
+    if (taken.si_code == CLD_TRAPPED) on_stop(thread, taken.si_status);
+  }
+  return true;
+}
+
+void Tracer::on_stop(pid_t thread, int stop_code) {
+  TraceeStop stop(thread, stop_code);
+  if (stop.is_exec()) on_exec(thread, stop.former_id());
+  const bool is_new = !rota_.threads().contains(thread);
+  Traced& traced = adopt(thread);
+  if (is_new) recorder_.processes().appeared(traced.probe.task());
+  // Any stop uses up the interrupt.
+  const bool was_interrupted = interrupted_.erase(thread) > 0;
+  if (const auto registers = stop.registers();
+      registers && was_interrupted && stop.is_interrupt()) {
+    take_sample(traced, *registers);
+  }
+  stop.resume();
+}
+
+void Tracer::on_exec(pid_t process, pid_t former_thread) {
+  if (rota_.threads().contains(process) && former_thread == process) count_time(adopt(process));
+  forget(former_thread);
+  forget(process);
+  recorder_.processes().executed(process, name_of_thread(process));
+  adopt(process);
+}
+
+// The time since the last sample goes to this one, so the total stays true when ticks are missed.
+void Tracer::take_sample(Traced& thread, const unwind::Registers& registers) {
+  count_time(thread);
+  if (thread.unsampled_time < ticker_.period() / 4) return;
+  const Task task = thread.probe.task();
+  if (std::has_single_bit(++thread.samples)) {
+    recorder_.processes().renamed(task, name_of_thread(task.thread));
+  }
+  const UserStack stack = unwinder_.unwind(task, registers);
+  recorder_.add({task, sample_clock(), std::exchange(thread.unsampled_time, 0),
+                 Sample::State::running, &stack});
+}
+
+void Tracer::count_time(Traced& thread) {
+  thread.last_seen = thread.probe.times().value_or(thread.last_seen);
+  const uint64_t time = thread.last_seen.running - thread.counted_time;
+  thread.counted_time += time;
+  thread.unsampled_time += time;
+  recorder_.summary().cpu_time += time;
+}
+
+}  // namespace tally

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <set>
+
+#include "collect/sample/live_unwinder.h"
+#include "collect/sample/recorder.h"
+#include "collect/sample/rota.h"
+#include "collect/sample/subject.h"
+#include "collect/sample/thread_probe.h"
+#include "collect/sample/tracee.h"
+#include "collect/sample/wait_sampler.h"
+
+namespace tally {
+
+// Traces a process and its descendants, and samples the threads that run. One thread must make all
+// the calls, and the tracing lasts until that thread ends.
+class Tracer {
+public:
+  Tracer(const SampleOptions& options, Recorder& recorder);
+
+  // Throws if the process may not be traced.
+  void attach(pid_t process);
+  void sample_until_over(Subject& subject);
+
+private:
+  struct Traced {
+    ThreadProbe probe;
+    SchedulerTimes last_seen;
+    uint64_t counted_time = 0;  // its running time up to here is in the summary
+    uint64_t unsampled_time = 0;
+    uint64_t samples = 0;
+  };
+
+  Traced& adopt(pid_t thread);
+  void forget(pid_t thread);
+  void tick();
+  bool interrupt_if_running(Traced& thread);
+  bool handle_news();
+  void on_stop(pid_t thread, int stop_code);
+  void on_exec(pid_t process, pid_t former_thread);
+  void take_sample(Traced& thread, const unwind::Registers& registers);
+  void count_time(Traced& thread);
+
+  Recorder& recorder_;
+  Ticker ticker_;
+  LiveUnwinder unwinder_;
+  std::optional<WaitSampler> waits_;
+  pid_t root_ = 0;
+  Rota<Traced> rota_;
+  std::set<pid_t> busy_;         // looked at on every tick, and not only in their turn
+  std::set<pid_t> interrupted_;  // and not yet stopped
+};
+
+}  // namespace tally

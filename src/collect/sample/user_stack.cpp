@@ -1,0 +1,110 @@
+#include "collect/sample/user_stack.h"
+
+#include <array>
+#include <cstring>
+
+#include "collect/sample/prologue.h"
+#include "unwind/walk.h"
+
+namespace tally {
+namespace {
+
+constexpr size_t deepest_stack = 4096;
+
+class SampledProcess final : public unwind::Target {
+public:
+  SampledProcess(const AddressSpace& space, unwind::StackMemory& memory)
+      : space_(space), memory_(memory) {}
+
+  bool met_unknown_code() const { return met_unknown_code_; }
+
+  const AddressSpace::Mapping* mapping_at(uint64_t address) {
+    if (last_ == nullptr || address < last_->start || address >= last_->end) {
+      last_ = space_.find(address);
+    }
+    met_unknown_code_ |= last_ == nullptr;
+    return last_;
+  }
+
+  std::optional<uint64_t> read_stack(uint64_t address) override {
+    return memory_.read_stack(address);
+  }
+
+  const unwind::FrameRule* rule_at(uint64_t address) override {
+    const auto* mapping = mapping_at(address);
+    return mapping != nullptr ? mapping->file->rule_at(address - mapping->bias) : nullptr;
+  }
+
+  bool is_code(uint64_t address) override { return mapping_at(address) != nullptr; }
+
+  std::optional<uint64_t> code_before(uint64_t address) override {
+    uint64_t code = 0;
+    const std::string bytes = code_at(address - sizeof code, sizeof code);
+    if (bytes.size() != sizeof code) return std::nullopt;
+    std::memcpy(&code, bytes.data(), sizeof code);
+    return code;
+  }
+
+  bool is_entry_point(uint64_t address) override {
+    const auto* mapping = mapping_at(address);
+    return mapping != nullptr && mapping->file->is_entry_point(address - mapping->bias);
+  }
+
+  // /proc does not give a sleeping thread's frame pointer. The prologue says where the return
+  // address is at the nearest; stack arguments and alloca put it farther.
+  std::optional<uint64_t> find_cfa(uint64_t address, uint64_t sp) override {
+    constexpr uint64_t farthest = 1 << 20;
+    const unwind::FrameRule* rule = rule_at(address);
+    if (rule == nullptr) return std::nullopt;
+    const uint64_t function = address - rule->offset_in_function;
+    const uint64_t nearest = sp + fixed_frame_size(code_at(function, longest_prologue));
+    for (uint64_t slot = nearest; slot < nearest + farthest; slot += sizeof slot) {
+      const auto word = read_stack(slot);
+      if (!word) break;
+      const bool is_aligned_for_call = slot % 16 == 8;
+      if (is_aligned_for_call && may_return_to(*word, slot == nearest ? 0 : function)) {
+        return slot + sizeof slot;
+      }
+    }
+    return std::nullopt;
+  }
+
+private:
+  std::string code_at(uint64_t address, size_t size) {
+    const auto* mapping = space_.find(address);
+    return mapping != nullptr ? mapping->file->bytes_at(address - mapping->bias, size) : "";
+  }
+
+  // Whether `address` follows a call: any call if `function` is 0, and otherwise one that can be
+  // seen to reach it, since dead return addresses litter a frame.
+  bool may_return_to(uint64_t address, uint64_t function) {
+    const auto code = code_before(address);
+    if (!code || !unwind::ends_with_call(*code)) return false;
+    const auto distance = static_cast<int64_t>(*code) >> 32;
+    return function == 0 || address + static_cast<uint64_t>(distance) == function;
+  }
+
+  const AddressSpace& space_;
+  unwind::StackMemory& memory_;
+  const AddressSpace::Mapping* last_ = nullptr;
+  bool met_unknown_code_ = false;
+};
+
+}  // namespace
+
+UserStack unwind_user_stack(const AddressSpace& space, const unwind::Registers& registers,
+                            unwind::StackMemory& memory) {
+  SampledProcess process(space, memory);
+  std::array<uint64_t, deepest_stack> addresses;
+  const unwind::Walk walk = unwind::walk(process, registers, addresses);
+  UserStack stack{.is_cut = !walk.reached_root};
+  stack.frames.reserve(walk.depth);
+  for (const uint64_t address : std::span(addresses).first(walk.depth)) {
+    const auto* mapping = process.mapping_at(address);
+    stack.frames.push_back({mapping != nullptr ? *mapping : AddressSpace::Mapping{}, address});
+  }
+  stack.met_unknown_code = process.met_unknown_code();
+  return stack;
+}
+
+}  // namespace tally

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "collect/sample/address_space.h"
+#include "unwind/registers.h"
+
+namespace tally {
+
+// A thread's frames in user space.
+struct UserStack {
+  struct Frame {
+    AddressSpace::Mapping mapping;  // its file is null outside all known code
+    uint64_t address = 0;           // at run time
+  };
+  std::vector<Frame> frames;  // innermost first
+  bool is_cut = false;
+  bool met_unknown_code = false;
+};
+
+UserStack unwind_user_stack(const AddressSpace& space, const unwind::Registers& registers,
+                            unwind::StackMemory& memory);
+
+}  // namespace tally

@@ -1,0 +1,55 @@
+#include "collect/sample/wait_sampler.h"
+
+#include <algorithm>
+
+namespace tally {
+
+void WaitSampler::watch(Task task) {
+  ThreadProbe probe(task);
+  const SchedulerTimes times = probe.times().value_or(SchedulerTimes{});
+  const uint64_t now = sample_clock();
+  rota_.threads().insert_or_assign(
+      task.thread, Watched{std::move(probe), now, now, times, times.waiting_for_cpu});
+}
+
+void WaitSampler::tick() {
+  rota_.visit_next([this](Watched& thread) { look_at(thread); });
+}
+
+void WaitSampler::look_at(Watched& thread) {
+  const Task task = thread.probe.task();
+  const auto times = thread.probe.times();
+  if (!times) return;
+  const uint64_t now = sample_clock();
+  if (const uint64_t wait = times->waiting_for_cpu - thread.recorded_cpu_wait; wait >= period_) {
+    recorder_.add({task, now, wait, Sample::State::waiting_for_cpu});
+    thread.recorded_cpu_wait += wait;
+  }
+  if (const auto registers = thread.probe.look().asleep_at) {
+    if (!thread.stack || *times != thread.settled_times) {
+      thread.stack = unwinder_(task, *registers);
+      if (thread.probe.times() != times) thread.stack.reset();  // it woke while it was being read
+    }
+    if (thread.stack) record_sleep(thread, *times, now);
+  }
+  if (thread.probe.is_hidden() && !std::exchange(thread.was_hidden, true)) {
+    ++recorder_.summary().hidden_threads;
+  }
+  thread.last_look = now;
+}
+
+// A thread slept for the time that the scheduler does not account for, so the weights stay true
+// when looks come late. The cap keeps time that a hypervisor took from piling up over a long run.
+void WaitSampler::record_sleep(Watched& thread, const SchedulerTimes& times, uint64_t now) {
+  const uint64_t awake = times.running - thread.settled_times.running + times.waiting_for_cpu -
+                         thread.settled_times.waiting_for_cpu;
+  const uint64_t elapsed = now - thread.settled_at;
+  const uint64_t cap = 4 * std::max(period_, now - thread.last_look);
+  const uint64_t slept = std::min(elapsed - std::min(elapsed, awake), cap);
+  thread.settled_at = now;
+  thread.settled_times = times;
+  if (slept == 0 || !thread.stack) return;
+  recorder_.add({thread.probe.task(), now, slept, Sample::State::waiting, &*thread.stack});
+}
+
+}  // namespace tally

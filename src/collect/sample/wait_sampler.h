@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "collect/sample/recorder.h"
+#include "collect/sample/rota.h"
+#include "collect/sample/thread_probe.h"
+
+namespace tally {
+
+// Samples where threads wait, which no CPU event sees. It never disturbs them.
+class WaitSampler {
+public:
+  using Unwinder = std::function<UserStack(Task, const unwind::Registers&)>;
+
+  WaitSampler(Recorder& recorder, uint64_t period, Unwinder unwinder)
+      : recorder_(recorder), period_(period), unwinder_(std::move(unwinder)) {}
+
+  void watch(Task task);
+  void forget(pid_t thread) { rota_.threads().erase(thread); }
+  // Call it once a period.
+  void tick();
+
+private:
+  struct Watched {
+    ThreadProbe probe;
+    uint64_t last_look = 0;
+    uint64_t settled_at = 0;  // its sleep up to this time has been recorded
+    SchedulerTimes settled_times;
+    uint64_t recorded_cpu_wait = 0;
+    std::optional<UserStack> stack;  // where it slept at `settled_at`
+    bool was_hidden = false;
+  };
+
+  void look_at(Watched& thread);
+  void record_sleep(Watched& thread, const SchedulerTimes& times, uint64_t now);
+
+  Recorder& recorder_;
+  uint64_t period_;
+  Unwinder unwinder_;
+  Rota<Watched> rota_;
+};
+
+}  // namespace tally

@@ -1,0 +1,208 @@
+// Spends its time in the way that its first argument names.
+#define _GNU_SOURCE
+#include <alloca.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "spin.h"
+
+static char** arguments;
+static double seconds = 0.1;
+
+KEEP void work(void) { spin(seconds); }
+
+KEEP void two_thirds(long steps) { count_down(2 * steps); }
+KEEP void one_third(long steps) { count_down(steps); }
+
+// The lengths vary, so that the loop cannot fall into step with a sampler.
+KEEP void split(void) {
+  while (seconds_of(CLOCK_THREAD_CPUTIME_ID) < seconds) {
+    const long steps = 100000 + rand() % 400000;
+    two_thirds(steps);
+    one_third(steps);
+  }
+}
+
+// Most pages of the buffer are never touched.
+KEEP void large_frame(void) {
+  volatile char buffer[40000];
+  buffer[0] = 0;
+  work();
+  buffer[0]++;
+}
+
+KEEP void realigned(int size) {
+  volatile char aligned[64] __attribute__((aligned(64)));
+  volatile char* varying = alloca(size);
+  aligned[0] = varying[0] = 0;
+  work();
+  aligned[0]++;
+}
+KEEP void odd_frame(void) {
+  realigned(100);
+  NO_TAIL_CALL;
+}
+
+KEEP void descend(int depth) {
+  volatile char frame[1000];
+  frame[0] = 0;
+  if (depth == 0) work();
+  if (depth > 0) descend(depth - 1);
+  frame[0]++;
+}
+KEEP void too_deep(void) { descend(200); }
+
+KEEP void handler(int number) {
+  (void)number;
+  work();
+  NO_TAIL_CALL;
+}
+KEEP void in_handler(void) {
+  signal(SIGUSR1, handler);
+  raise(SIGUSR1);
+  NO_TAIL_CALL;
+}
+
+KEEP void in_vdso(void) {
+  while (seconds_of(CLOCK_THREAD_CPUTIME_ID) < seconds) {
+    for (int i = 0; i < 20000; i++) seconds_of(CLOCK_MONOTONIC_COARSE);
+  }
+}
+
+KEEP void in_kernel(void) {
+  static char block[1 << 20];
+  FILE* zeros = fopen("/dev/zero", "r");
+  while (seconds_of(CLOCK_THREAD_CPUTIME_ID) < seconds && fread(block, sizeof block, 1, zeros)) {
+  }
+}
+
+KEEP void coroutine(void) {
+  work();
+  NO_TAIL_CALL;
+}
+KEEP void in_coroutine(void) {
+  ucontext_t home, away;
+  getcontext(&away);
+  away.uc_stack = (stack_t){.ss_sp = malloc(1 << 16), .ss_size = 1 << 16};
+  away.uc_link = &home;
+  makecontext(&away, coroutine, 0);
+  swapcontext(&home, &away);
+}
+
+// push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret
+KEEP void generated(void) {
+  void* page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANON, -1, 0);
+  memcpy(page, "\x55\x48\x89\xe5\xff\xd7\x5d\xc3", 8);
+  ((void (*)(void (*)(void)))page)(work);
+  NO_TAIL_CALL;
+}
+
+KEEP void* in_thread(void* name) {
+  pthread_setname_np(pthread_self(), name);
+  work();
+  return NULL;
+}
+KEEP void threads(void) {
+  pthread_t first, second;
+  pthread_create(&first, NULL, in_thread, "first");
+  pthread_create(&second, NULL, in_thread, "second");
+  pthread_join(first, NULL);
+  pthread_join(second, NULL);
+}
+
+KEEP void in_child(void) { spin(seconds); }
+KEEP void before_exec(void) { spin(seconds); }
+KEEP void family(void) {
+  if (fork() == 0) {
+    in_child();
+    exit(0);
+  }
+  wait(NULL);
+  before_exec();
+  execl(arguments[0], arguments[0], "work", arguments[2], NULL);
+}
+
+// Each library is loaded where the one before it was.
+KEEP void plugins(void) {
+  for (char** path = arguments + 3; *path != NULL; path++) {
+    void* library = dlopen(*path, RTLD_NOW);
+    ((void (*)(double))dlsym(library, "run_plugin"))(seconds);
+    dlclose(library);
+  }
+}
+
+KEEP void nap(void) {
+  usleep(2e6 * seconds);
+  NO_TAIL_CALL;
+}
+KEEP void work_and_nap(void) {
+  work();
+  nap();
+  NO_TAIL_CALL;
+}
+
+// epoll_wait is one of the calls that a stop breaks off.
+KEEP void short_waits(void) {
+  struct epoll_event event;
+  const int nothing = epoll_create1(0);
+  for (int round = 0; seconds_of(CLOCK_THREAD_CPUTIME_ID) < seconds; round++) {
+    count_down(20000);
+    if (epoll_wait(nothing, &event, 1, round % 50 == 0) != 0) exit(errno);
+  }
+}
+
+KEEP void touch_pages(void) {
+  volatile char* pages = mmap(NULL, 1000 << 12, PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  madvise((void*)pages, 1000 << 12, MADV_NOHUGEPAGE);
+  for (int page = 0; page < 1000; page++) pages[page << 12] = 1;
+}
+
+// Says that it is ready, and works in two threads until its input ends.
+KEEP void* serve(void* unused) {
+  for (;;) work();
+  return unused;
+}
+KEEP void server(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, serve, NULL);
+  puts("ready");
+  fflush(stdout);
+  while (getchar() != EOF) continue;
+}
+
+KEEP void killed(void) {
+  work();
+  raise(SIGKILL);
+}
+
+#define MODE(name) \
+  { #name, name }
+static const struct {
+  const char* name;
+  void (*run)(void);
+} modes[] = {MODE(work),         MODE(split),       MODE(large_frame), MODE(odd_frame),
+             MODE(too_deep),     MODE(in_handler),  MODE(in_vdso),     MODE(in_kernel),
+             MODE(in_coroutine), MODE(generated),   MODE(threads),     MODE(family),
+             MODE(plugins),      MODE(work_and_nap), MODE(short_waits), MODE(touch_pages),
+             MODE(server),       MODE(killed)};
+
+int main(int count, char** words) {
+  arguments = words;
+  if (count > 2) seconds = atof(words[2]);
+  for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {
+    if (strcmp(modes[i].name, words[1]) != 0) continue;
+    modes[i].run();
+    return 0;
+  }
+  return 2;
+}
