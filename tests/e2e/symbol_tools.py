@@ -26,8 +26,8 @@ def symbols(binary):
     return [(r[3], int(r[0], 16), int(r[1], 16)) for r in rows if len(r) == 4 and r[2] in "tTwW"]
 
 
-def symbolize(binary, addresses, *arguments, warning=None, **options):
-    result = run(DRIVER, binary, *arguments, input="".join(f"{a:x}\n" for a in addresses), **options)
+def symbolize(binary, addresses, *arguments, warning=None):
+    result = run(DRIVER, binary, *arguments, input="".join(f"{a:x}\n" for a in addresses))
     if warning is None:
         assert result.stderr == ""
     else:
