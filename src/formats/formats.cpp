@@ -1,6 +1,8 @@
 #include "formats/formats.h"
 
+#include "formats/cnt/count_file.h"
 #include "formats/gcov/gcov.h"
+#include "formats/lcov.h"
 #include "profile/tally_file.h"
 
 namespace tally {
@@ -27,6 +29,7 @@ const std::vector<ProfileReader>& profile_readers() {
   static const std::vector<ProfileReader> table = {
       // Known by a magic number
       {"tally", is_tally_file, plain_reader<decode_profile>, ".tally"},
+      {"cnt", is_count_file, plain_reader<read_count_file>, ".cnt"},
       {"gcda", is_gcov_data, gcov_reader, ".gcda"},
       {"gcno", is_gcov_notes, gcov_reader, ".gcno"},
 
@@ -44,6 +47,7 @@ const std::vector<ProfileWriter>& profile_writers() {
       // For viewers
 
       // For coverage
+      {"lcov", write_lcov},
 
       // For compilers and linkers
   };
