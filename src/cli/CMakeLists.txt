@@ -6,3 +6,7 @@ foreach(layer analysis collect compat formats symbols toolchain views)
   target_link_libraries(tally PRIVATE $<TARGET_NAME_IF_EXISTS:tally_${layer}>)
 endforeach()
 tally_ship(tally ${TALLY_BIN_DIR})
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${TALLY_BIN_DIR})
+file(CREATE_LINK tally ${PROJECT_BINARY_DIR}/${TALLY_BIN_DIR}/lprof SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/${TALLY_BIN_DIR}/lprof DESTINATION ${TALLY_BIN_DIR})

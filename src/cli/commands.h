@@ -5,6 +5,9 @@
 namespace tally {
 
 // Each command is one file. It returns its exit status, or throws Error.
+int run_cc(const Arguments& arguments);
+int run_cxx(const Arguments& arguments);
+int run_fc(const Arguments& arguments);
 int run_export(const Arguments& arguments);
 int run_merge(const Arguments& arguments);
 int run_report(const Arguments& arguments);

@@ -8,6 +8,7 @@
 #include "base/installation.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "compat/lprof/lprof.h"
 
 namespace tally {
 namespace {
@@ -28,6 +29,9 @@ const std::vector<Command>& commands() {
       {"sample", run_sample, recording, "Sample where time goes, with whole stacks"},
 
       // Compile
+      {"cc", run_cc, reading, "Compile C, with -ql for line counts or -pg for a call graph"},
+      {"c++", run_cxx, reading, "The same for C++"},
+      {"fc", run_fc, reading, "The same for Fortran"},
 
       // Read
       {"report", run_report, reading, "Show where the costs in a profile are"},
@@ -35,6 +39,7 @@ const std::vector<Command>& commands() {
       {"export", run_export, reading, "Write a profile in another tool's format"},
 
       // Stand in for older tools
+      {"lprof", lprof_main, reading, "List a program's source with each line's count"},
   };
   return table;
 }

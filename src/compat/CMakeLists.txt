@@ -1,0 +1,1 @@
+tally_layer(compat tally_analysis tally_formats tally_symbols tally_views)

@@ -1,0 +1,121 @@
+#include "compat/lprof/lprof.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "analysis/lookup.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/installation.h"
+#include "base/text.h"
+#include "compat/lprof/count_files.h"
+#include "compat/lprof/listing.h"
+#include "symbols/source_files.h"
+
+namespace tally {
+namespace {
+
+bool is_system_source(const FileCoverage& file) {
+  return file.source.path.starts_with("/usr/include/") || file.source.path.starts_with("/usr/lib/");
+}
+
+bool is_named_by(const std::string& name, const std::string& path) {
+  std::error_code ignored;
+  const std::string plain = join_path("", name);
+  return path == plain || path.ends_with('/' + plain) ||
+         std::filesystem::equivalent(name, path, ignored);
+}
+
+std::vector<FileCoverage> named_files(const std::vector<FileCoverage>& files,
+                                      const std::vector<std::string>& names) {
+  std::vector<FileCoverage> chosen;
+  for (const std::string& name : names) {
+    const auto is_named = [&](const auto& file) { return is_named_by(name, file.source.path); };
+    if (std::ranges::any_of(chosen, is_named)) continue;
+    if (std::ranges::none_of(files, is_named)) {
+      fail("{}: no line of this file is counted; -r takes files that were compiled with -ql", name);
+    }
+    std::ranges::copy_if(files, std::back_inserter(chosen), is_named);
+  }
+  return chosen;
+}
+
+SourceText find_listed_source(const Profile& profile, const FileCoverage& file,
+                              std::vector<std::string> folders) {
+  const std::filesystem::path program = path_of(profile, file.module);
+  folders.insert(folders.end(), {".", program.parent_path(), "/usr/include"});
+  return find_source(file.source, folders);
+}
+
+// A run under `tally count` also knows the lines of libraries whose sources nobody has.
+void drop_foreign_libraries(const Profile& profile, std::vector<FileCoverage>& files) {
+  if (!profile.find_event("instructions")) return;
+  std::erase_if(files, [&](const FileCoverage& file) {
+    const std::string_view module = path_of(profile, file.module);
+    return file.source.hash == 0 && (module.starts_with("/usr/lib") || module.starts_with("/lib"));
+  });
+}
+
+// Returns whether all sources were found.
+bool print_listings(const Profile& profile, const std::vector<FileCoverage>& files,
+                    const LprofRequest& request) {
+  bool is_complete = true;
+  const char* gap = "";
+  for (const FileCoverage& file : files) {
+    SourceText source = find_listed_source(profile, file, request.folders);
+    if (source.state == SourceText::State::missing) {
+      print_message(file.source.path + ": source file not found; name its folder with -I");
+      is_complete = false;
+      continue;
+    }
+    if (source.state == SourceText::State::changed) {
+      warn(
+          "{}: source file changed since it was compiled, so counts may stand at the wrong "
+          "lines; rebuild, or name the old file's folder with -I",
+          source.path);
+    }
+    if (files.size() > 1) {
+      write_output("-", fmt::format("{}SOURCE FILE: {}\n\n", gap, printable(source.path)));
+    }
+    write_output("-", lprof_listing(file.lines, std::move(source.text), request.marks_unexecuted));
+    gap = "\n";
+  }
+  return is_complete;
+}
+
+int report_line_counts(const LprofRequest& request) {
+  const Profile profile = load_line_counts(request);
+  std::vector<FileCoverage> files = coverage_of(profile);
+  drop_foreign_libraries(profile, files);
+  if (files.empty()) {
+    fail(
+        "no line is counted: compile the sources with 'tally cc -ql', or with -g for 'tally "
+        "count'");
+  }
+  std::ranges::stable_partition(files, std::not_fn(is_system_source));
+  if (!request.sources.empty()) files = named_files(files, request.sources);
+  const bool is_complete = !request.lists || print_listings(profile, files, request);
+  if (request.summarises) write_output("-", (request.lists ? "\n" : "") + lprof_summary(files));
+  return is_complete ? 0 : 2;
+}
+
+}  // namespace
+
+int lprof_main(const std::vector<std::string>& arguments) {
+  const LprofRequest request = LprofRequest::of(arguments);
+  if (request.shows_help) {
+    write_output("-", LprofRequest::help());
+    return 0;
+  }
+  if (request.shows_version) {
+    write_all(STDERR_FILENO, fmt::format("lprof (tally) {}\n", version()), "standard error");
+    if (arguments.size() == 1) return 0;
+  }
+  if (request.to_merge.empty()) return report_line_counts(request);
+  merge_count_files(request);
+  return 0;
+}
+
+}  // namespace tally

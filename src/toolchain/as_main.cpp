@@ -1,0 +1,74 @@
+// The `as` that compilers find first under -ql. It adds the counters, and runs the real assembler.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "toolchain/assembler/add_counters.h"
+#include "toolchain/driver/command_line.h"
+
+namespace tally {
+namespace {
+
+// The one that the compiler would have chosen: GCC passes its own search path down.
+std::string real_assembler() {
+  for (const char* variable : {"COMPILER_PATH", "PATH"}) {
+    const char* folders = std::getenv(variable);
+    for (const std::string_view folder : split(folders != nullptr ? folders : "", ':')) {
+      const auto found = find_on_path(fmt::format("{}/as", folder));
+      std::error_code ignored;
+      if (found && !std::filesystem::equivalent(*found, "/proc/self/exe", ignored)) return *found;
+    }
+  }
+  fail("as: program not found; -ql needs the GNU assembler");
+}
+
+// Compilers name the input last, or with -pipe not at all.
+std::string take_input(std::vector<std::string>& words) {
+  const bool is_named = words.size() > 1 && words[words.size() - 2] != "-o" &&
+                        (words.back() == "-" || !words.back().starts_with('-'));
+  const std::string name = is_named ? words.back() : "-";
+  if (is_named) words.pop_back();
+  return name == "-" ? read_all(STDIN_FILENO, "standard input") : read_file(name);
+}
+
+void replace_standard_input(std::string_view text) {
+  const Descriptor file(memfd_create("assembly", MFD_CLOEXEC));
+  if (!file) fail_with_errno("memory file", "create");
+  write_all(file.get(), text, "memory file");
+  lseek(file.get(), 0, SEEK_SET);
+  dup2(file.get(), STDIN_FILENO);
+}
+
+[[noreturn]] void assemble(std::vector<std::string> words) {
+  if (std::erase(words, count_lines_option) > 0) {
+    const std::vector<std::string> original = words;
+    const std::string assembly = take_input(words);
+    const std::string counted = add_counters(assembly);
+    // Messages and debug information of hand-written assembly should name its file.
+    if (counted == assembly) words = original;
+    replace_standard_input(counted);
+  }
+  words.front() = real_assembler();
+  execv(words.front().c_str(), c_strings(words).data());
+  fail_with_errno(words.front(), "run");
+}
+
+}  // namespace
+}  // namespace tally
+
+int main(int argc, char** argv) {
+  try {
+    tally::assemble({argv, argv + argc});
+  } catch (const std::exception& error) {
+    tally::print_message(error.what());
+  }
+  return 1;
+}

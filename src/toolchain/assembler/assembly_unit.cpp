@@ -1,0 +1,244 @@
+#include "toolchain/assembler/assembly_unit.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "toolchain/assembler/directives.h"
+#include "toolchain/assembler/inlined_calls.h"
+#include "toolchain/assembler/mnemonics.h"
+
+namespace tally {
+namespace {
+
+// The instruction that follows a label.
+struct CodePlace {
+  uint32_t function = 0;
+  uint32_t step = 0;
+};
+
+class AssemblyParser {
+public:
+  AssemblyUnit parse(std::string_view text) {
+    while (!text.empty()) read_line(take_line(text));
+    link_jumps();
+    mark_labels();
+    mark_inlined_calls();
+    for (size_t f = 0; f < unit_.functions.size(); ++f) {
+      unit_.texts[f].is_resolver = resolvers_.contains(unit_.functions[f].symbol);
+    }
+    return std::move(unit_);
+  }
+
+private:
+  void read_line(std::string_view line) {
+    const Statement statement = Statement::of(line);
+    if (statement.word.empty()) return;
+    if (statement.word.front() == '#') return read_comment(statement, line);
+    // GCC may write the next position or label before it closes inline assembly.
+    const bool is_compilers = statement.word == ".loc" || statement.word == ".file" ||
+                              (statement.is_label() && statement.word.starts_with(".L"));
+    if (in_inline_assembly_ && !is_compilers) return note_operands(line);
+    if (statement.is_label()) return read_label(statement.label());
+    if (statement.word.front() == '.') return read_directive(statement);
+    if (in_function()) read_instruction(statement, line);
+  }
+
+  void read_comment(const Statement& statement, std::string_view line) {
+    if (statement.word == "#NO_APP") in_inline_assembly_ = false;
+    // Between functions GCC may leave "#APP" open over its own directives.
+    if (statement.word != "#APP" || !in_function()) return;
+    in_inline_assembly_ = true;
+    add_step({.flow = Step::Flow::call}, {.start = line.data(),
+                                          .flags = InstructionText::Flags::overwritten,
+                                          .is_inline_assembly = true});
+  }
+
+  void read_label(std::string_view label) {
+    if (section_.starts_with(".debug_")) return debug_info_.add_label(section_, label);
+    if (std::string_view name = label; take_symbol(name) == declared_function_) {
+      unit_.functions.push_back({.symbol = std::exchange(declared_function_, {})});
+      unit_.texts.emplace_back();
+      function_section_ = section_;
+      point_ = {};
+    }
+    if (in_function()) labels_[label] = next_place();
+  }
+
+  void read_directive(const Statement& statement) {
+    auto [word, operands] = statement;
+    if (word == ".loc") return read_position(operands);
+    if (word.starts_with(".cfi_")) return;
+    if (word == ".section") {
+      section_ = take_symbol(operands);
+    } else if (word == ".text" || word == ".data" || word == ".bss") {
+      section_ = word;
+    } else if (word == ".file") {
+      read_file_name(operands);
+    } else if (word == ".ident") {
+      unit_.is_from_compiler = true;
+    } else if (word == ".intel_syntax") {
+      unit_.is_intel_syntax = true;
+    } else if (word == ".type" || word == ".set" || word == ".size") {
+      read_symbol_directive(word, operands);
+    } else if (section_.starts_with(".debug_")) {
+      debug_info_.add_data(section_, statement);
+    } else if (section_.starts_with(".gcc_except_table")) {
+      read_exception_table_entry(Difference::of(operands));
+    } else if (operands.starts_with(".L")) {
+      table_targets_.push_back(take_symbol(operands));
+    }
+  }
+
+  void read_position(std::string_view operands) {
+    for (uint32_t* field : {&point_.file, &point_.line, &point_.column}) {
+      *field = static_cast<uint32_t>(take_number(operands));
+    }
+  }
+
+  void read_file_name(std::string_view operands) {
+    if (operands.starts_with('"')) return;
+    const auto number = static_cast<uint32_t>(take_number(operands));
+    const std::string first = take_string(operands);
+    const std::string second = take_string(operands);
+    const bool is_joined = !second.empty() && !second.starts_with('/');
+    unit_.files[number] = is_joined ? first + '/' + second : second.empty() ? first : second;
+  }
+
+  void read_symbol_directive(std::string_view word, std::string_view operands) {
+    const std::string_view symbol = take_symbol(operands);
+    if (word == ".size") {
+      if (in_function() && symbol == unit_.functions.back().symbol) function_section_ = {};
+    } else if (word == ".set") {
+      operands.remove_prefix(std::min(operands.find(',') + 1, operands.size()));
+      if (symbol == declared_ifunc_) resolvers_.insert(take_symbol(operands));
+    } else if (operands.find("@function") != std::string_view::npos) {
+      declared_function_ = symbol;
+    } else if (operands.find("@gnu_indirect_function") != std::string_view::npos) {
+      declared_ifunc_ = symbol;
+    }
+  }
+
+  // A call site reads START-FUNCTION, END-START, PAD-FUNCTION.
+  void read_exception_table_entry(const Difference& entry) {
+    const auto [start, length] = call_site_;
+    if (!entry.right.empty() && entry.right == start.right && length.right == start.left) {
+      landing_pads_.push_back(entry.left);
+    }
+    call_site_ = {length, entry};
+  }
+
+  void read_instruction(const Statement& statement, std::string_view line) {
+    const Mnemonic mnemonic = classify(statement);
+    if (mnemonic.flow == Step::Flow::branch || mnemonic.flow == Step::Flow::jump) {
+      jumps_.emplace_back(next_place(), mnemonic.target);
+    } else {
+      note_operands(statement.operands);
+    }
+    if (!mnemonic.target.empty()) unit_.functions.back().callees.push_back(mnemonic.target);
+    add_step({.flow = mnemonic.flow}, {.start = line.data(),
+                                       .flags = mnemonic.flags,
+                                       .is_frame_setup = mnemonic.is_frame_setup,
+                                       .is_marker = statement.word == "endbr64"});
+  }
+
+  void note_operands(std::string_view operands) {
+    if (!in_function()) return;
+    if (operands.find("r11") != std::string_view::npos) unit_.texts.back().uses_r11 = true;
+    for (size_t at = 0; (at = operands.find(".L")) != std::string_view::npos;) {
+      operands.remove_prefix(at);
+      taken_labels_.push_back(take_symbol(operands));
+    }
+  }
+
+  void add_step(Step step, const InstructionText& text) {
+    step.point = point_;
+    unit_.functions.back().steps.push_back(step);
+    unit_.texts.back().instructions.push_back(text);
+  }
+
+  bool in_function() const { return !function_section_.empty() && section_ == function_section_; }
+
+  CodePlace next_place() const {
+    return {static_cast<uint32_t>(unit_.functions.size() - 1),
+            static_cast<uint32_t>(unit_.functions.back().steps.size())};
+  }
+
+  // Null for a label that is not in code, or that has no instruction after it.
+  const CodePlace* find_instruction(std::string_view label) const {
+    const auto found = labels_.find(label);
+    if (found == labels_.end()) return nullptr;
+    const CodePlace& place = found->second;
+    return place.step < unit_.functions[place.function].steps.size() ? &place : nullptr;
+  }
+
+  Step& step_at(const CodePlace& place) {
+    return unit_.functions[place.function].steps[place.step];
+  }
+
+  void mark_entered_from_afar(const CodePlace& place) {
+    unit_.texts[place.function].instructions[place.step].is_entered_from_afar = true;
+  }
+
+  void link_jumps() {
+    for (const auto& [from, label] : jumps_) {
+      const CodePlace* to = label.starts_with(".L") ? find_instruction(label) : nullptr;
+      if (to == nullptr) continue;
+      if (to->function == from.function) {
+        step_at(from).target = to->step;
+      } else {
+        mark_entered_from_afar(*to);
+      }
+    }
+  }
+
+  void mark_labels() {
+    for (const auto* labels : {&table_targets_, &taken_labels_, &landing_pads_}) {
+      for (const std::string_view label : *labels) {
+        const CodePlace* place = find_instruction(label);
+        if (place == nullptr) continue;
+        Step& step = step_at(*place);
+        (labels == &landing_pads_ ? step.is_landing_pad : step.is_table_target) = true;
+        if (labels != &table_targets_) mark_entered_from_afar(*place);
+      }
+    }
+  }
+
+  // A call comes before those nested in it, so the innermost one has the last word.
+  void mark_inlined_calls() {
+    for (const InlinedRange& range : debug_info_.inlined_ranges()) {
+      const CodePlace* start = find_instruction(range.start);
+      const auto end = labels_.find(range.end);
+      if (start == nullptr || end == labels_.end() || end->second.function != start->function) {
+        continue;
+      }
+      for (CodePlace at = *start; at.step < end->second.step; ++at.step) {
+        step_at(at).inlined_copy = range.call;
+      }
+    }
+  }
+
+  AssemblyUnit unit_;
+  std::string_view section_ = ".text";
+  std::string_view function_section_;  // empty between functions
+  std::string_view declared_function_;
+  std::string_view declared_ifunc_;
+  bool in_inline_assembly_ = false;
+  SourcePoint point_;
+  std::pair<Difference, Difference> call_site_;  // the last two entries of an exception table
+
+  std::unordered_map<std::string_view, CodePlace> labels_;
+  std::unordered_set<std::string_view> resolvers_;
+  std::vector<std::pair<CodePlace, std::string_view>> jumps_;
+  std::vector<std::string_view> table_targets_;  // named in data
+  std::vector<std::string_view> taken_labels_;   // named by instructions other than jumps
+  std::vector<std::string_view> landing_pads_;
+  DebugInfoText debug_info_;
+};
+
+}  // namespace
+
+AssemblyUnit parse_assembly(std::string_view text) { return AssemblyParser().parse(text); }
+
+}  // namespace tally

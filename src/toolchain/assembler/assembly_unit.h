@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "symbols/line_rule.h"
+
+namespace tally {
+
+// What the rewriter needs to know of an instruction beside its Step. Inline assembly counts as one.
+struct InstructionText {
+  enum class Flags : uint8_t { untouched, read, overwritten };
+
+  const char* start = nullptr;  // of its line
+  Flags flags = Flags::untouched;
+  bool is_inline_assembly = false;
+  bool is_frame_setup = false;        // endbr64, push %rbp or mov %rsp, %rbp
+  bool is_marker = false;             // endbr64, which must stay first at its label
+  bool is_entered_from_afar = false;  // by an exception, or by a jump from another function
+};
+
+struct FunctionText {
+  std::vector<InstructionText> instructions;  // one for each step
+  bool uses_r11 = false;
+  bool is_resolver = false;  // of an ifunc
+};
+
+// One translation unit as a compiler wrote it. It points into the text.
+struct AssemblyUnit {
+  std::map<uint32_t, std::string> files;  // by the numbers in SourcePoint
+  std::vector<FunctionSteps> functions;
+  std::vector<FunctionText> texts;  // one for each function
+  bool is_from_compiler = false;
+  bool is_intel_syntax = false;
+};
+
+AssemblyUnit parse_assembly(std::string_view text);
+
+}  // namespace tally

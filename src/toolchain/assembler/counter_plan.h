@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "toolchain/assembler/assembly_unit.h"
+
+namespace tally {
+
+// A counter that is incremented just before a step.
+struct CounterSite {
+  uint32_t step = 0;
+  bool loads_base = false;  // %r11 may not point at the counters here
+  bool keeps_flags = false;
+};
+
+struct CountedPart {
+  SourcePoint point;
+  uint32_t site = 0;
+};
+
+// Where one function's counters go. The first counts its entries.
+struct CounterPlan {
+  std::vector<CounterSite> sites;  // in ascending order of their steps
+  std::vector<CountedPart> parts;  // a line's count is the sum over its parts
+};
+
+// `parts` are the steps that stand for lines. Steps that always run together share a counter. A
+// call parts them, since it may return never or twice.
+CounterPlan plan_counters(const std::vector<Step>& steps, const FunctionText& text,
+                          const std::vector<uint32_t>& parts);
+
+}  // namespace tally
