@@ -127,6 +127,7 @@ std::string demangle(std::string_view symbol) {
 
 std::string short_name(std::string_view symbol) {
   if (auto name = demangle_rust(symbol)) return shorten_rust(without_type_brackets(*name));
+  if (symbol.starts_with("__GI_")) symbol.remove_prefix(5);  // glibc's alias for its own calls
   const std::string_view stem = symbol.substr(0, symbol.find('.', 1));
   const std::optional<std::string> name = demangle_cpp(stem, DMGL_NO_OPTS);
   return (name ? shorten(*name) : demangle_fortran(stem)) +

@@ -34,7 +34,9 @@ const AddressRange* range_holding(const std::vector<AddressRange>& ranges, uint6
 
 // Lower is better: the name that a programmer would have written.
 auto alias_rank(const ElfSymbol& symbol) {
-  return std::tuple(symbol.type != STT_FUNC, symbol.is_old_version, symbol.binding == STB_LOCAL,
+  const bool is_outdated = symbol.is_old_version || symbol.name == "index" ||
+                           symbol.name == "rindex" || symbol.name == "bcmp";
+  return std::tuple(symbol.type != STT_FUNC, is_outdated, symbol.binding == STB_LOCAL,
                     symbol.name.find_first_not_of('_'), symbol.binding == STB_WEAK,
                     symbol.name.size(), symbol.name);
 }
@@ -53,7 +55,7 @@ std::vector<CodeSpan> symbol_spans(const std::vector<ElfSymbol>& symbols) {
   std::vector<std::pair<uint64_t, const ElfSymbol*>> sorted;
   sorted.reserve(symbols.size());
   for (const ElfSymbol& symbol : symbols) sorted.emplace_back(symbol.address, &symbol);
-  std::ranges::sort(sorted);
+  std::ranges::stable_sort(sorted, {}, &std::pair<uint64_t, const ElfSymbol*>::first);
 
   std::vector<CodeSpan> spans;
   for (size_t next = 0; next < sorted.size();) {

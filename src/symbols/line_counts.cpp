@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
 
 namespace tally {
 namespace {
@@ -39,17 +38,15 @@ public:
   // `parts` are all those of one line in one function, in the order of the code.
   uint64_t count(Parts parts) {
     const auto ran = std::ranges::find_if(parts, [&](const LinePart& part) {
-      return (part.row->is_statement || !has_marks_) && count_of(part) > 0;
+      return (part.row->is_statement || !has_marks_) && part.count > 0;
     });
     if (ran == parts.end()) return 0;
     const std::optional<uint64_t> marked = has_marks_ ? sum_of_marks(parts) : std::nullopt;
     const uint64_t first = marked ? *marked : sum_of_inlined_copies(parts);
-    return first > 0 ? first : count_of(*ran);  // a line that ran never shows 0
+    return first > 0 ? first : ran->count;  // a line that ran never shows 0
   }
 
 private:
-  uint64_t count_of(const LinePart& part) const { return counts_.at(part.row->code.start); }
-
   // The line's leftmost statement has a mark in each copy that inlining or unrolling made. That
   // says nothing of a macro, whose statements all have the same column.
   std::optional<uint64_t> sum_of_marks(Parts parts) const {
@@ -64,7 +61,7 @@ private:
       if (previous != nullptr && previous < part.row && is_next_statement(previous, part.row)) {
         return std::nullopt;
       }
-      sum += count_of(part);
+      sum += part.count;
       previous = part.row;
     }
     return sum;
@@ -149,13 +146,26 @@ uint64_t InstructionCounts::at(uint64_t address) const {
   return found != counts_.end() && found->first == address ? found->second : 0;
 }
 
+void InstructionCounts::fill(std::span<LinePart> parts) const {
+  auto next = counts_.begin();
+  for (LinePart& part : parts) {
+    const auto is_before = [&](const auto& row) { return row.first < part.row->code.start; };
+    // The answer is nearly always close, except at the start of a function.
+    const auto near = next + std::min<ptrdiff_t>(8, counts_.end() - next);
+    next = std::find_if_not(next, near, is_before);
+    if (next == near) next = std::partition_point(next, counts_.end(), is_before);
+    if (next != counts_.end() && next->first == part.row->code.start) part.count = next->second;
+  }
+}
+
 void count_lines(std::vector<LinePart> parts, const dwarf::UnitCode& unit, const ElfFile& binary,
                  const InstructionCounts& counts, std::vector<LineCount>& lines) {
+  counts.fill(parts);
   const auto line_of = [](const LinePart& part) {
     return std::pair(uint64_t{part.function.index} << 32 | part.file.index, part.line);
   };
-  std::ranges::sort(parts, {}, [&](const LinePart& part) {
-    return std::tuple(line_of(part), part.is_cold, part.row);
+  std::ranges::stable_sort(parts, [&](const LinePart& a, const LinePart& b) {
+    return line_of(a) != line_of(b) ? line_of(a) < line_of(b) : !a.is_cold && b.is_cold;
   });
   LineCounter counter(unit, binary, counts);
   for (auto first = parts.begin(); first != parts.end();) {

@@ -9,16 +9,6 @@
 
 namespace tally {
 
-// How often each instruction of a module ran.
-class InstructionCounts {
-public:
-  InstructionCounts(const Profile& profile, ModuleId module, size_t event);
-  uint64_t at(uint64_t address) const;
-
-private:
-  std::vector<std::pair<uint64_t, uint64_t>> counts_;  // by address
-};
-
 // A row of the line table, with the function and source file that it belongs to.
 struct LinePart {
   FunctionId function;
@@ -26,6 +16,19 @@ struct LinePart {
   uint32_t line = 0;
   bool is_cold = false;
   const dwarf::LineRow* row = nullptr;
+  uint64_t count = 0;  // of its first instruction
+};
+
+// How often each instruction of a module ran.
+class InstructionCounts {
+public:
+  InstructionCounts(const Profile& profile, ModuleId module, size_t event);
+  uint64_t at(uint64_t address) const;
+  // Sets the count of each part. They must be in the order of their addresses.
+  void fill(std::span<LinePart> parts) const;
+
+private:
+  std::vector<std::pair<uint64_t, uint64_t>> counts_;  // by address
 };
 
 // Turns the parts of one unit's lines into one count per line and function.

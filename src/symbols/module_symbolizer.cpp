@@ -42,7 +42,9 @@ public:
       }
       sort_into_units();
     }
-    for (const auto& [unit, locations] : units_) read_unit(unit, locations);
+    // The last unit comes first, so that a compressed section knows at once how much is needed.
+    for (auto unit = units_.rbegin(); unit != units_.rend(); ++unit)
+      read_unit(unit->first, unit->second);
     if (job_.include_unexecuted_units && counts_ && has_sources()) read_other_units();
     drop_lambda_entries(profile_, first_row);
   }

@@ -54,7 +54,7 @@ std::vector<UnitRange> UnitIndex::all_ranges() {
   std::vector<UnitRange> ranges = read_aranges();
   std::unordered_set<uint64_t> listed;
   for (const UnitRange& range : ranges) listed.insert(range.unit);
-  if (file_.info.size() > 0) unit_holding(file_.info.size() - 1);
+  if (!file_.info.from(0).at_end()) unit_holding(file_.info.size() - 1);
   std::vector<AddressRange> code;
   for (const uint64_t offset : starts_) {
     if (offset == file_.info.size() || listed.contains(offset)) continue;
