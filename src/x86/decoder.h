@@ -1,0 +1,23 @@
+#pragma once
+
+#include "x86/instruction.h"
+
+namespace tally::x86 {
+
+enum class Decoded : uint8_t { ok, invalid, truncated };
+
+// Describes the 64-bit instruction that starts at `bytes`, reading no more than `available`.
+Decoded decode(const uint8_t* bytes, size_t available, Instruction& instruction);
+
+// The lanes of a gather or scatter.
+struct VectorAccess {
+  uint8_t lanes = 0;
+  uint8_t element_size = 0;
+  uint8_t index_size = 0;
+  uint8_t index_vector = 0;
+  uint8_t mask = 0;  // the number of a vector, or with EVEX of a mask register
+  bool is_evex = false;
+};
+VectorAccess decode_vector_access(const uint8_t* bytes, size_t length);
+
+}  // namespace tally::x86
