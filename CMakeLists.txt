@@ -22,6 +22,8 @@ foreach(layer IN LISTS layers)
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/packaging.cmake)
+
 if(TALLY_TESTS)
   enable_testing()
   add_subdirectory(tests)

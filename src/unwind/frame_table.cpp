@@ -106,6 +106,15 @@ std::optional<FrameDescription> FrameTable::find(uint64_t address) const {
   return description;
 }
 
+std::optional<FrameDescription> FrameTable::next(uint64_t& offset) const {
+  while (const auto entry = entry_at(offset)) {
+    const auto description = description_at(offset);
+    offset = entry->next;
+    if (description) return description;
+  }
+  return std::nullopt;
+}
+
 IndexEntry FrameTable::indexed(size_t position) const {
   if (index_ != nullptr) return index_[position];
   Cursor row(header_, header_table_ + position * header_row_size);

@@ -46,6 +46,8 @@ public:
   size_t index_capacity() const;
 
   std::optional<FrameDescription> find(uint64_t address) const;
+  // Goes through the section in its own order: start with an `offset` of 0. It needs no index.
+  std::optional<FrameDescription> next(uint64_t& offset) const;
   const Section& frames() const { return frames_; }
 
 private:
