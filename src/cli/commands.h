@@ -10,6 +10,7 @@ int run_cxx(const Arguments& arguments);
 int run_fc(const Arguments& arguments);
 int run_export(const Arguments& arguments);
 int run_merge(const Arguments& arguments);
+int run_pgo(const Arguments& arguments);
 int run_report(const Arguments& arguments);
 int run_sample(const Arguments& arguments);
 

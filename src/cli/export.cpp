@@ -16,10 +16,12 @@ int run_export(const Arguments& arguments) {
   std::vector<std::string> files;
   std::string format;
   std::string output;
+  uint64_t gcc = 0;
   Options options("export", "Write a profile in another tool's format.");
   options.value("files", files, "FILE...", "The profiles (default: the newest here)");
   options.choice("-f,--format", format, formats, "The format to write");
   options.value("-o,--output", output, "FILE", "Where to write (default: standard output)");
+  options.value("--gcc", gcc, "VERSION", "For autofdo: the GCC to read it (default: the binary's)");
   Reading reading(options);
   options.parse(arguments);
   if (format.empty()) fail("no --format given (see 'tally export --help')");
@@ -27,7 +29,7 @@ int run_export(const Arguments& arguments) {
 
   const Profile profile = reading.load(files);
   const std::vector<size_t> events = reading.events(profile);
-  const ExportOptions settings{events.empty() ? 0 : events[0], reading.binary()};
+  const ExportOptions settings{events.empty() ? 0 : events[0], reading.binary(), gcc};
   const auto writer = std::ranges::find(profile_writers(), format, &ProfileWriter::name);
   const std::string bytes = writer->write(profile, settings);
   if (output.empty() && isatty(STDOUT_FILENO) != 0 && bytes.find('\0') != std::string::npos) {

@@ -32,6 +32,7 @@ const std::vector<Command>& commands() {
       {"cc", run_cc, reading, "Compile C, with -ql for line counts or -pg for a call graph"},
       {"c++", run_cxx, reading, "The same for C++"},
       {"fc", run_fc, reading, "The same for Fortran"},
+      {"pgo", run_pgo, reading, "Build, train, rebuild with the profile, and say what it gained"},
 
       // Read
       {"report", run_report, reading, "Show where the costs in a profile are"},

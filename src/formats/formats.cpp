@@ -1,6 +1,7 @@
 #include "formats/formats.h"
 
 #include "formats/cnt/count_file.h"
+#include "formats/feedback/feedback.h"
 #include "formats/gcov/gcov.h"
 #include "formats/lcov.h"
 #include "profile/tally_file.h"
@@ -50,6 +51,9 @@ const std::vector<ProfileWriter>& profile_writers() {
       {"lcov", write_lcov},
 
       // For compilers and linkers
+      {"llvm-sample", write_llvm_sample},
+      {"autofdo", write_autofdo},
+      {"symbol-order", write_symbol_order},
   };
   return table;
 }

@@ -29,8 +29,9 @@ struct ProfileReader {
 const std::vector<ProfileReader>& profile_readers();
 
 struct ExportOptions {
-  size_t event = 0;    // for formats that hold only one
-  std::string binary;  // may be empty
+  size_t event = 0;          // for formats that hold only one
+  std::string binary;        // may be empty
+  uint64_t gcc_version = 0;  // of the GCC that will read the file; 0 for that of the binary
 };
 
 struct ProfileWriter {

@@ -17,6 +17,9 @@ bool is_gcov_data(std::string_view bytes);
 // Notes without data are a unit that never ran.
 Profile read_gcov(const std::string& path, std::string_view bytes);
 
+// The path of the notes for this data. Throws if there are none.
+std::string find_gcov_notes(const std::string& path, std::string_view data);
+
 // Leaves out the .gcno files that one of the .gcda files will bring along.
 std::vector<std::string> without_paired_notes(std::vector<std::string> paths);
 

@@ -36,8 +36,10 @@ std::vector<fs::path> existing_notes_for(const std::string& data_path) {
   return places;
 }
 
+}  // namespace
+
 // The first with the right stamp or else the first, which will be refused for its stamp.
-fs::path notes_for(const std::string& path, std::string_view data) {
+std::string find_gcov_notes(const std::string& path, std::string_view data) {
   const uint32_t stamp = gcov::stamp_of(path, data);
   const std::vector<fs::path> places = existing_notes_for(path);
   if (places.empty()) {
@@ -51,8 +53,6 @@ fs::path notes_for(const std::string& path, std::string_view data) {
   return matching != places.end() ? *matching : places.front();
 }
 
-}  // namespace
-
 // The magic number is a word in the byte order of the CPU that wrote it.
 bool is_gcov_notes(std::string_view bytes) {
   return bytes.starts_with("oncg") || (bytes.starts_with("gcno") && bytes.find('\0') < 32);
@@ -63,7 +63,7 @@ bool is_gcov_data(std::string_view bytes) {
 
 Profile read_gcov(const std::string& path, std::string_view bytes) {
   if (is_gcov_data(bytes)) {
-    const std::string notes_path = notes_for(path, bytes);
+    const std::string notes_path = find_gcov_notes(path, bytes);
     return gcov_profile({notes_path, read_file(notes_path)}, {path, bytes});
   }
   const std::string data_path = fs::path(path).replace_extension(".gcda");

@@ -1,0 +1,95 @@
+"""tally pgo: the loop of building, training and rebuilding."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import PROGRAMS, function, report, run, tally
+
+MAKEFILE = "prog: one_sided.o\n\t$(CC) $(LDFLAGS) $^ -o $@\n"
+
+
+@pytest.fixture(autouse=True)
+def project(in_empty_folder, monkeypatch):
+    for name in "CC", "CFLAGS", "CXXFLAGS", "FFLAGS", "LDFLAGS", "MAKEFLAGS":
+        monkeypatch.delenv(name, raising=False)
+    shutil.copy(PROGRAMS / "one_sided.c", ".")
+    Path("Makefile").write_text(MAKEFILE)
+
+
+def pgo(*options, build="make", train="./prog", status=0):
+    return tally("pgo", "--build", build, "--train", train, *options, status=status)
+
+
+def assert_stopped(result, *words):
+    line = result.stderr.splitlines()[-1]
+    assert line.startswith("tally: ") and all(word in line for word in words), line
+
+
+@pytest.mark.parametrize(
+    "target, emulator, up, down",
+    [("", "", "jle", "jg"), ("riscv64-linux-gnu-", "qemu-riscv64", "blez", "bgtz")],
+)
+def test_training_flips_the_branch(target, emulator, up, down):
+    build = f"{target}gcc -O0 -fenable-rtl-bbro -static $CFLAGS one_sided.c -o prog"
+    for arguments, branch, counts in ("", down, [0, 100000]), ("1 2 3", up, [100000, 0]):
+        result = pgo(build=build, train=f"{emulator} ./prog {arguments}")
+        assert "warning: the training command" in result.stderr  # its status is not 0
+        code = run(f"{target}objdump", "--disassemble=step", "prog").stdout
+        assert re.findall(rf"\b({up}|{down})\b", code) == [branch]
+        coverage = tally("export", "--format", "lcov", "tally-pgo").stdout
+        assert [int(n) for n in re.findall(r"BRDA:3,\d+,\d+,(\d+)", coverage)] == counts
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_make_project_that_is_already_built(compiler):
+    build = f"make CC={compiler}"
+    run("sh", "-c", build)
+    shutil.copy("one_sided.o", "vendored.o")
+    untouched = ["one_sided.c", "Makefile", "vendored.o"]
+    before = [(Path(name).read_bytes(), os.stat(name).st_mtime_ns) for name in untouched]
+
+    result = pgo("--train", "./prog 1 2", build=build)
+
+    assert before == [(Path(name).read_bytes(), os.stat(name).st_mtime_ns) for name in untouched]
+    assert sorted(os.listdir()) == sorted([*untouched, "one_sided.o", "prog", "tally-pgo"])
+    assert function(report("tally-pgo"), "main")["calls"] == 2
+    assert ". tally-pgo/flags.sh" in result.stdout
+    built = Path("prog").read_bytes()
+    again = run("sh", "-c", f". tally-pgo/flags.sh && {build} -B")
+    assert "-O2 -fprofile-use=" in again.stdout and again.stderr == ""
+    assert Path("prog").read_bytes() == built
+
+
+def test_fortran():
+    Path("p.f90").write_text("program p\n  print *, command_argument_count()\nend\n")
+    pgo(build="gfortran $FFLAGS p.f90 -o prog")
+    assert function(report("tally-pgo"), "main")["calls"] == 1
+
+
+def test_failing_build():
+    assert_stopped(pgo(build="exit 3", status=2), "plain build failed", "status 3")
+
+
+def test_build_that_ignores_the_flags():
+    Path("Makefile").write_text("CFLAGS = -O1\nLDFLAGS =\n" + MAKEFILE)
+    assert_stopped(pgo(status=2), "ignored the flags")
+    assert_stopped(pgo("--method", "count", status=2), "ignored the flags")
+    pgo(build='make CFLAGS="$CFLAGS" LDFLAGS="$LDFLAGS"')
+
+
+def test_build_that_compiles_nothing():
+    assert_stopped(pgo(build="true", status=2), "compiled nothing")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_training_that_leaves_no_profile(compiler):
+    assert_stopped(pgo(build=f"make CC={compiler}", train="true", status=2), "left no profile")
+
+
+def test_folder_of_other_files_is_left_alone():
+    os.makedirs("mine/raw")
+    assert_stopped(pgo("-o", "mine", status=2), "mine", "not tally's")
+    assert os.listdir("mine") == ["raw"]
