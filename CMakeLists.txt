@@ -15,6 +15,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/layers.cmake)
+include(cmake/libraries.cmake)
 
 file(GLOB layers CONFIGURE_DEPENDS src/*/CMakeLists.txt)
 foreach(layer IN LISTS layers)

@@ -35,6 +35,12 @@ struct Walk {
 // without CFI is crossed by its frame pointer, if it has one.
 Walk walk(Target& target, Registers registers, std::span<uint64_t> frames);
 
+// Whether an address lies in the few instructions at a binary's entry point, which is 0 for none.
+inline bool is_start_code(uint64_t entry, uint64_t address) {
+  constexpr uint64_t longest_start_code = 80;
+  return entry != 0 && address - entry < longest_start_code;
+}
+
 // Whether 8 bytes of code end with a call, so that their end can be a return address.
 bool ends_with_call(uint64_t code);
 

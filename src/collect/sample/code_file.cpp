@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "unwind/walk.h"
 
 namespace tally {
 namespace {
@@ -45,9 +46,7 @@ uint64_t CodeFile::address_of_offset(uint64_t offset) const {
 }
 
 bool CodeFile::is_entry_point(uint64_t address) const {
-  constexpr uint64_t longest_start_code = 80;
-  const uint64_t entry = headers_ ? headers_->header().e_entry : 0;
-  return entry != 0 && address - entry < longest_start_code;
+  return headers_ && unwind::is_start_code(headers_->header().e_entry, address);
 }
 
 std::string CodeFile::bytes_at(uint64_t address, size_t size) const {

@@ -1,0 +1,2 @@
+/* The older name of <gperftools/profiler.h>. */
+#include "../gperftools/profiler.h"

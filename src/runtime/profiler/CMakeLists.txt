@@ -1,0 +1,25 @@
+# libprofiler. It uses no C++ library, so that C programs can link it.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp *.S)
+add_library(tally_profiler_objects OBJECT ${sources})
+target_link_libraries(tally_profiler_objects PRIVATE tally_settings)
+target_compile_options(tally_profiler_objects PRIVATE
+  $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics>
+  # Binding a symbol lazily, in the signal handler, would take kilobytes of the thread's stack.
+  -fno-plt)
+set_target_properties(tally_profiler_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+
+set(objects $<TARGET_OBJECTS:tally_profiler_objects> $<TARGET_OBJECTS:tally_unwind>)
+add_library(tally_profiler SHARED ${objects})
+add_library(tally_profiler_static STATIC ${objects})
+set_target_properties(tally_profiler tally_profiler_static PROPERTIES
+  OUTPUT_NAME profiler LINKER_LANGUAGE C)
+set_target_properties(tally_profiler PROPERTIES SOVERSION 0)
+# Its signal handler stays installed, so dlclose must leave it loaded.
+target_link_options(tally_profiler PRIVATE
+  LINKER:-z,defs,-z,now,-z,nodelete,--as-needed,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+tally_ship(tally_profiler ${TALLY_LIB_DIR})
+tally_ship(tally_profiler_static ${TALLY_LIB_DIR})
+tally_ship_headers(tally/compat/gperftools/profiler.h tally/compat/google/profiler.h)
+tally_ship_package(profiler profiler include/tally/compat "A CPU profiler with gperftools' interface")

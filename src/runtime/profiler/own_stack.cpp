@@ -1,0 +1,87 @@
+#include "runtime/profiler/own_stack.h"
+
+#include "runtime/profiler/loaded_object.h"
+#include "runtime/profiler/system.h"
+
+namespace tally::profiler {
+namespace {
+
+class OwnProcess final : public unwind::Target {
+public:
+  std::optional<uint64_t> read_stack(uint64_t address) override {
+    uint64_t word = 0;
+    if (!is_readable(address) || !is_readable(address + sizeof word - 1)) return std::nullopt;
+    std::memcpy(&word, reinterpret_cast<const void*>(address), sizeof word);
+    return word;
+  }
+
+  const unwind::FrameRule* rule_at(uint64_t address) override {
+    rule_ = enter(address) ? unwind::rule_for(table_, address) : std::nullopt;
+    return rule_ ? &*rule_ : nullptr;
+  }
+
+  // Generated code belongs to no object, and shows itself only by the call that it made.
+  bool is_code(uint64_t address) override {
+    if (enter(address)) return true;
+    const auto ends_call = [&](uint64_t end) {
+      return unwind::ends_with_call(code_before(end).value_or(0));
+    };
+    return ends_call(address) || ends_call(address + 1);
+  }
+
+  std::optional<uint64_t> code_before(uint64_t address) override {
+    return read_stack(address - sizeof address).value_or(0);
+  }
+
+  bool is_entry_point(uint64_t address) override {
+    return enter(address) && object_->is_entry_point(address);
+  }
+
+private:
+  bool enter(uint64_t address) {
+    if (object_ && object_->contains(address)) return true;
+    object_ = LoadedObject::at(address);
+    if (object_) table_ = object_->frame_table();
+    return object_.has_value();
+  }
+
+  // The kernel reads the signal set before it rejects the first argument, and sandboxes allow this
+  // call.
+  bool is_readable(uint64_t address) {
+    const uint64_t page = address & ~uint64_t{4095};
+    if (page == 0) return false;
+    if (page == readable_page_) return true;
+    syscall(SYS_rt_sigprocmask, -1, page, nullptr, sizeof page);
+    if (errno != EINVAL) return false;
+    readable_page_ = page;
+    return true;
+  }
+
+  std::optional<LoadedObject> object_;
+  unwind::FrameTable table_;
+  std::optional<unwind::FrameRule> rule_;
+  uint64_t readable_page_ = 0;
+};
+
+}  // namespace
+
+unwind::Walk walk_own_stack(const unwind::Registers& registers, std::span<uint64_t> frames) {
+  const int saved_errno = errno;
+  OwnProcess process;
+  const unwind::Walk walk = unwind::walk(process, registers, frames);
+  errno = saved_errno;
+  return walk;
+}
+
+unwind::Registers registers_of(const ucontext_t& context) {
+  unwind::Registers registers;
+  unsigned number = 0;
+  for (const int slot :
+       {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8, REG_R9,
+        REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP}) {
+    registers.set(number++, static_cast<uint64_t>(context.uc_mcontext.gregs[slot]));
+  }
+  return registers;
+}
+
+}  // namespace tally::profiler

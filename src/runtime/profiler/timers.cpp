@@ -1,0 +1,154 @@
+#include "runtime/profiler/timers.h"
+
+#include <dirent.h>
+#include <pthread.h>
+
+#include <charconv>
+#include <ctime>
+#include <span>
+#include <utility>
+
+#include "runtime/profiler/exclusive.h"
+#include "runtime/profiler/system.h"
+
+namespace tally::profiler {
+namespace {
+
+timespec as_timespec(uint64_t nanoseconds) {
+  return {static_cast<time_t>(nanoseconds / 1'000'000'000),
+          static_cast<long>(nanoseconds % 1'000'000'000)};
+}
+
+// As pthread_getcpuclockid makes it.
+clockid_t cpu_clock_of(pid_t thread) { return ~thread * 8 + 6; }
+
+template <typename Visit>
+bool for_each_thread(Visit visit) {
+  const OpenFile folder("/proc/self/task", O_RDONLY | O_DIRECTORY);
+  alignas(dirent64) char block[4096];
+  long size = 0;
+  while ((size = getdents64(folder.get(), block, sizeof block)) > 0) {
+    for (long offset = 0; offset < size;) {
+      const auto& entry = *reinterpret_cast<const dirent64*>(block + offset);
+      const std::string_view name = entry.d_name;
+      pid_t thread = 0;
+      if (std::from_chars(name.begin(), name.end(), thread).ec == std::errc()) visit(thread);
+      offset += entry.d_reclen;
+    }
+  }
+  return size == 0;
+}
+
+}  // namespace
+
+bool Timers::start(const Settings& settings, int signal) {
+  settings_ = settings;
+  signal_ = signal;
+  is_running_ = true;
+  if (settings.per_thread) {
+    add_thread(gettid());
+    is_running_ = thread_count_ > 0;
+    follow_threads();
+  } else {
+    process_timer_ = create(0);
+    is_running_ = process_timer_ >= 0;
+  }
+  return is_running_;
+}
+
+void Timers::stop() {
+  if (is_running_ && !settings_.per_thread) syscall(SYS_timer_delete, process_timer_);
+  for (const ThreadTimer& one : std::span(thread_timers_, thread_count_)) {
+    syscall(SYS_timer_delete, one.timer);
+  }
+  thread_count_ = 0;
+  is_running_ = false;
+}
+
+void Timers::abandon() {
+  thread_count_ = 0;
+  watcher_ = 0;
+  is_running_ = has_watcher_ = false;
+}
+
+// Returns the timer of a thread, or for 0 of the process, or -1.
+int Timers::create(pid_t thread) {
+  sigevent event{};
+  event.sigev_notify = thread != 0 ? SIGEV_THREAD_ID : SIGEV_SIGNAL;
+  event.sigev_signo = signal_;
+  event.sigev_value.sival_ptr = this;
+  event._sigev_un._tid = thread;
+  const clockid_t cpu_clock = thread != 0 ? cpu_clock_of(thread) : CLOCK_PROCESS_CPUTIME_ID;
+  int timer = -1;
+  if (syscall(SYS_timer_create, settings_.wall_time ? CLOCK_MONOTONIC : cpu_clock, &event,
+              &timer) != 0) {
+    return -1;
+  }
+  // Half a period first, so that short lives are rounded and not always cut off.
+  const itimerspec times{as_timespec(settings_.period()), as_timespec(settings_.period() / 2)};
+  syscall(SYS_timer_settime, timer, 0, &times, nullptr);
+  return timer;
+}
+
+void Timers::add_thread(pid_t thread) {
+  if (!is_running_ || !settings_.per_thread || thread == watcher_) return;
+  ThreadTimer* end = thread_timers_ + thread_count_;
+  ThreadTimer* place =
+      std::ranges::lower_bound(thread_timers_, end, thread, {}, &ThreadTimer::thread);
+  if (place != end && place->thread == thread) {
+    place->is_alive = true;
+    return;
+  }
+  const int timer = thread_count_ < std::size(thread_timers_) ? create(thread) : -1;
+  if (timer < 0) return;
+  std::move_backward(place, end, end + 1);
+  *place = {thread, timer, true};
+  ++thread_count_;
+}
+
+// Returns false once the watcher is all that keeps the process alive.
+bool Timers::follow_threads() {
+  for (ThreadTimer& one : std::span(thread_timers_, thread_count_)) one.is_alive = false;
+  size_t threads = 0;
+  const bool is_listed = for_each_thread([&](pid_t thread) {
+    add_thread(thread);
+    ++threads;
+  });
+  if (!is_listed) return true;
+  const auto gone =
+      std::ranges::remove_if(std::span(thread_timers_, thread_count_), [](const ThreadTimer& one) {
+        if (!one.is_alive) syscall(SYS_timer_delete, one.timer);
+        return !one.is_alive;
+      });
+  thread_count_ -= gone.size();
+  // A main thread that has ended stays listed, but has no program.
+  char letter = 0;
+  return threads > 2 || readlink("/proc/self/exe", &letter, 1) >= 0 || errno != ENOENT;
+}
+
+void Timers::start_watcher() {
+  bool had_watcher = false;
+  Exclusive::run([&] { had_watcher = std::exchange(has_watcher_, true); });
+  if (had_watcher) return;
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  pthread_t watcher{};
+  if (pthread_create(&watcher, nullptr, watch, this) == 0) pthread_detach(watcher);
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+}
+
+void* Timers::watch(void* timers) {
+  Timers& self = *static_cast<Timers*>(timers);
+  pthread_setname_np(pthread_self(), "libprofiler");
+  Exclusive::run([&] { self.watcher_ = gettid(); });
+  for (bool is_needed = true; is_needed;) {
+    const timespec pause = as_timespec(10'000'000);
+    nanosleep(&pause, nullptr);
+    Exclusive::run([&] { is_needed = self.follow_threads(); });
+  }
+  return nullptr;
+}
+
+}  // namespace tally::profiler
