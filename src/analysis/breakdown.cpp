@@ -1,12 +1,11 @@
 #include "analysis/breakdown.h"
 
-#include <tsl/robin_map.h>
-
 #include <numeric>
 #include <tuple>
 
 #include "analysis/function_costs.h"
 #include "analysis/lookup.h"
+#include "analysis/numbering.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -27,19 +26,17 @@ public:
 
   template <typename Describe>
   uint32_t row(uint64_t key, Describe describe) {
-    // The table takes the low bits of a key, and an odd multiplier loses nothing.
-    key = (key ^ key >> 32) * 0x9e3779b97f4a7c15;
-    const auto [entry, is_new] = rows_.try_emplace(key, breakdown_.rows.size());
+    const auto [row, is_new] = rows_.number(key);
     if (is_new) {
       breakdown_.rows.push_back(describe());
       breakdown_.self.resize(breakdown_.rows.size());
     }
-    return entry->second;
+    return row;
   }
 
 private:
   Breakdown& breakdown_;
-  tsl::robin_map<uint64_t, uint32_t> rows_;
+  Numbering rows_;
 };
 
 Breakdown by_function(const Profile& profile) {
@@ -48,13 +45,19 @@ Breakdown by_function(const Profile& profile) {
   for (size_t event = 0; event < profile.events.size(); ++event) {
     result.has_inclusive[event] = costs.has_inclusive(event);
   }
+  std::vector<bool> inlined(profile.functions.size());
+  for (const Position& position : profile.positions) {
+    if (position.inlined_at) inlined[position.function.index] = true;
+  }
   for (const Function& function : profile.functions) {
     const FunctionId id = profile.functions.id_of(function);
     if (!costs.ran(id)) continue;
     result.self.add(result.rows.size(), costs.self[id.index]);
     result.inclusive.add(result.rows.size(), costs.inclusive[id.index]);
     result.rows.push_back({function.name, id, function.file, function.line, function.module});
-    if (profile.has_call_counts) result.rows.back().count = costs.calls[id.index];
+    Row& row = result.rows.back();
+    row.is_inlined = inlined[id.index] && costs.calls[id.index] == 0 && function.size == 0;
+    if (profile.has_call_counts && !row.is_inlined) row.count = costs.calls[id.index];
   }
   return result;
 }
@@ -85,7 +88,7 @@ private:
     const FileId file =
         use_declaration ? profile_.functions[position.function].file : position.file;
     if (!file) return module_row(module);
-    return index_.row(uint64_t{1} << 32 | file.index,
+    return index_.row(pair_key(1, file.index),
                       [&] { return Row{.name = profile_.files[file].path, .file = file}; });
   }
 
@@ -100,8 +103,8 @@ private:
   // Code without lines gets one row for each function.
   uint32_t line_row(const Position& position) {
     const bool has_line = position.file && position.line != 0;
-    const uint64_t key = has_line ? (uint64_t{position.file.index} + 1) << 32 | position.line
-                                  : position.function.index;
+    const uint64_t key =
+        has_line ? pair_key(position.file.index + 1, position.line) : position.function.index;
     return index_.row(key, [&] {
       if (!has_line) return Row{"[no line]", position.function};
       const std::string_view file = base_name(path_of(profile_, position.file));

@@ -112,6 +112,8 @@ double sampling_error(double share, uint64_t samples) {
   return z * std::sqrt(std::max(0.0, n * share * (1 - share)) + z * z / 4) / (n + z * z);
 }
 
+bool counts_lines(const Event& event) { return event.name == "line_executions"; }
+
 std::optional<size_t> time_event(const Profile& profile) {
   for (size_t event = 0; event < profile.events.size(); ++event) {
     if (profile.events[event].unit == "nanoseconds") return event;

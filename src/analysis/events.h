@@ -27,6 +27,9 @@ uint64_t sample_count(const Profile& profile);
 // Half the width of the 95% confidence interval of a share measured by so many samples.
 double sampling_error(double share, uint64_t samples);
 
+// Whether a line's cost in this event is its execution count.
+bool counts_lines(const Event& event);
+
 // The first event that measures time.
 std::optional<size_t> time_event(const Profile& profile);
 

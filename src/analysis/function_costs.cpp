@@ -25,15 +25,6 @@ Costs inclusive_from_arcs(const Profile& profile, const Costs& self) {
   return inclusive;
 }
 
-Costs inclusive_from_stacks(const Profile& profile) {
-  std::vector<uint32_t> function_of_node;
-  function_of_node.reserve(profile.stacks.size());
-  for (const StackNode& node : profile.stacks) {
-    function_of_node.push_back(function_at(profile, node.location).index);
-  }
-  return inclusive_over_stacks(profile, function_of_node, profile.functions.size());
-}
-
 }  // namespace
 
 FunctionCosts::FunctionCosts(const Profile& profile)
@@ -51,7 +42,8 @@ FunctionCosts::FunctionCosts(const Profile& profile)
       calls[callee.index] += arc.calls;
   }
 
-  const Costs from_stacks = inclusive_from_stacks(profile);
+  const Costs from_stacks =
+      inclusive_over_stacks(profile, functions_of_nodes(profile), self.rows());
   inclusive = inclusive_from_arcs(profile, self);
   for (size_t function = 0; function < self.rows(); ++function) {
     for (size_t event = 0; event < self.events(); ++event) {

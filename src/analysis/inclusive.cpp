@@ -13,7 +13,47 @@ void mark_source(const CostTable<Key>& table, InclusiveSource source,
   }
 }
 
-// Whether each node is the outermost one of its group on its stack.
+}  // namespace
+
+std::vector<InclusiveSource> inclusive_sources(const Profile& profile) {
+  std::vector<InclusiveSource> sources(profile.events.size());
+  mark_source(profile.arcs, InclusiveSource::arcs, sources);
+  mark_source(profile.stack_costs, InclusiveSource::stacks, sources);
+
+  // An event that never happened has inclusive costs too: they are all zero.
+  const auto best = std::max_element(sources.begin(), sources.end());
+  if (best == sources.end() || *best == InclusiveSource::none) return sources;
+  if (std::find(sources.begin(), sources.end(), InclusiveSource::none) == sources.end()) {
+    return sources;
+  }
+  const std::vector<uint64_t> totals = profile.totals();
+  for (size_t event = 0; event < totals.size(); ++event) {
+    if (totals[event] == 0) sources[event] = *best;
+  }
+  return sources;
+}
+
+std::vector<uint32_t> functions_of_nodes(const Profile& profile) {
+  std::vector<uint32_t> functions;
+  functions.reserve(profile.stacks.size());
+  for (const StackNode& node : profile.stacks) {
+    functions.push_back(profile.locations[node.location].function.index);
+  }
+  return functions;
+}
+
+Costs costs_below_nodes(const Profile& profile) {
+  Costs below(profile.stacks.size(), profile.events.size());
+  for (size_t row = 0; row < profile.stack_costs.size(); ++row) {
+    below.add(profile.stack_costs.key(row).stack.index, profile.stack_costs.values(row));
+  }
+  for (uint32_t node = profile.stacks.size(); node-- > 0;) {
+    const StackId caller = profile.stacks[StackId{node}].caller;
+    if (caller) below.add(caller.index, below[node]);
+  }
+  return below;
+}
+
 std::vector<bool> outermost_nodes(const Profile& profile, const std::vector<uint32_t>& group_of,
                                   size_t groups) {
   const uint32_t nodes = profile.stacks.size();
@@ -40,39 +80,13 @@ std::vector<bool> outermost_nodes(const Profile& profile, const std::vector<uint
   return outermost;
 }
 
-}  // namespace
-
-std::vector<InclusiveSource> inclusive_sources(const Profile& profile) {
-  std::vector<InclusiveSource> sources(profile.events.size());
-  mark_source(profile.arcs, InclusiveSource::arcs, sources);
-  mark_source(profile.stack_costs, InclusiveSource::stacks, sources);
-
-  // An event that never happened has inclusive costs too: they are all zero.
-  const auto best = std::max_element(sources.begin(), sources.end());
-  if (best == sources.end() || *best == InclusiveSource::none) return sources;
-  if (std::find(sources.begin(), sources.end(), InclusiveSource::none) == sources.end()) {
-    return sources;
-  }
-  const std::vector<uint64_t> totals = profile.totals();
-  for (size_t event = 0; event < totals.size(); ++event) {
-    if (totals[event] == 0) sources[event] = *best;
-  }
-  return sources;
-}
-
-Costs inclusive_over_stacks(const Profile& profile, const std::vector<uint32_t>& group_of_node,
+Costs inclusive_over_stacks(const Profile& profile, const std::vector<uint32_t>& group_of,
                             size_t groups) {
-  Costs below(profile.stacks.size(), profile.events.size());
-  for (size_t row = 0; row < profile.stack_costs.size(); ++row) {
-    const StackId stack = profile.stack_costs.key(row).stack;
-    if (stack) below.add(stack.index, profile.stack_costs.values(row));
-  }
-  const std::vector<bool> outermost = outermost_nodes(profile, group_of_node, groups);
+  const Costs below = costs_below_nodes(profile);
+  const std::vector<bool> outermost = outermost_nodes(profile, group_of, groups);
   Costs inclusive(groups, profile.events.size());
-  for (uint32_t node = profile.stacks.size(); node-- > 0;) {
-    const StackId caller = profile.stacks[StackId{node}].caller;
-    if (caller) below.add(caller.index, below[node]);
-    if (outermost[node]) inclusive.add(group_of_node[node], below[node]);
+  for (size_t node = 0; node < outermost.size(); ++node) {
+    if (outermost[node]) inclusive.add(group_of[node], below[node]);
   }
   return inclusive;
 }

@@ -29,41 +29,47 @@ bool is_nameless_system_code(const Profile& profile, const Function& function) {
 }  // namespace
 
 std::vector<bool> startup_frames(const Profile& profile, const FunctionCosts& costs) {
-  std::vector<bool> startup(profile.functions.size());
-  std::vector<bool> nameless(profile.functions.size());
-  for (uint32_t index = 0; index < profile.functions.size(); ++index) {
-    const Function& function = profile.functions[FunctionId{index}];
-    bool only_passes_on = true;
-    for (size_t event = 0; event < costs.totals.size(); ++event) {
-      const uint64_t self = costs.self[index][event];
-      only_passes_on &= self <= costs.totals[event] / 100;
-    }
-    if (!only_passes_on) continue;
-    startup[index] = has_startup_name(function.name);
-    nameless[index] = is_nameless_system_code(profile, function);
-  }
-
-  // Without symbols such frames are known by their place: at the root, above or below a named one,
-  // or calling `main`.
-  std::vector<bool> found = startup;
-  const auto look_at_call = [&](FunctionId caller, FunctionId callee) {
-    if (!callee) return;
-    if (nameless[callee.index] && (!caller || found[caller.index])) found[callee.index] = true;
-    if (!caller || !costs.ran(callee)) return;
-    if (profile.functions[callee].name.starts_with("__libc_start_main") &&
-        profile.functions[caller].symbol.empty()) {
-      found[caller.index] = true;
-    }
+  const size_t functions = profile.functions.size();
+  std::vector<bool> startup(functions);
+  if (costs.totals.empty()) return startup;
+  const auto only_passes_on = [&](FunctionId function) {
+    const uint64_t self = costs.self[function.index][0];
+    return self <= costs.totals[0] / 100 && self <= costs.inclusive[function.index][0] / 10;
   };
-  for (size_t row = 0; row < profile.arcs.size(); ++row) {
-    const Arc& arc = profile.arcs.key(row);
-    look_at_call(function_at(profile, arc.site), function_at(profile, arc.callee));
+  std::vector<std::pair<FunctionId, FunctionId>> calls;
+  for (const Arc& arc : profile.arcs.keys()) {
+    if (arc.site)
+      calls.emplace_back(function_at(profile, arc.site), function_at(profile, arc.callee));
   }
   for (const StackNode& node : profile.stacks) {
-    const LocationId caller = node.caller ? profile.stacks[node.caller].location : LocationId{};
-    look_at_call(function_at(profile, caller), function_at(profile, node.location));
+    if (!node.caller) continue;
+    calls.emplace_back(function_at(profile, profile.stacks[node.caller].location),
+                       function_at(profile, node.location));
   }
-  return found;
+
+  // Without symbols such frames are known by their place: around the library's start function, or
+  // called by nothing but other start-up frames.
+  std::vector<bool> candidates(functions);
+  for (const Function& function : profile.functions) {
+    const FunctionId id = profile.functions.id_of(function);
+    startup[id.index] = has_startup_name(function.name) && only_passes_on(id);
+    candidates[id.index] = is_nameless_system_code(profile, function) && only_passes_on(id);
+  }
+  for (const auto& [caller, callee] : calls) {
+    if (startup[callee.index] && profile.functions[callee].name.starts_with("__libc_start_main") &&
+        profile.functions[caller].symbol.empty() && only_passes_on(caller)) {
+      startup[caller.index] = true;
+    }
+  }
+  constexpr int deepest_nameless = 3;
+  for (int depth = 0; depth < deepest_nameless; ++depth) {
+    std::vector<bool> found = candidates;
+    for (const auto& [caller, callee] : calls) {
+      if (!startup[caller.index]) found[callee.index] = false;
+    }
+    for (size_t at = 0; at < functions; ++at) startup[at] = startup[at] || found[at];
+  }
+  return startup;
 }
 
 }  // namespace tally

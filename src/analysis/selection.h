@@ -1,0 +1,37 @@
+#pragma once
+
+// Ways to narrow or reshape a profile before it is shown. Each leaves a profile that keeps the
+// model's promises, and marks what it had to estimate.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace tally {
+
+// Whether each function's name, unqualified name or symbol matches one of the globs.
+std::vector<bool> functions_matching(const Profile& profile, const std::vector<std::string>& globs);
+
+// Whether each file's path, or an end of it, matches one of the globs.
+std::vector<bool> files_matching(const Profile& profile, const std::vector<std::string>& globs);
+
+// Keeps the costs of the threads for which `keep` is true. Line and branch counts are not kept
+// per thread, so they go, unless every thread stays.
+void keep_threads(Profile& profile, const std::function<bool(const Thread&)>& keep);
+
+// Keeps the costs spent with a function of `focus` on the stack and none of `ignore`. Both are
+// indexed by function id, or empty for no condition. It is exact for events that have stacks.
+void keep_stacks(Profile& profile, const std::vector<bool>& focus, const std::vector<bool>& ignore);
+
+// Makes inlined code functions of their own, called from where they were inlined.
+void split_inlines(Profile& profile);
+
+// Charges the costs in system libraries and headers to the line of the user's that led to them.
+void charge_own_code(Profile& profile);
+
+// Adds a note to be shown with every view.
+void add_note(Profile& profile, std::string note);
+
+}  // namespace tally
