@@ -1,5 +1,7 @@
 #include "formats/formats.h"
 
+#include "formats/callgrind/reader.h"
+#include "formats/callgrind/writer.h"
 #include "formats/cnt/count_file.h"
 #include "formats/feedback/feedback.h"
 #include "formats/gcov/gcov.h"
@@ -35,6 +37,7 @@ const std::vector<ProfileReader>& profile_readers() {
       {"gcno", is_gcov_notes, gcov_reader, ".gcno"},
 
       // Known by their first lines
+      {"callgrind", is_callgrind_file, plain_reader<read_callgrind>},
 
       // Known only by their general shape
   };
@@ -46,6 +49,8 @@ const std::vector<ProfileWriter>& profile_writers() {
       {"tally", plain_writer<encode_profile>},
 
       // For viewers
+      {"callgrind", [](const Profile& profile, auto&) { return write_callgrind(profile); }},
+      {"cachegrind", [](const Profile& profile, auto&) { return write_cachegrind(profile); }},
 
       // For coverage
       {"lcov", write_lcov},
