@@ -8,6 +8,7 @@ namespace tally {
 int run_cc(const Arguments& arguments);
 int run_cxx(const Arguments& arguments);
 int run_fc(const Arguments& arguments);
+int run_diff(const Arguments& arguments);
 int run_export(const Arguments& arguments);
 int run_merge(const Arguments& arguments);
 int run_pgo(const Arguments& arguments);

@@ -1,11 +1,9 @@
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "views/progress.h"
 
 namespace tally {
 
@@ -25,17 +23,17 @@ int run_export(const Arguments& arguments) {
   Reading reading(options);
   options.parse(arguments);
   if (format.empty()) fail("no --format given (see 'tally export --help')");
-  if (!output.empty() && output != "-") check_writable(output);
+  check_result_path(output, files);
 
   const Profile profile = reading.load(files);
   const std::vector<size_t> events = reading.events(profile);
   const ExportOptions settings{events.empty() ? 0 : events[0], reading.binary(), gcc};
   const auto writer = std::ranges::find(profile_writers(), format, &ProfileWriter::name);
-  const std::string bytes = writer->write(profile, settings);
-  if (output.empty() && isatty(STDOUT_FILENO) != 0 && bytes.find('\0') != std::string::npos) {
-    fail("the {} format is binary: name a file with -o", format);
-  }
-  write_output(output, bytes);
+  const auto write = [&] {
+    const Progress progress("writing " + format);
+    return writer->write(profile, settings);
+  };
+  write_result(output, write());
   return 0;
 }
 

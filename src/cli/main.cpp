@@ -37,6 +37,7 @@ const std::vector<Command>& commands() {
       // Read
       {"report", run_report, reading, "Show where the costs in a profile are"},
       {"merge", run_merge, reading, "Sum runs or ranks, and join different kinds of profile"},
+      {"diff", run_diff, reading, "Show what changed between two profiles, and gate on it"},
       {"export", run_export, reading, "Write a profile in another tool's format"},
 
       // Stand in for older tools

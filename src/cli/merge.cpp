@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "formats/formats.h"
 #include "profile/tally_file.h"
+#include "views/progress.h"
 
 namespace tally {
 
@@ -20,6 +21,8 @@ int run_merge(const Arguments& arguments) {
   if (output.empty()) fail("no output given: name one with -o");
   if (output != "-") check_writable(output);
 
+  Progress progress("reading");
+  load.on_progress = [&](const std::string& activity) { progress.describe(activity); };
   write_output(output, encode_profile(load_profiles(files, load)));
   return 0;
 }

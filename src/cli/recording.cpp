@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "profile/tally_file.h"
 #include "symbols/symbolize.h"
+#include "views/progress.h"
 #include "views/summary.h"
 
 namespace tally {
@@ -123,8 +124,12 @@ void Recording::complete(Profile& profile, std::optional<ExitStatus> status) con
 }
 
 void Recording::save(Profile& profile, std::optional<ExitStatus> status) const {
+  std::optional<Progress> progress;
+  if (!quiet_) progress.emplace("reading symbols");
   complete(profile, status);
+  if (progress) progress->describe("writing " + path_);
   write_file(path_, encode_profile(profile));
+  progress.reset();
   if (quiet_) return;
   // A closed stderr must not change the exit status.
   const auto previous = std::signal(SIGPIPE, SIG_IGN);

@@ -2,36 +2,151 @@
 
 #include <algorithm>
 
-#include "base/file.h"
+#include "analysis/selection.h"
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "views/branch_view.h"
+#include "views/graph_view.h"
 #include "views/header.h"
 #include "views/json_view.h"
+#include "views/listing.h"
+#include "views/progress.h"
 #include "views/table_view.h"
+#include "views/tree_view.h"
 
 namespace tally {
+namespace {
+
+const std::vector<std::string> report_formats = {"text", "json", "dot", "svg", "pdf"};
+const std::vector<std::string> sort_names = {"self", "inclusive", "calls", "name"};
+
+template <typename Enum>
+Enum enum_named(const std::vector<std::string>& names, const std::string& name) {
+  return static_cast<Enum>(std::ranges::find(names, name) - names.begin());
+}
+
+class ReportCommand {
+public:
+  explicit ReportCommand(const Arguments& arguments) {
+    options_.value("files", files_, "FILE...", "The profiles (default: the newest here)");
+    options_.value("-o,--output", output_, "FILE",
+                   "Where to write; the extension picks the format");
+    options_.choice("--format", format_, report_formats, "The format (default: text)");
+    options_.flag("--json", json_, "The same as --format json");
+    add_view_options();
+    add_graph_options();
+    options_.parse(arguments);
+    if (json_) format_ = "json";
+    if (format_.empty()) format_ = format_of_path(output_, report_formats);
+    check_result_path(output_, files_);
+  }
+
+  void run() {
+    const Profile profile = reading_.load(files_);
+    settle_view(profile);
+    write_result(output_, render(profile));
+  }
+
+private:
+  void add_view_options() {
+    options_.choice("--by", by_, grouping_names(), "What a row of the table is");
+    options_.flag("--tree", tree_, "Calling contexts or, without stacks, callers and callees");
+    options_.flag("--callers", callers_, "Each function between its callers and callees");
+    options_.flag("--source", source_, "Source lines with their costs");
+    options_.flag("--asm", assembly_, "Instructions with their costs");
+    options_.flag("--branches", view_.show_branches, "Branches with their probabilities");
+    options_.choice("--sort", sort_, sort_names, "The order of the rows");
+    options_.value("-n,--limit", limit_, "N",
+                   "How many rows, functions or files to show; 0 for all");
+    options_.value("--function", function_globs_, "GLOB", "Show only these functions, in full");
+    options_.value("--file", file_globs_, "GLOB", "Show only these source files, in full");
+    options_.value("-I,--source-dir", view_.source_folders, "FOLDER", "Also look for sources here");
+    options_.value("--context", view_.context, "N", "Lines around the costly ones (default 3)");
+    options_.value("--width", width_, "N", "Columns to fit (default: the terminal's, or 120)");
+    options_.flag("--att", view_.att_syntax, "AT&T assembly syntax, in place of Intel's");
+    options_.flag("--full-names", view_.show_symbols,
+                  "Names with parameters and all template arguments");
+    options_.flag("--startup", view_.show_startup, "Also show the frames that lead to main");
+  }
+
+  void add_graph_options() {
+    options_.value("--node-count", limits_.node_count, "N",
+                   "The most nodes in a graph (default 80)");
+    options_.value("--node-fraction", limits_.node_fraction, "F",
+                   "Drop nodes below this part of the total (default 0.005)");
+    options_.value("--edge-fraction", limits_.edge_fraction, "F",
+                   "Drop edges below this part of the total (default 0.001)");
+  }
+
+  void settle_view(const Profile& profile) {
+    if (output_.empty() || output_ == "-") view_.terminal = Terminal::on(STDOUT_FILENO);
+    if (width_ != 0) view_.terminal.width = std::max<uint64_t>(width_, Terminal::narrowest);
+    view_.events = reading_.events(profile);
+    if (!by_.empty()) view_.by = enum_named<Grouping>(grouping_names(), by_);
+    if (by_.empty() && source_ && format_ == "json") view_.by = Grouping::line;
+    view_.sort = enum_named<SortKey>(sort_names, !sort_.empty()      ? sort_
+                                                 : tree_ || callers_ ? "inclusive"
+                                                                     : "self");
+    if (options_.given("--limit")) view_.limit = limit_;
+    view_.show_calls = tree_ || callers_;
+    view_.show_instructions = assembly_;
+    view_.functions = chosen_functions(profile, function_globs_, "--function");
+    if (file_globs_.empty()) return;
+    view_.files = files_matching(profile, file_globs_);
+    if (std::ranges::count(view_.files, true) == 0)
+      fail("--file {}: no source file in the profile matches", file_globs_[0]);
+  }
+
+  std::string render(const Profile& profile) const {
+    const Progress progress("writing the report");
+    if (format_ == "json") return render_json(profile, view_);
+    if (profile.events.empty()) fail("this profile has no events");
+    if (format_ == "text") return render_text(profile);
+    const GraphOptions graph{
+        view_.main_event(), limits_, {}, view_.show_startup, view_.show_symbols};
+    return render_graph(profile, graph, format_);
+  }
+
+  std::string render_text(const Profile& profile) const {
+    std::string views;
+    const auto add = [&](bool is_wanted, auto render_view) {
+      if (is_wanted) views += "\n" + render_view(profile, view_);
+    };
+    add(!by_.empty(), render_table);
+    add(tree_, render_tree);
+    add(callers_, render_callers);
+    add(source_, render_source);
+    add(assembly_, render_assembly);
+    add(view_.show_branches, render_branches);
+    add(views.empty(), render_overview);
+    return render_header(profile, view_.events, view_.terminal) + views;
+  }
+
+  Options options_{"report", "Show where the costs in a profile are."};
+  Reading reading_{options_};
+  std::vector<std::string> files_;
+  std::string output_;
+  std::string format_;
+  std::string by_;
+  std::string sort_;
+  std::vector<std::string> function_globs_;
+  std::vector<std::string> file_globs_;
+  uint64_t limit_ = 0;
+  uint64_t width_ = 0;
+  bool json_ = false;
+  bool tree_ = false;
+  bool callers_ = false;
+  bool source_ = false;
+  bool assembly_ = false;
+  ViewOptions view_;
+  GraphLimits limits_;
+};
+
+}  // namespace
 
 int run_report(const Arguments& arguments) {
-  std::vector<std::string> files;
-  std::string by = "function";
-  bool json = false;
-  uint64_t limit = 30;
-  Options options("report", "Show where a profile's costs are.");
-  options.value("files", files, "FILE...", "The profiles (default: the newest here)");
-  options.choice("--by", by, grouping_names(), "What a row of the table is");
-  options.value("-n,--limit", limit, "N", "How many rows to show; 0 for all");
-  options.flag("--json", json, "Print JSON");
-  Reading reading(options);
-  options.parse(arguments);
-
-  const Profile profile = reading.load(files);
-  ViewOptions view{Terminal::on(STDOUT_FILENO), reading.events(profile)};
-  view.by =
-      static_cast<Grouping>(std::ranges::find(grouping_names(), by) - grouping_names().begin());
-  if (limit != 0) view.limit = limit;
-  write_output("-", json ? render_json(profile, view)
-                         : render_header(profile, view.events, view.terminal) + "\n" +
-                               render_table(profile, view));
+  ReportCommand(arguments).run();
   return 0;
 }
 

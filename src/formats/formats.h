@@ -2,6 +2,7 @@
 
 // Every file format that tally reads or writes. A new one is a file and a row in formats.cpp.
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@ namespace tally {
 struct LoadOptions {
   std::string binary;  // the profiled program, for formats that hold only addresses; may be empty
   MergeOptions merge;
+  std::function<void(const std::string& activity)> on_progress;  // may be empty
 };
 
 struct ProfileReader {

@@ -85,10 +85,16 @@ Profile load_profiles(const std::vector<std::string>& paths, const LoadOptions& 
                       std::back_inserter(files));
   }
   files = without_paired_notes(std::move(files));
-  if (files.size() == 1) return load_file(files[0], options);
+  const auto load = [&](const std::string& file) {
+    const std::string count =
+        files.size() == 1 ? "" : fmt::format(", {} of {}", &file - files.data() + 1, files.size());
+    if (options.on_progress) options.on_progress("reading " + file + count);
+    return load_file(file, options);
+  };
+  if (files.size() == 1) return load(files[0]);
   Merger merger(options.merge);
   for (const std::string& file : files) {
-    Profile profile = load_file(file, options);
+    Profile profile = load(file);
     if (profile.rank_spreads.empty()) profile.rank_spreads = spreads_of_one_rank(profile);
     merger.add(file, std::move(profile));
   }

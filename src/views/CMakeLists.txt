@@ -1,1 +1,2 @@
-tally_layer(views tally_analysis tally_symbols)
+find_library(ZYDIS Zydis REQUIRED)
+tally_layer(views tally_analysis tally_symbols ${ZYDIS})

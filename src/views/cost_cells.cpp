@@ -1,5 +1,8 @@
 #include "views/cost_cells.h"
 
+#include <fmt/core.h>
+
+#include "analysis/events.h"
 #include "base/text.h"
 #include "views/numbers.h"
 
@@ -18,7 +21,15 @@ TextTable::Cell share_cell(uint64_t part, uint64_t whole) {
   return {format_share(part, whole), part == 0 ? Ink::faint : heat_ink(share_of(part, whole))};
 }
 
+TextTable::Cell error_cell(uint64_t part, uint64_t whole, uint64_t samples) {
+  if (samples == 0) return {};
+  const double error = sampling_error(share_of(part, whole), samples);
+  return {fmt::format("±{:.1f}%", std::max(100 * error, 0.1)), Ink::faint};
+}
+
 std::string event_heading(const Event& event) {
+  if (event.name == "conditional_mispredictions") return "branch\nmispred.";
+  if (event.name == "indirect_mispredictions") return "indirect\nmispred.";
   std::string heading = printable(event.name);
   const size_t last_word = heading.rfind('_');
   if (heading.size() > 9 && last_word != std::string::npos) heading[last_word] = '\n';

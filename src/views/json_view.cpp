@@ -1,9 +1,12 @@
 #include "views/json_view.h"
 
+#include "analysis/call_graph.h"
+#include "analysis/context_tree.h"
 #include "analysis/events.h"
 #include "analysis/function_statistics.h"
 #include "analysis/lookup.h"
 #include "base/text.h"
+#include "views/disassembly.h"
 #include "views/header.h"
 #include "views/json_writer.h"
 #include "views/numbers.h"
@@ -37,18 +40,16 @@ public:
     if (options_.by != Grouping::region && !profile_.regions.empty()) {
       write_breakdown(Grouping::region);
     }
+    if (options_.show_calls) write_calls();
+    if (options_.show_branches) write_branches();
+    if (options_.show_instructions) write_instructions();
     return json_.end_object().finish();
   }
 
 private:
   void write_events() {
     json_.key("events").begin_array();
-    for (const Event& event : profile_.events) {
-      json_.begin_object().key("name").string(event.name).key("unit").string(event.unit);
-      json_.key("kind").string(name_of(event.kind));
-      if (event.inclusive_is_estimated) json_.key("inclusive_kind").string("estimated");
-      json_.end_object();
-    }
+    for (const Event& event : profile_.events) write_event(json_, event);
     json_.end_array();
   }
 
@@ -99,16 +100,15 @@ private:
 
   void write_identity(Grouping by, const Breakdown::Row& row) {
     const std::string_view file = path_of(profile_, row.file);
-    const std::optional<uint64_t> line = row.line != 0 ? std::optional(row.line) : std::nullopt;
     switch (by) {
       case Grouping::function:
         json_.key("symbol").string_or_null(profile_.functions[row.function].symbol);
         json_.key("module").string_or_null(base_name(path_of(profile_, row.module)));
-        json_.key("file").string_or_null(file).key("line").number(line);
+        json_.key("file").string_or_null(file).key("line").number_or_null(row.line);
         json_.key("calls").number(row.count);
         break;
       case Grouping::line:
-        json_.key("file").string_or_null(file).key("line").number(line).key("function");
+        json_.key("file").string_or_null(file).key("line").number_or_null(row.line).key("function");
         json_.string_or_null(row.function ? profile_.functions[row.function].name : "");
         json_.key("executions").number(row.count);
         break;
@@ -171,6 +171,95 @@ private:
       json_.key("lagging_rank").number(spread->lagging_rank).end_object();
     }
     json_.end_object();
+  }
+
+  void write_function_name(std::string_view key, FunctionId function) {
+    json_.key(key).string_or_null(function ? profile_.functions[function].name : "");
+  }
+
+  void write_place(LocationId location) {
+    const Position position = position_at(profile_, location);
+    const uint64_t address = location ? profile_.locations[location].address : 0;
+    json_.key("file").string_or_null(path_of(profile_, position.file));
+    json_.key("line").number_or_null(position.line).key("address").number_or_null(address);
+  }
+
+  void write_calls() {
+    const CallGraph graph(profile_);
+    std::vector<bool> known;
+    for (size_t event = 0; event < profile_.events.size(); ++event)
+      known.push_back(graph.functions.has_inclusive(event));
+    json_.key("arcs").begin_array();
+    for (size_t index = 0; index < graph.edges.size(); ++index) {
+      const CallGraph::Edge& edge = graph.edges[index];
+      json_.begin_object();
+      write_function_name("caller", edge.caller);
+      write_function_name("callee", edge.callee);
+      json_.key("calls").number(profile_.has_call_counts ? std::optional(edge.calls)
+                                                         : std::nullopt);
+      write_costs("inclusive", graph.edge_costs[index], known);
+      json_.end_object();
+    }
+    json_.end_array();
+    if (!profile_.stack_costs.empty()) write_contexts(graph.functions.sources);
+  }
+
+  void write_contexts(const std::vector<InclusiveSource>& sources) {
+    std::vector<bool> known;
+    for (const InclusiveSource source : sources) known.push_back(source == InclusiveSource::stacks);
+    const ContextTree tree(profile_);
+    json_.key("contexts").begin_array();
+    for (size_t node = 1; node < tree.nodes.size(); ++node) {
+      const uint32_t parent = tree.nodes[node].parent;
+      json_.begin_object().key("parent").number(parent > 0 ? std::optional(parent - 1)
+                                                           : std::nullopt);
+      write_function_name("function", tree.nodes[node].function);
+      write_costs("self", tree.self[node], known);
+      write_costs("inclusive", tree.inclusive[node], known);
+      json_.end_object();
+    }
+    json_.end_array();
+  }
+
+  void write_branches() {
+    json_.key("branches").begin_array();
+    for (const Branch& branch : branches_of(profile_)) {
+      json_.begin_object();
+      write_function_name("function", function_at(profile_, branch.from));
+      write_place(branch.from);
+      json_.key("conditional")
+          .boolean(branch.is_conditional)
+          .key("backward")
+          .boolean(branch.goes_back);
+      json_.key("taken").number(branch.taken).key("not_taken").number(branch.not_taken);
+      json_.key("targets").begin_array();
+      for (const auto& [location, count] : branch.targets) {
+        json_.begin_object();
+        write_place(location);
+        json_.key("count").number(count).end_object();
+      }
+      json_.end_array().end_object();
+    }
+    json_.end_array();
+  }
+
+  void write_instructions() {
+    Disassembler disassembler(profile_, options_.att_syntax);
+    json_.key("instructions").begin_array();
+    for (const Function& function : profile_.functions) {
+      const FunctionId id = profile_.functions.id_of(function);
+      if (!options_.shows(id)) continue;
+      for (const ListedInstruction& instruction : disassembler.list(id)) {
+        if (!instruction.location) continue;
+        json_.begin_object().key("function").string(function.name);
+        json_.key("module").string_or_null(base_name(path_of(profile_, function.module)));
+        write_place(instruction.location);
+        json_.key("text").string_or_null(instruction.size != 0 ? instruction.text : "");
+        write_costs("self", instruction.self);
+        json_.end_object();
+      }
+    }
+    json_.end_array();
   }
 
   const Profile& profile_;

@@ -97,4 +97,11 @@ JsonWriter& JsonWriter::real(std::optional<double> value) {
   return value && std::isfinite(*value) ? literal(fmt::format("{}", *value)) : null();
 }
 
+void write_event(JsonWriter& json, const Event& event) {
+  json.begin_object().key("name").string(event.name).key("unit").string(event.unit);
+  json.key("kind").string(name_of(event.kind));
+  if (event.inclusive_is_estimated) json.key("inclusive_kind").string("estimated");
+  json.end_object();
+}
+
 }  // namespace tally

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "profile/run.h"
+
 namespace tally {
 
 // Writes JSON as it goes, since building a document first takes several times as long for a large
@@ -24,6 +26,7 @@ public:
   JsonWriter& string_or_null(std::string_view text) { return text.empty() ? null() : string(text); }
   JsonWriter& strings(const std::vector<std::string>& texts);
   JsonWriter& number(std::optional<uint64_t> value);
+  JsonWriter& number_or_null(uint64_t value) { return value == 0 ? null() : number(value); }
   JsonWriter& signed_number(std::optional<int64_t> value);
   JsonWriter& real(std::optional<double> value);  // null unless finite
   JsonWriter& boolean(bool value) { return literal(value ? "true" : "false"); }
@@ -42,5 +45,7 @@ private:
   bool is_first_ = true;
   bool follows_key_ = false;
 };
+
+void write_event(JsonWriter& json, const Event& event);
 
 }  // namespace tally

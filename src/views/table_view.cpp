@@ -48,7 +48,7 @@ public:
   std::string render() const {
     std::vector<uint32_t> rows = visible_rows();
     if (rows.empty()) return "Nothing was recorded.\n";
-    const size_t left_out = rows.size() - std::min(rows.size(), options_.limit);
+    const size_t left_out = rows.size() - std::min(rows.size(), options_.limit_or(30));
     rows.resize(rows.size() - left_out);
 
     TextTable table(columns_);
@@ -80,8 +80,7 @@ private:
     const uint64_t samples = event.kind == Accuracy::sampled ? sample_count(profile_) : 0;
     if (samples > 0) {
       add({"error"}, [this, total, samples](uint32_t row) {
-        const double error = sampling_error(share_of(costs_.self[row][event_], total), samples);
-        return Cell{fmt::format("±{:.1f}%", std::max(100 * error, 0.1)), Ink::faint};
+        return error_cell(costs_.self[row][event_], total, samples);
       });
       legend_.emplace_back("error: the sampling error of the share before it, at 95% confidence");
     }
@@ -106,6 +105,7 @@ private:
   }
 
   void add_count() {
+    if (options_.by == Grouping::line && counts_lines(profile_.events[event_])) return;
     const char* heading = options_.by == Grouping::function ? "calls"
                           : options_.by == Grouping::line   ? "executions"
                                                             : "entries";
@@ -177,7 +177,8 @@ private:
       const Breakdown::Row& row = costs_.rows[index];
       if (options_.by == Grouping::file && row.file) return Cell{relative_path(row.name)};
       if (options_.by != Grouping::function) return Cell{row.name};
-      return Cell{function_label(profile_, row.function, options_.show_symbols)};
+      return Cell{function_label(profile_, row.function, options_.show_symbols) +
+                  (row.is_inlined ? " (inlined)" : "")};
     });
     if (options_.by == Grouping::function) {
       add({"module", true, place}, [this](uint32_t row) {
@@ -214,7 +215,13 @@ private:
         return !any_cost(costs_.inclusive[row]) && costs_.rows[row].count.value_or(0) == 0;
       });
     }
-    if (options_.by == Grouping::function && !options_.show_startup) {
+    if (options_.by <= Grouping::file) {
+      std::erase_if(rows, [&](uint32_t index) {
+        const Breakdown::Row& row = costs_.rows[index];
+        return !options_.shows(row.file) || (row.function && !options_.shows(row.function));
+      });
+    }
+    if (options_.by == Grouping::function && !options_.show_startup && !options_.is_restricted()) {
       const std::vector<bool> startup = startup_frames(profile_, FunctionCosts(profile_));
       std::erase_if(rows, [&](uint32_t row) { return startup[costs_.rows[row].function.index]; });
     }
@@ -223,7 +230,7 @@ private:
 
   std::string describe_rest(const std::vector<uint32_t>& shown, size_t left_out) const {
     std::string text = "… and " + counted(left_out, "more " + name_of(options_.by));
-    if (options_.events.empty()) return text;
+    if (options_.events.empty() || options_.is_restricted()) return text;
     uint64_t rest = costs_.totals[event_];
     for (const uint32_t row : shown) rest -= std::min(rest, costs_.self[row][event_]);
     return fmt::format("{} with {} of the total", text, format_share(rest, costs_.totals[event_]));
@@ -244,6 +251,14 @@ private:
 
 std::string render_table(const Profile& profile, const ViewOptions& options) {
   return BreakdownTable(profile, options).render();
+}
+
+std::string render_overview(const Profile& profile, const ViewOptions& options) {
+  if (profile.regions.empty()) return render_table(profile, options);
+  ViewOptions regions = options;
+  regions.by = Grouping::region;
+  const bool has_code = profile.functions.size() > 1;
+  return (has_code ? render_table(profile, options) + "\n" : "") + render_table(profile, regions);
 }
 
 }  // namespace tally

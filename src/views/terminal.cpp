@@ -49,7 +49,6 @@ Ink heat_ink(double share) {
 }
 
 Terminal Terminal::on(int descriptor) {
-  constexpr size_t narrowest = 40;
   Terminal terminal;
   winsize size{};
   if (ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) terminal.width = size.ws_col;

@@ -13,6 +13,8 @@ Ink heat_ink(double share);
 
 // Where text is going.
 struct Terminal {
+  static constexpr size_t narrowest = 40;
+
   size_t width = 120;
   bool colour = false;
 

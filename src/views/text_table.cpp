@@ -9,7 +9,6 @@ namespace tally {
 namespace {
 
 constexpr size_t column_gap = 2;
-constexpr size_t comfortable_text = 32;  // numbers give way before text gets narrower than this
 
 const std::string& text_of(const TextTable::Cell& cell, bool brief) {
   return brief && !cell.brief.empty() ? cell.brief : cell.text;
@@ -49,7 +48,8 @@ TextTable::Layout TextTable::natural_layout(bool brief) const {
 }
 
 TextTable::Layout TextTable::fitted_layout(size_t width) const {
-  Layout layout = natural_layout(false);
+  const Layout whole = natural_layout(false);
+  Layout layout = whole;
   const auto fits = [&](size_t longest_text) {
     size_t sum = 0;
     for (size_t column = 0; column < columns_.size(); ++column) {
@@ -59,6 +59,7 @@ TextTable::Layout TextTable::fitted_layout(size_t width) const {
     }
     return sum <= width + column_gap;
   };
+  const size_t comfortable_text = std::min(comfortable_text_, width / 2);
   if (!fits(comfortable_text)) layout = natural_layout(true);
   while (!fits(comfortable_text)) {
     size_t victim = 0;
@@ -71,6 +72,13 @@ TextTable::Layout TextTable::fitted_layout(size_t width) const {
     if (highest == 0) break;
     layout.widths[victim] = 0;
   }
+  // What was left out may have made room for whole numbers again.
+  const Layout brief = std::exchange(layout, whole);
+  for (size_t column = 0; column < columns_.size(); ++column) {
+    if (brief.widths[column] == 0) layout.widths[column] = 0;
+  }
+  if (!fits(comfortable_text)) layout = brief;
+
   size_t longest_text = std::min(width, *std::ranges::max_element(layout.widths));
   while (longest_text > 8 && !fits(longest_text)) --longest_text;
   for (size_t column = 0; column < columns_.size(); ++column) {
@@ -124,6 +132,47 @@ std::string TextTable::render(const Terminal& terminal) const {
   }
   for (const Row& row : rows_) text += render_row(row, layout, terminal) + '\n';
   return text;
+}
+
+std::string TextTable::render_markdown() const {
+  const Layout layout = natural_layout(false);
+  const auto line = [&](auto text_of_column) {
+    std::string text = "|";
+    for (size_t column = 0; column < columns_.size(); ++column) {
+      if (layout.widths[column] > 0) text += " " + text_of_column(column) + " |";
+    }
+    return text + "\n";
+  };
+  std::string text = line([&](size_t column) {
+    std::string heading = columns_[column].heading;
+    std::ranges::replace(heading, '\n', ' ');
+    return markdown_text(heading);
+  });
+  text +=
+      line([&](size_t column) { return std::string(columns_[column].is_text ? ":--" : "--:"); });
+  for (const Row& row : rows_) {
+    if (row.spans) {
+      text += "\n" + markdown_text(row.cells[0].text) + "\n";
+    } else {
+      text += line([&](size_t column) {
+        return markdown_text(cut_to_width(row.cells[column].text, 100, columns_[column].cut));
+      });
+    }
+  }
+  return text;
+}
+
+std::string markdown_text(std::string_view text) {
+  constexpr std::string_view marks = "\\`*_[]|~#$@!";
+  std::string escaped;
+  for (const char letter : printable(text)) {
+    if (marks.find(letter) != marks.npos) escaped += '\\';
+    escaped += letter == '<'   ? "&lt;"
+               : letter == '>' ? "&gt;"
+               : letter == '&' ? "&amp;"
+                               : std::string(1, letter);
+  }
+  return escaped;
 }
 
 }  // namespace tally

@@ -24,7 +24,9 @@ public:
     std::string brief;  // a shorter form, if there is one
   };
 
-  explicit TextTable(std::vector<Column> columns) : columns_(std::move(columns)) {}
+  // Numbers give way before a column of text gets narrower than `comfortable_text`.
+  explicit TextTable(std::vector<Column> columns, size_t comfortable_text = 32)
+      : columns_(std::move(columns)), comfortable_text_(comfortable_text) {}
 
   // Cells that are missing at the end are empty.
   void add_row(std::vector<Cell> cells);
@@ -32,6 +34,7 @@ public:
   void add_line(std::string_view text = {}, Ink ink = Ink::plain);
 
   std::string render(const Terminal& terminal) const;
+  std::string render_markdown() const;
 
 private:
   struct Row {
@@ -49,7 +52,11 @@ private:
   std::string render_row(const Row& row, const Layout& layout, const Terminal& terminal) const;
 
   std::vector<Column> columns_;
+  size_t comfortable_text_;
   std::vector<Row> rows_;
 };
+
+// Printable text that stays text in Markdown.
+std::string markdown_text(std::string_view text);
 
 }  // namespace tally

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "analysis/breakdown.h"
@@ -8,17 +10,33 @@
 
 namespace tally {
 
-// What the text views share.
+// What the text and JSON views share.
 struct ViewOptions {
   Terminal terminal;
   std::vector<size_t> events;  // those to show; the first ranks the rows
   Grouping by = Grouping::function;
   SortKey sort = SortKey::self;
-  size_t limit = SIZE_MAX;  // of rows, or of functions or files in a listing
+  // Of rows, or of the functions or files of a listing. Each view has its own default; 0 is all.
+  std::optional<size_t> limit;
   bool show_startup = false;
   bool show_symbols = false;  // whole signatures in place of short names
+  // What JSON holds besides the rows.
+  bool show_branches = false;
+  bool show_calls = false;
+  bool show_instructions = false;
+
+  // Only these are shown, and in full. They are indexed by id, or empty for no restriction.
+  std::vector<bool> functions;
+  std::vector<bool> files;
+  std::vector<std::string> source_folders;
+  size_t context = 3;  // lines around those that matter
+  bool att_syntax = false;
 
   size_t main_event() const { return events.empty() ? 0 : events[0]; }
+  size_t limit_or(size_t usual) const { return limit == 0 ? SIZE_MAX : limit.value_or(usual); }
+  bool shows(FunctionId id) const { return functions.empty() || (id && functions[id.index]); }
+  bool shows(FileId id) const { return files.empty() || (id && files[id.index]); }
+  bool is_restricted() const { return !functions.empty() || !files.empty(); }
 };
 
 }  // namespace tally

@@ -1,0 +1,126 @@
+#include "analysis/diff.h"
+
+#include <unistd.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "analysis/events.h"
+#include "analysis/selection.h"
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "views/diff_view.h"
+#include "views/progress.h"
+
+namespace tally {
+namespace {
+
+const std::vector<std::string> diff_formats = {"text", "json", "markdown"};
+
+double parse_percent(std::string_view text) {
+  const char* end = text.data() + text.size() - (text.ends_with('%') ? 1 : 0);
+  double percent = 0;
+  const auto [stop, error] = std::from_chars(text.data(), end, percent);
+  if (error != std::errc{} || stop != end || !std::isfinite(percent) || percent < 0) {
+    fail("--max-increase {}: expected a percentage such as 2% or 0.5%", text);
+  }
+  return percent;
+}
+
+class DiffCommand {
+public:
+  explicit DiffCommand(const Arguments& arguments) {
+    options_.value("files", files_, "OLD NEW", "The two profiles");
+    options_.value("--max-increase", max_increase_, "PERCENT",
+                   "Exit with 1 if the cost grew by more");
+    options_.value("--focus", focus_, "GLOB",
+                   "Judge these functions with their callees, not the total");
+    options_.value("-o,--output", output_, "FILE",
+                   "Where to write; the extension picks the format");
+    options_.choice("--format", format_, diff_formats, "The format (default: text)");
+    options_.flag("--json", json_, "The same as --format json");
+    options_.flag("--markdown", markdown_, "The same as --format markdown");
+    options_.value("-n,--limit", view_.limit, "N",
+                   "How many functions and lines to show; 0 for all");
+    options_.value("-I,--source-dir", view_.source_folders, "FOLDER", "Also look for sources here");
+    options_.flag("--force", force_, "Compare profiles that were recorded differently");
+    options_.parse(arguments);
+    if (files_.size() != 2) fail("expected two profiles, OLD and NEW (see 'tally diff --help')");
+    if (options_.given("--max-increase")) limit_ = parse_percent(max_increase_);
+    if (json_ || markdown_) format_ = json_ ? "json" : "markdown";
+    if (format_.empty()) format_ = format_of_path(output_, diff_formats);
+    check_result_path(output_, files_);
+  }
+
+  int run() {
+    const Profile before = reading_.load({files_[0]});
+    const Profile after = reading_.load({files_[1]});
+    const std::vector<size_t> events = reading_.events(before);
+    if (events.empty()) fail("{}: this profile has no events", files_[0]);
+    const std::string& event = before.events[reading_.event_words().empty() ? 0 : events[0]].name;
+    if (const std::string reason = why_not_comparable(before, after, event, force_);
+        !reason.empty()) {
+      fail("{} and {} are not comparable: {}", files_[0], files_[1], reason);
+    }
+
+    std::optional<Progress> progress("comparing");
+    Diff diff(before, after, event);
+    settle_view(diff, events);
+    const std::string text = render(diff);
+    progress.reset();
+    write_result(output_, text);
+
+    int status = 0;
+    for (const Gate& gate : view_.gates) {
+      if (gate.passed()) continue;
+      status = 1;
+      if (format_ != "text" || !writes_to_standard_output())
+        print_message(describe_gate(diff, gate));
+    }
+    return status;
+  }
+
+private:
+  bool writes_to_standard_output() const { return output_.empty() || output_ == "-"; }
+
+  void settle_view(Diff& diff, const std::vector<size_t>& old_events) {
+    view_.names = {files_[0], files_[1]};
+    if (writes_to_standard_output()) view_.terminal = Terminal::on(STDOUT_FILENO);
+    if (view_.limit == 0) view_.limit = SIZE_MAX;
+    for (size_t event = 1; event < diff.events.size(); ++event) {
+      if (std::ranges::count(old_events, diff.events[event].before) > 0)
+        view_.events.push_back(event);
+    }
+    if (focus_.empty() && limit_) view_.gates.push_back(make_gate(diff, "", limit_));
+    if (focus_.empty()) return;
+    for (const std::string& glob : focus_) view_.gates.push_back(make_gate(diff, glob, limit_));
+    diff.keep_below(
+        {functions_matching(diff.before, focus_), functions_matching(diff.after, focus_)});
+  }
+
+  std::string render(const Diff& diff) const {
+    if (format_ == "json") return render_diff_json(diff, view_);
+    if (format_ == "markdown") return render_diff_markdown(diff, view_);
+    return render_diff_text(diff, view_);
+  }
+
+  Options options_{"diff", "Show what changed between two profiles, and fail if the cost grew."};
+  Reading reading_{options_, false};
+  std::vector<std::string> files_;
+  std::vector<std::string> focus_;
+  std::string max_increase_;
+  std::optional<double> limit_;
+  std::string output_;
+  std::string format_;
+  bool json_ = false;
+  bool markdown_ = false;
+  bool force_ = false;
+  DiffViewOptions view_;
+};
+
+}  // namespace
+
+int run_diff(const Arguments& arguments) { return DiffCommand(arguments).run(); }
+
+}  // namespace tally

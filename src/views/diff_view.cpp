@@ -1,0 +1,228 @@
+#include "views/diff_view.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+
+#include "analysis/events.h"
+#include "analysis/lookup.h"
+#include "analysis/startup.h"
+#include "base/text.h"
+#include "views/cost_cells.h"
+#include "views/header.h"
+#include "views/listing.h"
+#include "views/names.h"
+#include "views/numbers.h"
+
+namespace tally {
+namespace {
+
+Ink change_ink(Both<uint64_t> cost) {
+  return cost.after > cost.before ? Ink::hot : cost.after < cost.before ? Ink::good : Ink::faint;
+}
+
+std::string sign_of(Both<uint64_t> cost) {
+  return cost.after > cost.before ? "+" : cost.after < cost.before ? "-" : "";
+}
+
+TextTable::Cell change_cell(Both<uint64_t> cost, const Event& event) {
+  return {sign_of(cost) + format_cost(magnitude(cost), event), change_ink(cost),
+          sign_of(cost) + format_brief_cost(magnitude(cost), event)};
+}
+
+// With two significant digits of even the smallest change.
+std::string percent_of(uint64_t part, uint64_t whole) {
+  const double percent = 100 * share_of(part, whole);
+  if (percent == 0) return "0%";
+  const int decimals =
+      std::max(percent < 100 ? 2 : 0, 1 - static_cast<int>(std::floor(std::log10(percent))));
+  return fmt::format("{:.{}f}%", percent, decimals);
+}
+
+TextTable::Cell relative_cell(Both<uint64_t> cost) {
+  if (cost.before == 0 && cost.after != 0) return {"new", Ink::hot};
+  return {sign_of(cost) + percent_of(magnitude(cost), cost.before), change_ink(cost)};
+}
+
+class DiffTables {
+public:
+  DiffTables(const Diff& diff, const DiffViewOptions& options) : diff_(diff), options_(options) {}
+
+  std::string title() const {
+    return fmt::format("{} → {}", options_.names.before, options_.names.after);
+  }
+
+  TextTable totals() const {
+    TextTable table({{"event", true}, {"old"}, {"new"}, {"change"}, {"%"}, {"accuracy", true}});
+    for (const size_t index : options_.events) {
+      const Event& event = diff_.event(index);
+      const Both<uint64_t> cost = diff_.total(index);
+      table.add_row({{event.name},
+                     cost_cell(cost.before, event),
+                     cost_cell(cost.after, event),
+                     change_cell(cost, event),
+                     relative_cell(cost),
+                     {accuracy(event)}});
+    }
+    return table;
+  }
+
+  std::optional<TextTable> functions() const {
+    const std::vector<bool> startup = startup_frames(diff_.after, diff_.new_costs);
+    std::vector<Diff::FunctionPair> changed;
+    std::ranges::copy_if(diff_.functions, std::back_inserter(changed),
+                         [&](Diff::FunctionPair function) {
+                           if (magnitude(diff_.self(function)) > 0) return true;
+                           return magnitude(diff_.inclusive(function)) > 0 && function.after &&
+                                  !startup[function.after.index];
+                         });
+    if (changed.empty()) return std::nullopt;
+    const Event& event = diff_.event();
+    TextTable table({{"self\nchange"},
+                     {"%"},
+                     {"old", false, 2},
+                     {"new", false, 2},
+                     {"inclusive\nchange", false, 1},
+                     {"calls\nchange", false, 1},
+                     {"function", true},
+                     {"module", true, 3}});
+    for (size_t row = 0; row < std::min(changed.size(), options_.limit); ++row) {
+      const Diff::FunctionPair function = changed[row];
+      const Profile& profile = diff_.profile_of(function);
+      const Both<uint64_t> self = diff_.self(function);
+      const bool calls_changed = diff_.has_calls() && magnitude(diff_.calls(function)) > 0;
+      table.add_row({change_cell(self, event),
+                     relative_cell(self),
+                     cost_cell(self.before, event),
+                     cost_cell(self.after, event),
+                     diff_.has_inclusive() ? change_cell(diff_.inclusive(function), event) : Cell{},
+                     calls_changed ? change_cell(diff_.calls(function), {}) : Cell{},
+                     {function_label(profile, Diff::id_of(function))},
+                     {std::string(base_name(
+                          path_of(profile, profile.functions[Diff::id_of(function)].module))),
+                      Ink::faint}});
+    }
+    add_rest(table, changed.size(), "more function");
+    return table;
+  }
+
+  std::optional<TextTable> lines() {
+    if (diff_.lines.empty()) return std::nullopt;
+    const Event& event = diff_.event();
+    TextTable table({{"change"},
+                     {"old", false, 1},
+                     {"new", false, 1},
+                     {"line", true},
+                     {"function", true, 2},
+                     {"source", true, 0, Cut::end}});
+    for (size_t row = 0; row < std::min(diff_.lines.size(), options_.limit); ++row) {
+      const Diff::Line& line = diff_.lines[row];
+      const Diff::FunctionPair function = diff_.functions[line.function];
+      table.add_row({change_cell(line.cost, event),
+                     cost_cell(line.cost.before, event),
+                     cost_cell(line.cost.after, event),
+                     {place(line)},
+                     {function_label(diff_.profile_of(function), Diff::id_of(function))},
+                     {source(line), Ink::faint}});
+    }
+    add_rest(table, diff_.lines.size(), "more line");
+    return table;
+  }
+
+private:
+  using Cell = TextTable::Cell;
+
+  // The counts of samples vary about as a Poisson variable does.
+  std::string accuracy(const Event& event) const {
+    const auto old_samples = static_cast<double>(sample_count(diff_.before));
+    const auto new_samples = static_cast<double>(sample_count(diff_.after));
+    if (event.kind != Accuracy::sampled || old_samples == 0 || new_samples == 0)
+      return describe_accuracy(event);
+    return fmt::format("sampled, ±{:.1f}%", 196 * std::sqrt(1 / old_samples + 1 / new_samples));
+  }
+
+  void add_rest(TextTable& table, size_t rows, std::string_view noun) const {
+    if (rows > options_.limit)
+      table.add_line("… and " + counted(rows - options_.limit, noun), Ink::faint);
+  }
+
+  std::string place(const Diff::Line& line) const {
+    if (line.line.after == 0)
+      return line_label(diff_.before, {{}, line.file.before, line.line.before}) + " (old)";
+    const std::string label = line_label(diff_.after, {{}, line.file.after, line.line.after});
+    const bool has_moved = line.line.before != 0 && line.line.before != line.line.after;
+    return has_moved ? fmt::format("{} (was {})", label, line.line.before) : label;
+  }
+
+  // Only from a file that is known to be the one that ran, or of the new run where that is unknown.
+  std::string source(const Diff::Line& line) {
+    const bool is_new = line.line.after != 0;
+    const SourceFile& file =
+        is_new ? diff_.after.files[line.file.after] : diff_.before.files[line.file.before];
+    const SourceLines& text =
+        sources_.try_emplace(&file, file, options_.source_folders).first->second;
+    const bool is_right = text.state() == SourceText::State::unchanged ||
+                          (is_new && text.state() == SourceText::State::unchecked);
+    return is_right ? std::string(trim(text.line(is_new ? line.line.after : line.line.before)))
+                    : "";
+  }
+
+  const Diff& diff_;
+  const DiffViewOptions& options_;
+  std::map<const SourceFile*, SourceLines> sources_;
+};
+
+}  // namespace
+
+std::string describe_gate(const Diff& diff, const Gate& gate) {
+  const Event& event = diff.event();
+  const auto [before, after] = gate.cost;
+  std::string text = !gate.limit ? "" : gate.passed() ? "PASS: " : "FAIL: ";
+  text += gate.subject.empty() ? event.name
+                               : fmt::format("{} in and below {}", event.name, gate.subject);
+  if (before == after) {
+    text += fmt::format(" stayed at {}", format_cost(after, event));
+  } else {
+    text += after > before ? " grew" : " fell";
+    if (before != 0) text += fmt::format(" by {},", percent_of(magnitude(gate.cost), before));
+    text += fmt::format(" from {} to {}", format_cost(before, event), format_cost(after, event));
+  }
+  return gate.limit ? fmt::format("{}; the limit is {}%", text, *gate.limit) : text;
+}
+
+std::string render_diff_text(const Diff& diff, const DiffViewOptions& options) {
+  const Terminal& terminal = options.terminal;
+  DiffTables tables(diff, options);
+  std::string text =
+      terminal.paragraph(tables.title(), Ink::bold) + tables.totals().render(terminal);
+  for (const std::string& note : diff.notes) text += terminal.paragraph("note: " + note, Ink::warm);
+  const std::optional<TextTable> functions = tables.functions();
+  text += "\n" + (functions ? functions->render(terminal) : "No function changed.\n");
+  if (const std::optional<TextTable> lines = tables.lines()) text += "\n" + lines->render(terminal);
+  if (!options.gates.empty()) text += "\n";
+  for (const Gate& gate : options.gates) {
+    text += terminal.paragraph(describe_gate(diff, gate), !gate.limit     ? Ink::bold
+                                                          : gate.passed() ? Ink::good
+                                                                          : Ink::hot);
+  }
+  return text;
+}
+
+std::string render_diff_markdown(const Diff& diff, const DiffViewOptions& options) {
+  DiffTables tables(diff, options);
+  std::string text = fmt::format("### {}\n\n", markdown_text(tables.title()));
+  for (const Gate& gate : options.gates)
+    text += fmt::format("**{}**\n\n", markdown_text(describe_gate(diff, gate)));
+  text += tables.totals().render_markdown();
+  for (const std::string& note : diff.notes)
+    text += fmt::format("\n> Note: {}\n", markdown_text(note));
+  const std::optional<TextTable> functions = tables.functions();
+  text += functions ? "\n#### Functions\n\n" + functions->render_markdown()
+                    : "\nNo function changed.\n";
+  if (const std::optional<TextTable> lines = tables.lines())
+    text += "\n#### Lines\n\n" + lines->render_markdown();
+  return text;
+}
+
+}  // namespace tally

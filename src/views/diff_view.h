@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/diff.h"
+#include "views/terminal.h"
+
+namespace tally {
+
+struct DiffViewOptions {
+  Both<std::string> names;  // of the files
+  std::vector<Gate> gates;
+  std::vector<size_t> events = {0};  // whose totals to show, as indexes into Diff::events
+  Terminal terminal;
+  size_t limit = 15;  // of functions, and of lines
+  std::vector<std::string> source_folders;
+};
+
+std::string render_diff_text(const Diff& diff, const DiffViewOptions& options);
+std::string render_diff_markdown(const Diff& diff, const DiffViewOptions& options);
+// Every function and line that changed, whatever the limit.
+std::string render_diff_json(const Diff& diff, const DiffViewOptions& options);
+
+// "FAIL: instructions grew by 3.10%, from 1,000 to 1,031; the limit is 2%".
+std::string describe_gate(const Diff& diff, const Gate& gate);
+
+}  // namespace tally

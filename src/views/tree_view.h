@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "profile/profile.h"
+#include "views/view_options.h"
+
+namespace tally {
+
+// Each costly function between its callers and its callees.
+std::string render_callers(const Profile& profile, const ViewOptions& options);
+
+// The true calling contexts, top down, if the main event has stacks; otherwise render_callers.
+std::string render_tree(const Profile& profile, const ViewOptions& options);
+
+}  // namespace tally
