@@ -1,6 +1,7 @@
 #include "symbols/line_rule.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -10,98 +11,130 @@ namespace {
 
 using StepList = std::vector<uint32_t>;
 
-// Picks the first part of each line within one function.
-class FirstPartFinder {
+// A function's control flow, with the edges that close loops left out.
+class ForwardFlow {
 public:
-  explicit FirstPartFinder(std::span<const Step> steps)
-      : steps_(steps), visits_(steps.size()), is_normal_(steps.size()) {
-    for (uint32_t i = 0; i < steps.size(); ++i) {
-      if (steps[i].is_table_target) table_targets_.push_back(i);
+  explicit ForwardFlow(const FunctionSteps& function)
+      : steps_(function.steps),
+        table_jumps_(function.table_jumps),
+        ranks_(steps_.size()),
+        visits_(steps_.size()) {
+    auto next_rank = static_cast<uint32_t>(steps_.size());
+    start_search();
+    for (uint32_t root = 0; root < steps_.size(); ++root) {
+      rank_from(root, next_rank);
+      if (root == 0) first_normal_rank_ = next_rank;
     }
-    ++visit_;
-    if (!steps.empty()) visit_from(0, 0, steps.size() - 1);
-    for (size_t i = 0; i < steps.size(); ++i) is_normal_[i] = visits_[i] == visit_;
   }
 
-  StepList find() {
-    const auto line_of = [&](uint32_t i) {
-      return std::tuple(steps_[i].inlined_copy, steps_[i].point.file, steps_[i].point.line);
-    };
-    StepList order;
-    for (uint32_t i = 0; i < steps_.size(); ++i) {
-      if (steps_[i].point.line != 0) order.push_back(i);
+  // Reverse postorder: a step ranks below all that can follow it.
+  uint32_t rank(uint32_t step) const { return ranks_[step]; }
+  // Whether it can be reached without an exception.
+  bool is_normal(uint32_t step) const { return ranks_[step] >= first_normal_rank_; }
+
+  void start_search() { ++search_; }
+  bool is_reached(uint32_t step) const { return visits_[step] == search_; }
+
+  // Reaches what can follow `start`, up to a rank.
+  void reach_from(uint32_t start, uint32_t last_rank) {
+    visits_[start] = search_;
+    for (StepList pending = {start}; !pending.empty();) {
+      const uint32_t step = pending.back();
+      pending.pop_back();
+      for_each_successor(step, [&](uint32_t next) {
+        if (rank(next) <= rank(step) || rank(next) > last_rank || is_reached(next)) return;
+        visits_[next] = search_;
+        pending.push_back(next);
+      });
     }
-    std::ranges::stable_sort(order, {}, line_of);
-    StepList parts;
-    for (auto start = order.begin(); start != order.end();) {
-      const auto end = std::find_if(start, order.end(),
-                                    [&](uint32_t i) { return line_of(i) != line_of(*start); });
-      add_first_part({start, end}, parts);
-      start = end;
-    }
-    std::ranges::sort(parts);
-    return parts;
   }
 
 private:
-  void add_first_part(StepList line, StepList& parts) {
-    // Cleanups for exceptions borrow the lines of ordinary code.
-    if (std::ranges::any_of(line, [&](uint32_t i) { return is_normal_[i]; })) {
-      std::erase_if(line, [&](uint32_t i) { return !is_normal_[i]; });
+  template <typename Visit>
+  void for_each_successor(uint32_t i, Visit visit) const {
+    if (steps_[i].falls_through() && i + 1 < steps_.size() && !steps_[i + 1].is_cut_off) {
+      visit(i + 1);
     }
-    const uint32_t first = past_opening_jump(line);
-    // The compiler may copy a part onto several paths, as it does with `break` and destructors.
-    std::erase_if(line, [&](uint32_t i) {
-      return i < first || steps_[i].point.column != steps_[first].point.column ||
-             (is_jump(i) && !is_jump(first));
-    });
-    ++visit_;
-    for (const uint32_t copy : line) {
-      if (visits_[copy] == visit_) continue;
-      parts.push_back(copy);
-      visit_from(copy, first, line.back());
-    }
+    if (steps_[i].target < steps_.size()) visit(steps_[i].target);
+    if (steps_[i].flow != Step::Flow::indirect_jump) return;
+    for (auto [jump, end] = table_jumps_.equal_range(i); jump != end; ++jump) visit(jump->second);
   }
 
-  // A loop opens with a jump to its condition, and `} else` with the last jump of the block above.
-  uint32_t past_opening_jump(const StepList& line) const {
-    if (!is_jump(line.front())) return line.front();
-    for (const uint32_t from : {steps_[line.front()].target, line.front()}) {
-      const auto code =
-          std::ranges::find_if(line, [&](uint32_t i) { return i >= from && !is_jump(i); });
-      if (code != line.end()) return *code;
-    }
-    return line.front();
-  }
-
-  bool is_jump(uint32_t i) const { return steps_[i].flow == Step::Flow::jump; }
-
-  // Marks what can follow `start` without an exception and without leaving [low, high].
-  void visit_from(uint32_t start, size_t low, size_t high) {
-    StepList pending;
-    const auto reach = [&](uint32_t i) {
-      if (low <= i && i <= high && std::exchange(visits_[i], visit_) != visit_) {
-        pending.push_back(i);
-      }
-    };
-    bool has_seen_table = false;
-    for (reach(start); !pending.empty();) {
-      const uint32_t i = pending.back();
+  void rank_from(uint32_t root, uint32_t& next_rank) {
+    if (is_reached(root)) return;
+    for (std::vector pending = {std::pair(root, false)}; !pending.empty();) {
+      const auto [step, is_finished] = pending.back();
       pending.pop_back();
-      reach(steps_[i].target);
-      if (steps_[i].falls_through() && i < high && !steps_[i + 1].is_landing_pad) reach(i + 1);
-      if (steps_[i].flow == Step::Flow::indirect_jump && !std::exchange(has_seen_table, true)) {
-        std::ranges::for_each(table_targets_, reach);
-      }
+      if (is_finished) ranks_[step] = --next_rank;
+      if (is_reached(step)) continue;
+      visits_[step] = search_;
+      pending.emplace_back(step, true);
+      for_each_successor(step, [&](uint32_t next) {
+        if (!is_reached(next)) pending.emplace_back(next, false);
+      });
     }
   }
 
   std::span<const Step> steps_;
-  StepList table_targets_;
+  const std::multimap<uint32_t, uint32_t>& table_jumps_;
+  StepList ranks_;
+  uint32_t first_normal_rank_ = 0;
   std::vector<uint32_t> visits_;  // the number of the last search that reached each step
-  uint32_t visit_ = 0;
-  std::vector<bool> is_normal_;  // reached without an exception
+  uint32_t search_ = 0;
 };
+
+// Keeps the steps that pass the test, unless none does.
+template <typename Test>
+void prefer_steps(StepList& steps, Test test) {
+  if (std::ranges::any_of(steps, test)) std::erase_if(steps, std::not_fn(test));
+}
+
+// `line` has the steps of one line, in the order of their addresses.
+void add_first_part(std::span<const Step> steps, ForwardFlow& flow, StepList line,
+                    StepList& parts) {
+  // Cleanups for exceptions borrow the lines of ordinary code.
+  prefer_steps(line, [&](uint32_t i) { return flow.is_normal(i); });
+  // A loop opens with a jump to its condition, and `} else` with the last jump of the block above.
+  prefer_steps(line, [&](uint32_t i) { return !steps[i].is_filler(); });
+
+  // A loop's condition may lie after its body.
+  uint32_t first = line.front();
+  std::ranges::sort(line, {}, [&](uint32_t i) { return flow.rank(i); });
+  flow.start_search();
+  flow.reach_from(line.front(), flow.rank(first));
+  if (flow.is_reached(first)) first = line.front();
+
+  // The compiler may copy a part onto several paths, as it does with `break` and destructors.
+  std::erase_if(line, [&](uint32_t i) { return steps[i].point != steps[first].point; });
+  flow.start_search();
+  for (const uint32_t copy : line) {
+    if (flow.is_reached(copy)) continue;
+    parts.push_back(copy);
+    flow.reach_from(copy, flow.rank(line.back()));
+  }
+}
+
+StepList first_parts_within(const FunctionSteps& function) {
+  const std::vector<Step>& steps = function.steps;
+  const auto line_of = [&](uint32_t i) {
+    return std::tuple(steps[i].inlined_copy, steps[i].point.file, steps[i].point.line);
+  };
+  StepList order;
+  for (uint32_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].point.line != 0) order.push_back(i);
+  }
+  std::ranges::stable_sort(order, {}, line_of);
+  ForwardFlow flow(function);
+  StepList parts;
+  for (auto start = order.begin(); start != order.end();) {
+    const auto end =
+        std::find_if(start, order.end(), [&](uint32_t i) { return line_of(i) != line_of(*start); });
+    add_first_part(steps, flow, {start, end}, parts);
+    start = end;
+  }
+  std::ranges::sort(parts);
+  return parts;
+}
 
 // Whether `symbol` is a variant of a constructor or destructor that does its work by `callee`.
 bool is_outer_variant(std::string_view symbol, std::string_view callee) {
@@ -117,8 +150,9 @@ bool only_borrows_lines(const FunctionSteps& function) {
   for (const char* prefix : {"_ZTh", "_ZTv", "_ZTc", "_ZTW", "_GLOBAL__sub_", "__tls_init"}) {
     if (function.symbol.starts_with(prefix)) return true;
   }
+  if (function.symbol.find("_MOD___") != std::string_view::npos) return true;  // gfortran's own
   return std::ranges::any_of(function.callees, [&](std::string_view callee) {
-    return is_outer_variant(function.symbol, callee);
+    return callee == "_gfortran_set_args" || is_outer_variant(function.symbol, callee);
   });
 }
 
@@ -179,8 +213,7 @@ void settle_shared_lines(std::span<const FunctionSteps> functions, std::vector<S
 std::vector<StepList> first_parts(std::span<const FunctionSteps> functions) {
   std::vector<StepList> parts;
   for (const FunctionSteps& function : functions) {
-    parts.push_back(only_borrows_lines(function) ? StepList()
-                                                 : FirstPartFinder(function.steps).find());
+    parts.push_back(only_borrows_lines(function) ? StepList() : first_parts_within(function));
   }
   settle_shared_lines(functions, parts);
   return parts;

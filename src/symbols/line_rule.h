@@ -6,6 +6,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -28,15 +29,18 @@ struct Step {
   uint32_t inlined_copy = 0;    // tells the inlined calls in a function apart; 0 for its own code
   uint32_t target = elsewhere;  // the step that a branch or jump leads to
   Flow flow = Flow::next;
-  bool is_table_target = false;  // an indirect jump may lead here
-  bool is_landing_pad = false;
+  bool is_nop = false;
+  // It is a landing pad, or follows a call that is known never to return.
+  bool is_cut_off = false;
 
   bool falls_through() const { return flow <= Flow::branch; }
+  bool is_filler() const { return is_nop || flow == Flow::jump; }
 };
 
 struct FunctionSteps {
   std::string_view symbol;
-  std::vector<Step> steps;  // in the order of their addresses, from the entry
+  std::vector<Step> steps;                        // in the order of their addresses, from the entry
+  std::multimap<uint32_t, uint32_t> table_jumps;  // from an indirect jump to where it may lead
   std::vector<std::string_view> callees;
 };
 

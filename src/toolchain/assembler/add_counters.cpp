@@ -17,6 +17,7 @@
 #include "toolchain/assembler/assembly_unit.h"
 #include "toolchain/assembler/counter_plan.h"
 #include "toolchain/assembler/directives.h"
+#include "toolchain/assembler/position_repairs.h"
 
 namespace tally {
 namespace {
@@ -139,8 +140,9 @@ private:
 }  // namespace
 
 std::string add_counters(std::string_view assembly) {
-  const AssemblyUnit unit = parse_assembly(assembly);
+  AssemblyUnit unit = parse_assembly(assembly);
   if (!unit.is_from_compiler) return std::string(assembly);
+  repair_positions(unit);
   const auto parts = first_parts(unit.functions);
   CounterWriter writer(assembly, unit);
   for (size_t f = 0; f < unit.functions.size(); ++f) {

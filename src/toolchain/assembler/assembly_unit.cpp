@@ -24,6 +24,7 @@ public:
     while (!text.empty()) read_line(take_line(text));
     link_jumps();
     mark_labels();
+    link_indirect_jumps();
     mark_inlined_calls();
     for (size_t f = 0; f < unit_.functions.size(); ++f) {
       unit_.texts[f].is_resolver = resolvers_.contains(unit_.functions[f].symbol);
@@ -50,9 +51,8 @@ private:
     // Between functions GCC may leave "#APP" open over its own directives.
     if (statement.word != "#APP" || !in_function()) return;
     in_inline_assembly_ = true;
-    add_step({.flow = Step::Flow::call}, {.start = line.data(),
-                                          .flags = InstructionText::Flags::overwritten,
-                                          .is_inline_assembly = true});
+    add_step({.flow = Step::Flow::call},
+             {.start = line.data(), .flags = InstructionText::Flags::overwritten});
   }
 
   void read_label(std::string_view label) {
@@ -64,6 +64,7 @@ private:
       point_ = {};
     }
     if (in_function()) labels_[label] = next_place();
+    data_label_ = label;
   }
 
   void read_directive(const Statement& statement) {
@@ -78,6 +79,7 @@ private:
       read_file_name(operands);
     } else if (word == ".ident") {
       unit_.is_from_compiler = true;
+      unit_.is_from_clang = operands.find("clang") != std::string_view::npos;
     } else if (word == ".intel_syntax") {
       unit_.is_intel_syntax = true;
     } else if (word == ".type" || word == ".set" || word == ".size") {
@@ -87,7 +89,7 @@ private:
     } else if (section_.starts_with(".gcc_except_table")) {
       read_exception_table_entry(Difference::of(operands));
     } else if (operands.starts_with(".L")) {
-      table_targets_.push_back(take_symbol(operands));
+      tables_[data_label_].push_back(take_symbol(operands));
     }
   }
 
@@ -136,11 +138,17 @@ private:
     } else {
       note_operands(statement.operands);
     }
+    if (mnemonic.flow == Step::Flow::indirect_jump) {
+      indirect_jumps_.emplace_back(next_place(), taken_labels_.empty() ? "" : taken_labels_.back());
+    }
     if (!mnemonic.target.empty()) unit_.functions.back().callees.push_back(mnemonic.target);
-    add_step({.flow = mnemonic.flow}, {.start = line.data(),
-                                       .flags = mnemonic.flags,
-                                       .is_frame_setup = mnemonic.is_frame_setup,
-                                       .is_marker = statement.word == "endbr64"});
+    add_step({.flow = mnemonic.flow,
+              .is_nop = statement.word == "nop",
+              .is_cut_off = std::exchange(is_after_last_call_, mnemonic.never_returns)},
+             {.start = line.data(),
+              .flags = mnemonic.flags,
+              .is_frame_setup = mnemonic.is_frame_setup,
+              .is_marker = statement.word == "endbr64"});
   }
 
   void note_operands(std::string_view operands) {
@@ -177,8 +185,8 @@ private:
     return unit_.functions[place.function].steps[place.step];
   }
 
-  void mark_entered_from_afar(const CodePlace& place) {
-    unit_.texts[place.function].instructions[place.step].is_entered_from_afar = true;
+  InstructionText& text_at(const CodePlace& place) {
+    return unit_.texts[place.function].instructions[place.step];
   }
 
   void link_jumps() {
@@ -188,19 +196,41 @@ private:
       if (to->function == from.function) {
         step_at(from).target = to->step;
       } else {
-        mark_entered_from_afar(*to);
+        text_at(*to).is_entered_from_afar = true;
       }
     }
   }
 
   void mark_labels() {
-    for (const auto* labels : {&table_targets_, &taken_labels_, &landing_pads_}) {
+    for (const auto& [table, labels] : tables_) {
+      for (const std::string_view label : labels) {
+        if (const CodePlace* place = find_instruction(label))
+          text_at(*place).is_table_target = true;
+      }
+    }
+    for (const auto* labels : {&taken_labels_, &landing_pads_}) {
       for (const std::string_view label : *labels) {
         const CodePlace* place = find_instruction(label);
         if (place == nullptr) continue;
-        Step& step = step_at(*place);
-        (labels == &landing_pads_ ? step.is_landing_pad : step.is_table_target) = true;
-        if (labels != &table_targets_) mark_entered_from_afar(*place);
+        text_at(*place).is_entered_from_afar = true;
+        (labels == &landing_pads_ ? step_at(*place).is_cut_off : text_at(*place).is_table_target) =
+            true;
+      }
+    }
+  }
+
+  // A switch names its table just before it jumps. A computed goto may lead to any label.
+  void link_indirect_jumps() {
+    for (const auto& [from, table_name] : indirect_jumps_) {
+      auto& jumps = unit_.functions[from.function].table_jumps;
+      for (const std::string_view label : tables_[table_name]) {
+        const CodePlace* to = find_instruction(label);
+        if (to != nullptr && to->function == from.function) jumps.emplace(from.step, to->step);
+      }
+      if (jumps.contains(from.step)) continue;
+      const auto& instructions = unit_.texts[from.function].instructions;
+      for (uint32_t to = 0; to < instructions.size(); ++to) {
+        if (instructions[to].is_table_target) jumps.emplace(from.step, to);
       }
     }
   }
@@ -213,6 +243,10 @@ private:
       if (start == nullptr || end == labels_.end() || end->second.function != start->function) {
         continue;
       }
+      if (range.site.line != 0) {
+        unit_.texts[start->function].marks.push_back(
+            {start->step, range.site, step_at(*start).inlined_copy});
+      }
       for (CodePlace at = *start; at.step < end->second.step; ++at.step) {
         step_at(at).inlined_copy = range.call;
       }
@@ -224,6 +258,8 @@ private:
   std::string_view function_section_;  // empty between functions
   std::string_view declared_function_;
   std::string_view declared_ifunc_;
+  std::string_view data_label_;
+  bool is_after_last_call_ = false;
   bool in_inline_assembly_ = false;
   SourcePoint point_;
   std::pair<Difference, Difference> call_site_;  // the last two entries of an exception table
@@ -231,8 +267,9 @@ private:
   std::unordered_map<std::string_view, CodePlace> labels_;
   std::unordered_set<std::string_view> resolvers_;
   std::vector<std::pair<CodePlace, std::string_view>> jumps_;
-  std::vector<std::string_view> table_targets_;  // named in data
-  std::vector<std::string_view> taken_labels_;   // named by instructions other than jumps
+  std::vector<std::pair<CodePlace, std::string_view>> indirect_jumps_;  // with the last label named
+  std::unordered_map<std::string_view, std::vector<std::string_view>> tables_;  // labels in data
+  std::vector<std::string_view> taken_labels_;  // named by instructions other than jumps
   std::vector<std::string_view> landing_pads_;
   DebugInfoText debug_info_;
 };

@@ -16,14 +16,23 @@ struct InstructionText {
 
   const char* start = nullptr;  // of its line
   Flags flags = Flags::untouched;
-  bool is_inline_assembly = false;
-  bool is_frame_setup = false;        // endbr64, push %rbp or mov %rsp, %rbp
-  bool is_marker = false;             // endbr64, which must stay first at its label
+  bool is_frame_setup = false;  // endbr64, push %rbp or mov %rsp, %rbp
+  bool is_marker = false;       // endbr64, which must stay first at its label
+  bool is_table_target = false;
   bool is_entered_from_afar = false;  // by an exception, or by a jump from another function
+};
+
+// A place that stands for a line to which the compiler gave no instruction.
+struct LineMark {
+  uint32_t step = 0;  // that follows the mark
+  SourcePoint point;
+  uint32_t inlined_copy = 0;
+  bool is_before_labels = false;  // so that only the step before it leads there
 };
 
 struct FunctionText {
   std::vector<InstructionText> instructions;  // one for each step
+  std::vector<LineMark> marks;
   bool uses_r11 = false;
   bool is_resolver = false;  // of an ifunc
 };
@@ -34,6 +43,7 @@ struct AssemblyUnit {
   std::vector<FunctionSteps> functions;
   std::vector<FunctionText> texts;  // one for each function
   bool is_from_compiler = false;
+  bool is_from_clang = false;
   bool is_intel_syntax = false;
 };
 

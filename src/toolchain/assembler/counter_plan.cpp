@@ -29,7 +29,7 @@ public:
 
 private:
   bool has_unknown_way_in(uint32_t i) const {
-    return i == 0 || steps_[i].is_table_target || instructions_[i].is_entered_from_afar;
+    return i == 0 || instructions_[i].is_table_target || instructions_[i].is_entered_from_afar;
   }
 
   template <typename Visit>

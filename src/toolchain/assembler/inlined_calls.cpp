@@ -9,7 +9,13 @@ namespace tally {
 namespace {
 
 constexpr uint64_t tag_inlined_subroutine = 0x1d;
-enum AttributeName : uint8_t { at_high_pc = 0x12, at_ranges = 0x55 };
+enum AttributeName : uint8_t {
+  at_high_pc = 0x12,
+  at_ranges = 0x55,
+  at_call_column = 0x57,
+  at_call_file = 0x58,
+  at_call_line = 0x59,
+};
 enum AttributeForm : uint8_t {
   form_block2 = 0x03,
   form_block4 = 0x04,
@@ -126,15 +132,21 @@ std::vector<InlinedRange> DebugInfoText::inlined_ranges() const {
     if (code == 0) continue;
     const auto abbreviation = abbreviations.find(code);
     if (abbreviation == abbreviations.end()) break;
+    const size_t first_range = ranges.size();
+    SourcePoint site;
     for (const auto& [name, form] : abbreviation->second.attributes) {
-      const std::string_view value = read_attribute_text(stream, form);
+      std::string_view value = read_attribute_text(stream, form);
       if (abbreviation->second.tag != tag_inlined_subroutine) continue;
       if (name == at_ranges) add_range_list(call, value, ranges);
       if (name == at_high_pc) {
         const Difference length = Difference::of(value);
         ranges.push_back({call, length.right, length.left});
       }
+      if (name == at_call_file) site.file = static_cast<uint32_t>(take_number(value));
+      if (name == at_call_line) site.line = static_cast<uint32_t>(take_number(value));
+      if (name == at_call_column) site.column = static_cast<uint32_t>(take_number(value));
     }
+    if (first_range < ranges.size()) ranges[first_range].site = site;
   }
   return ranges;
 }

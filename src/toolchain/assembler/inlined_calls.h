@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "symbols/line_rule.h"
 #include "toolchain/assembler/directives.h"
 
 namespace tally {
@@ -14,6 +15,7 @@ struct InlinedRange {
   uint32_t call = 0;  // from 1
   std::string_view start;
   std::string_view end;
+  SourcePoint site;  // of the call; only in its first range
 };
 
 // Reads DWARF 4 before it is assembled, where each attribute is one data directive. It is needed

@@ -38,6 +38,13 @@ std::string_view direct_target(std::string_view operands) {
   return take_symbol(operands);
 }
 
+bool never_returns(std::string_view callee) {
+  const Words known = {"exit",        "_exit",         "abort",         "longjmp",
+                       "_longjmp",    "siglongjmp",    "__assert_fail", "pthread_exit",
+                       "__cxa_throw", "__cxa_rethrow", "_Unwind_Resume"};
+  return std::ranges::find(known, callee) != known.end();
+}
+
 bool sets_up_frame(const Statement& instruction) {
   const auto& [word, operands] = instruction;
   return word == "endbr64" || (word == "pushq" && operands == "%rbp") ||
@@ -57,7 +64,8 @@ Mnemonic classify(Statement instruction) {
   const auto& [word, operands] = instruction;
   if (is_any(word, {"ret"})) return {Step::Flow::ret, FlagUse::overwritten};
   if (is_any(word, {"call"})) {
-    return {Step::Flow::call, FlagUse::overwritten, false, direct_target(operands)};
+    const std::string_view callee = direct_target(operands);
+    return {Step::Flow::call, FlagUse::overwritten, false, callee, never_returns(callee)};
   }
   if (is_any(word, {"jmp"})) {
     const std::string_view target = direct_target(operands);

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "symbols/line_rule.h"
+#include "toolchain/assembler/source_peek.h"
+
+namespace tally {
+
+// gfortran places the choice of a SELECT at the construct's last statement. This moves it back.
+void repair_fortran_positions(SourcePeek& source, std::vector<Step>& steps);
+
+}  // namespace tally
