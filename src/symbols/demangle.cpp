@@ -11,7 +11,7 @@
 namespace tally {
 namespace {
 
-constexpr size_t longest_symbol = 16384;
+constexpr size_t longest_symbol = 8192;   // libiberty parses on the stack
 constexpr size_t longest_name = 1 << 20;  // back references can make a name exponentially long
 
 struct NameTooLong {};
@@ -46,7 +46,8 @@ std::optional<std::string> demangle_rust(std::string_view symbol) {
 
 std::optional<std::string> demangle_cpp(std::string_view symbol, int options) {
   if (!symbol.starts_with("_Z")) return std::nullopt;
-  return run_demangler(cplus_demangle_v3_callback, symbol, options);
+  // Its own limit, 1,024 bytes, is less than Boost needs.
+  return run_demangler(cplus_demangle_v3_callback, symbol, options | DMGL_NO_RECURSE_LIMIT);
 }
 
 // gfortran's "__solver_MOD_step" is "solver::step".
