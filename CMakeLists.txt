@@ -3,6 +3,7 @@ project(tally VERSION 0.1.0 LANGUAGES C CXX ASM
         DESCRIPTION "One profiler for native Linux programs")
 
 option(TALLY_TESTS "Build the tests" OFF)
+option(TALLY_FUZZ "Build for libFuzzer under ASan and UBSan; needs clang" OFF)
 option(TALLY_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -13,6 +14,12 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(TALLY_FUZZ)
+  add_compile_options(-gline-tables-only -D_GLIBCXX_ASSERTIONS
+    -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 include(cmake/layers.cmake)
 include(cmake/libraries.cmake)
@@ -28,4 +35,7 @@ include(cmake/packaging.cmake)
 if(TALLY_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(TALLY_TESTS OR TALLY_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

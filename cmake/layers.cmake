@@ -12,12 +12,26 @@ target_include_directories(tally_settings INTERFACE
 target_compile_options(tally_settings INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TALLY_WERROR}>:-Werror>)
 
+# With -DCMAKE_UNITY_BUILD=ON, compiles each folder of a target as one unit, as clang-tidy reads it.
+# That makes a clean build several times faster, and a small rebuild slower.
+function(tally_unite_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Builds the sources in and below the current folder as the static library tally_NAME. The other
 # arguments are the libraries that it needs.
 function(tally_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(tally_${name} STATIC ${sources})
   target_link_libraries(tally_${name} PUBLIC tally_settings ${ARGN})
+  tally_unite_by_folder(tally_${name})
 endfunction()
 
 # Puts a program or library in FOLDER of both the build tree and the installation.
