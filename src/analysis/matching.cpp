@@ -161,7 +161,7 @@ std::vector<Both<size_t>> pair_by_distance(const Both<std::vector<LineTraits>>& 
                                            Both<uint32_t> start) {
   std::map<int64_t, Both<size_t>> by_distance;
   const auto at = [&](uint32_t first, const LineTraits& line) -> Both<size_t>& {
-    return by_distance.try_emplace(distance(first, line.number), Both{SIZE_MAX, SIZE_MAX})
+    return by_distance.try_emplace(distance(first, line.number), Both<size_t>{SIZE_MAX, SIZE_MAX})
         .first->second;
   };
   for (size_t index = 0; index < lines.before.size(); ++index)
