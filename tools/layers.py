@@ -13,7 +13,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     # In tally's own process.
     "cli": LIBRARIES | {"compat"},
     "compat": LIBRARIES | {"cli"},
-    "toolchain": {"base", "collect", "formats", "profile", "recording"},
+    "toolchain": {"base", "collect", "formats", "profile", "recording", "symbols"},
     "views": {"analysis", "base", "profile", "symbols"},
     "analysis": {"base", "profile"},
     "collect": {"base", "profile", "recording", "symbols", "unwind", "x86"},

@@ -60,19 +60,24 @@ bool is_branch(const Step& step) { return step.flow == Step::Flow::branch; }
 size_t start_of_unplaced_choice(const std::vector<Step>& steps, size_t body,
                                 const Selection& selection) {
   size_t start = body;
-  for (size_t i = body; i-- > 0 && steps[i].point == steps[body - 1].point;) {
+  size_t last = body - 1;
+  while (last > 0 && steps[last].flow == Step::Flow::jump) --last;
+  for (size_t i = last; i > 0 && steps[i].point == steps[last].point; --i) {
     if (!is_branch(steps[i])) continue;
     const bool enters_case =
         steps[i].target < steps.size() && selection.holds(steps[steps[i].target]);
     if (start == body || enters_case) start = i;
   }
-  return start;
+  // After a jump, what leads up to the first branch is no part of the statement before.
+  size_t lead = start;
+  while (lead > 0 && steps[lead - 1].flow == Step::Flow::next) --lead;
+  return lead > 0 && !steps[lead - 1].falls_through() && steps[lead].point == steps[start].point ? lead : start;
 }
 
 // The choice comes just before the code of the cases. Its position is that of the last statement.
 std::span<Step> choice_of(std::vector<Step>& steps, const Selection& selection) {
   const auto first = std::ranges::find_if(steps, [&](const Step& s) { return selection.holds(s); });
-  if (first == steps.end()) return {};
+  if (first == steps.end() || first == steps.begin()) return {};
   const auto end =
       std::find_if(first, steps.end(), [&](const Step& s) { return s.point != first->point; });
   const bool is_out_of_order =
