@@ -8,6 +8,7 @@
 #include "base/installation.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "compat/gprof/gprof.h"
 #include "compat/lprof/lprof.h"
 
 namespace tally {
@@ -41,6 +42,7 @@ const std::vector<Command>& commands() {
       {"export", run_export, reading, "Write a profile in another tool's format"},
 
       // Stand in for older tools
+      {"gprof", gprof_main, reading, "Print the flat profile and call graph of a gmon.out"},
       {"lprof", lprof_main, reading, "List a program's source with each line's count"},
   };
   return table;

@@ -5,6 +5,8 @@
 #include "formats/cnt/count_file.h"
 #include "formats/feedback/feedback.h"
 #include "formats/gcov/gcov.h"
+#include "formats/gmon/gmon.h"
+#include "formats/gmon/gmon_file.h"
 #include "formats/lcov.h"
 #include "profile/tally_file.h"
 
@@ -33,6 +35,7 @@ const std::vector<ProfileReader>& profile_readers() {
       // Known by a magic number
       {"tally", is_tally_file, plain_reader<decode_profile>, ".tally"},
       {"cnt", is_count_file, plain_reader<read_count_file>, ".cnt"},
+      {"gmon", is_gmon_file, read_gmon, "gmon.out"},
       {"gcda", is_gcov_data, gcov_reader, ".gcda"},
       {"gcno", is_gcov_notes, gcov_reader, ".gcno"},
 

@@ -71,7 +71,9 @@ size_t start_of_unplaced_choice(const std::vector<Step>& steps, size_t body,
   // After a jump, what leads up to the first branch is no part of the statement before.
   size_t lead = start;
   while (lead > 0 && steps[lead - 1].flow == Step::Flow::next) --lead;
-  return lead > 0 && !steps[lead - 1].falls_through() && steps[lead].point == steps[start].point ? lead : start;
+  return lead > 0 && !steps[lead - 1].falls_through() && steps[lead].point == steps[start].point
+             ? lead
+             : start;
 }
 
 // The choice comes just before the code of the cases. Its position is that of the last statement.

@@ -21,7 +21,7 @@ void ignore_end() asm("_mcleanup");
 namespace {
 
 ThisModule profiled_module;
-ThreadBlocks thread_arcs;
+constinit ThreadBlocks thread_arcs;
 intptr_t claimed_calls_slot;
 bool is_counting_calls;
 bool has_lost_calls;

@@ -36,7 +36,7 @@ struct Sampler {
 };
 
 #pragma GCC visibility push(hidden)
-Sampler own_sampler asm("__tally_calls_sampler");
+constinit Sampler own_sampler asm("__tally_calls_sampler"){};
 void marked_tick_handler(int, siginfo_t*, void*) asm("__tally_calls_tick");
 void on_tick(int, siginfo_t* info, void* context) asm("__tally_calls_on_tick");
 #pragma GCC visibility pop

@@ -30,7 +30,7 @@ asm(R"(.pushsection tally_lines, "aR", @progbits; .balign 8; .popsection
 namespace {
 
 ThisModule counted_module;
-ThreadBlocks thread_counters;
+constinit ThreadBlocks thread_counters;
 bool has_thread_without_counters;
 
 intptr_t distance_to(const char* block) {
