@@ -95,7 +95,8 @@ private:
   uint32_t module_row(ModuleId module) {
     return index_.row(module.index, [&] {
       std::string name(module ? base_name(path_of(profile_, module)) : "[unknown]");
-      if (result_.by == Grouping::file) name = fmt::format("[no source: {}]", name);
+      if (result_.by == Grouping::file && !name.starts_with('['))
+        name = fmt::format("[no source: {}]", name);
       return Row{.name = name, .module = module};
     });
   }

@@ -56,7 +56,7 @@ std::vector<size_t> readable_few(const Profile& profile) {
   std::erase_if(events, [&, first = events.empty() ? 0 : events[0]](size_t event) {
     const std::string& name = profile.events[event].name;
     if (event == first || std::ranges::find(telling, name) != std::end(telling)) return false;
-    return to_valgrind_name(name) != name || (is_joined && name == "samples");
+    return to_valgrind_name(name) != name || (time && name == "samples");
   });
   events.resize(std::min(events.size(), most));
   return events;

@@ -152,19 +152,22 @@ void keep_stacks(Profile& profile, const std::vector<bool>& focus,
   const CallGraph graph(profile);
   const std::vector<bool> kept = kept_stacks(profile, focused, ignored);
 
+  bool costs_are_estimated = false;
   for (size_t event = 0; event < profile.events.size(); ++event) {
     if (graph.functions.sources[event] == InclusiveSource::stacks) {
       scale_by_stacks(profile, event, kept);
-      continue;
+    } else if (scale_by_arcs(profile, event, {ShareEstimator(graph, event), focused, ignored})) {
+      profile.events[event].kind = Accuracy::estimated;
+      costs_are_estimated = true;
     }
-    const KeptShares shares(ShareEstimator(graph, event), focused, ignored);
-    if (scale_by_arcs(profile, event, shares)) profile.events[event].kind = Accuracy::estimated;
   }
   const size_t counting_event = profile.find_event("instructions").value_or(0);
-  if (scale_counts(profile, {ShareEstimator(graph, counting_event), focused, ignored})) {
-    add_note(
-        profile,
-        "counts of calls, lines and branches are estimated where a function was kept only in part");
+  if (scale_counts(profile, {ShareEstimator(graph, counting_event), focused, ignored}) ||
+      costs_are_estimated) {
+    add_note(profile, std::string("for functions that are kept only in part, the ") +
+                          (costs_are_estimated ? "costs and " : "") +
+                          "counts are estimated from the call arcs" +
+                          (costs_are_estimated ? ", for want of whole stacks" : ""));
   }
   keep_stack_costs(profile, [&](const StackCost& cost) { return kept[cost.stack.index]; });
   drop_empty_rows(profile.self_costs, [](const SelfCost&) { return false; });

@@ -28,9 +28,20 @@ bool is_system_library(std::string_view path) {
 
 Ownership::Ownership(const Profile& profile)
     : profile_(profile), has_own_lines_(profile.modules.size()) {
-  for (const SourceFile& file : profile.files) own_files_.push_back(!is_system_source(file.path));
   for (const Module& module : profile.modules)
     own_modules_.push_back(!is_system_library(module.path));
+  // The sources of a system library can have any path.
+  std::vector<bool> in_own_module(profile.files.size());
+  const auto mark = [&](FunctionId function, FileId file) {
+    if (file && is_own(profile.functions[function].module)) in_own_module[file.index] = true;
+  };
+  for (const Function& function : profile.functions)
+    mark(profile.functions.id_of(function), function.file);
+  for (const Position& position : profile.positions) mark(position.function, position.file);
+  for (const LineCount& line : profile.line_counts) mark(line.function, line.file);
+  for (const SourceFile& file : profile.files) {
+    own_files_.push_back(in_own_module[own_files_.size()] && !is_system_source(file.path));
+  }
   for (const Function& function : profile.functions) {
     if (function.module && is_own(function.file)) has_own_lines_[function.module.index] = true;
   }

@@ -13,17 +13,22 @@ bool has_startup_name(std::string_view name) {
       "__GI___clone",   "thread_start", "__GI___clone3",  "execute_native_thread_routine",
       "runtime.goexit", "runtime.main"};
   constexpr std::string_view prefixes[] = {
-      "__libc_start_", "std::rt::lang_start", "std::sys::backtrace::__rust_begin_short_backtrace",
+      "__libc_start_",
+      "std::thread::_State_impl",
+      "gomp_thread_start",
+      "std::rt::lang_start",
+      "std::sys::backtrace::__rust_begin_short_backtrace",
       "std::sys_common::backtrace::__rust_begin_short_backtrace"};
   return std::ranges::find(names, name) != std::end(names) ||
          std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
 }
 
-// Stripped code of the C library or the loader.
+// Stripped code of the libraries that start programs and threads.
 bool is_nameless_system_code(const Profile& profile, const Function& function) {
+  constexpr std::string_view libraries[] = {"libc.so", "ld-linux", "libstdc++.so", "libgomp.so"};
   const std::string_view module = base_name(path_of(profile, function.module));
-  return (module.starts_with("libc.so") || module.starts_with("ld-linux")) &&
-         (function.name.starts_with(module) || function.name.starts_with("0x"));
+  return function.symbol.empty() && function.name.starts_with(module) &&
+         std::ranges::any_of(libraries, [&](auto library) { return module.starts_with(library); });
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "analysis/events.h"
-#include "analysis/inclusive.h"
 #include "analysis/lookup.h"
 #include "analysis/selection.h"
 #include "base/error.h"
@@ -115,16 +114,9 @@ void Reading::select_stacks(Profile& profile) const {
       warn("--ignore {}: no function matches", glob);
   }
   const std::vector<uint64_t> before = profile.totals();
-  const bool has_stacks =
-      std::ranges::count(inclusive_sources(profile), InclusiveSource::arcs) == 0;
   keep_stacks(profile, chosen_functions(profile, focus_, "--focus"),
               functions_matching(profile, ignore_));
   note_what_is_kept(profile, filter.substr(1), before);
-  if (!has_stacks) {
-    add_note(profile,
-             "without whole stacks, the part of a function that is also called from elsewhere is "
-             "estimated from the call arcs");
-  }
 }
 
 std::vector<size_t> Reading::events(const Profile& profile) const {

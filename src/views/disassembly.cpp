@@ -137,8 +137,9 @@ std::vector<ListedInstruction> Disassembler::list(FunctionId function) {
     }
   }
   const auto function_of = [&](const Branch& branch) { return function_at(profile_, branch.from); };
-  for (const Branch& branch : std::ranges::equal_range(branches_, function, {}, function_of)) {
-    if (ListedInstruction* instruction = holding(branch.from)) instruction->branch = &branch;
+  for (auto branch = std::ranges::lower_bound(branches_, function, {}, function_of);
+       branch != branches_.end() && function_of(*branch) == function; ++branch) {
+    if (ListedInstruction* instruction = holding(branch->from)) instruction->branch = &*branch;
   }
   return instructions;
 }

@@ -66,10 +66,13 @@ JsonWriter& JsonWriter::string(std::string_view text) {
     text_ += text;
   } else {
     for (const char byte : valid_utf8(text)) {
+      const auto code = static_cast<unsigned char>(byte);
+      const bool is_c1_control = text_.back() == '\xc2' && code < 0xa0;
+      if (is_c1_control) text_.pop_back();
       if (byte == '"' || byte == '\\') {
         text_ += {'\\', byte};
-      } else if (needs_escape(byte)) {
-        text_ += fmt::format("\\u{:04x}", static_cast<int>(byte));
+      } else if (needs_escape(byte) || is_c1_control) {
+        text_ += fmt::format("\\u{:04x}", code);
       } else {
         text_ += byte;
       }

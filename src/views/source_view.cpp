@@ -3,6 +3,7 @@
 #include "analysis/branches.h"
 #include "analysis/events.h"
 #include "analysis/lookup.h"
+#include "analysis/ownership.h"
 #include "base/error.h"
 #include "views/cost_cells.h"
 #include "views/listing.h"
@@ -38,8 +39,8 @@ public:
     size_t unlisted = 0;
     size_t not_found = 0;
     for (const File* file : files) {
-      const bool is_minor =
-          listed > 0 && !options_.is_restricted() && !options_.limit && file->weight < total_ / 200;
+      const bool matters = file->is_own ? file->weight >= total_ / 200 : file->self >= total_ / 20;
+      const bool is_minor = !matters && listed > 0 && !options_.is_restricted() && !options_.limit;
       if (is_minor || listed >= options_.limit_or(options_.is_restricted() ? SIZE_MAX : 10)) {
         ++unlisted;
         continue;
@@ -47,7 +48,7 @@ public:
       const SourceLines source(profile_.files[file->id], options_.source_folders);
       if (source.state() != SourceText::State::missing) {
         text += (listed++ > 0 ? "\n" : "") + render_file(*file, source);
-      } else if ((listed == 0 || file->self > total_ / 200) && not_found++ < 8) {
+      } else if (((listed == 0 && file->is_own) || file->self > total_ / 200) && not_found++ < 8) {
         missing.add_row({share_cell(file->self, total_), {profile_.files[file->id].path}});
       }
     }
@@ -78,6 +79,7 @@ private:
   };
   struct File {
     FileId id;
+    bool is_own = false;
     uint64_t self = 0;
     uint64_t weight = 0;  // its self cost or, if that is more, its most costly line with its calls
     std::map<uint32_t, Line> lines;
@@ -98,9 +100,11 @@ private:
     }
     choose_lines();
 
+    const Ownership ownership(profile_);
     std::vector<const File*> files;
     for (auto& [id, file] : files_) {
       file.id = id;
+      file.is_own = ownership.is_own(id);
       bool is_chosen = false;
       for (const auto& [number, line] : file.lines) {
         is_chosen |= line.is_chosen;
@@ -110,7 +114,9 @@ private:
       }
       if (is_chosen && options_.shows(id)) files.push_back(&file);
     }
-    std::ranges::stable_sort(files, std::greater<>(), &File::self);
+    std::ranges::stable_sort(files, std::greater<>(), [](const File* file) {
+      return std::tuple(file->is_own, file->self, file->weight);
+    });
     return files;
   }
 

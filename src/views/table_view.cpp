@@ -18,7 +18,7 @@ namespace tally {
 namespace {
 
 // The order in which columns give way on a narrow terminal, the last first.
-enum Expendable { needed, further_event, derived_figure, inclusive_cost, place };
+enum Expendable { needed, key_figure, further_event, derived_figure, inclusive_cost, place };
 
 class BreakdownTable {
 public:
@@ -79,7 +79,7 @@ private:
     add({"%"}, [this, total](uint32_t row) { return share_cell(costs_.self[row][event_], total); });
     const uint64_t samples = event.kind == Accuracy::sampled ? sample_count(profile_) : 0;
     if (samples > 0) {
-      add({"error"}, [this, total, samples](uint32_t row) {
+      add({"error", false, key_figure}, [this, total, samples](uint32_t row) {
         return error_cell(costs_.self[row][event_], total, samples);
       });
       legend_.emplace_back("error: the sampling error of the share before it, at 95% confidence");
@@ -88,7 +88,7 @@ private:
     add({event.inclusive_is_estimated ? "estimated\ninclusive" : "inclusive", false,
          inclusive_cost},
         [this, &event](uint32_t row) { return cost_cell(costs_.inclusive[row][event_], event); });
-    add({"incl.%"}, [this, total](uint32_t row) {
+    add({"incl.%", false, key_figure}, [this, total](uint32_t row) {
       return Cell{format_share(costs_.inclusive[row][event_], total)};
     });
   }
@@ -109,7 +109,7 @@ private:
     const char* heading = options_.by == Grouping::function ? "calls"
                           : options_.by == Grouping::line   ? "executions"
                                                             : "entries";
-    add({heading}, [this](uint32_t row) {
+    add({heading, false, key_figure}, [this](uint32_t row) {
       return costs_.rows[row].count ? count_cell(*costs_.rows[row].count) : Cell{};
     });
   }
@@ -137,7 +137,7 @@ private:
     for (const auto& [heading, field] : {std::pair{"median", &Latency::median},
                                          {"99th", &Latency::percentile_99},
                                          {"maximum", &Latency::maximum}}) {
-      add({heading}, [this, field = field](uint32_t row) {
+      add({heading, false, key_figure}, [this, field = field](uint32_t row) {
         const Latency& latency = latencies_[costs_.rows[row].function.index];
         if (latency.calls == 0) return Cell{};
         return Cell{format_duration(static_cast<double>(latency.*field))};
@@ -150,7 +150,7 @@ private:
     if (whole == nullptr) return;
     const Event& event = profile_.events[event_];
     const auto add_figure = [this](const char* heading, auto cell_of) {
-      add({heading}, [this, cell_of](uint32_t row) {
+      add({heading, false, key_figure}, [this, cell_of](uint32_t row) {
         const RankSpread* spread = balance_.of(costs_.rows[row].function);
         return spread != nullptr ? cell_of(*spread) : Cell{};
       });

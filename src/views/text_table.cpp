@@ -61,6 +61,7 @@ TextTable::Layout TextTable::fitted_layout(size_t width) const {
   };
   const size_t comfortable_text = std::min(comfortable_text_, width / 2);
   if (!fits(comfortable_text)) layout = natural_layout(true);
+  constexpr size_t tolerable_text = 20;
   while (!fits(comfortable_text)) {
     size_t victim = 0;
     int highest = 0;
@@ -69,7 +70,7 @@ TextTable::Layout TextTable::fitted_layout(size_t width) const {
       highest = columns_[column].expendable;
       victim = column;
     }
-    if (highest == 0) break;
+    if (highest == 0 || (highest == 1 && fits(tolerable_text))) break;
     layout.widths[victim] = 0;
   }
   // What was left out may have made room for whole numbers again.

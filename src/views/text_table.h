@@ -15,7 +15,7 @@ public:
   struct Column {
     std::string heading;  // may have several lines
     bool is_text = false;
-    int expendable = 0;  // if not zero it may be left out, the highest first
+    int expendable = 0;  // if not zero it may be left out, the highest first; 1 is a last resort
     Cut cut = Cut::middle;
   };
   struct Cell {

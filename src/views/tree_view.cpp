@@ -28,6 +28,7 @@ public:
 
   std::string render() {
     choose_nodes();
+    is_compact_ = 2 * deepest_shown() > options_.terminal.width / 3;
     TextTable table(
         {{"inclusive"}, {"%"}, {"error", false, 1}, {"self"}, {"function", true, 0, Cut::end}}, 60);
     std::vector<Step> pending;
@@ -38,11 +39,9 @@ public:
       add_row(step, table);
       if (step.others == 0) push_children(step, pending);
     }
-    return table.render(options_.terminal) +
-           options_.terminal.paragraph(
-               "Each function is called by the one above it at the branch or, without "
-               "a branch, by the line before. Direct recursion is folded.",
-               Ink::faint);
+    const char* legend =
+        is_compact_ ? "A function with no branch before it is called by the line above." : "";
+    return table.render(options_.terminal) + options_.terminal.paragraph(legend, Ink::faint);
   }
 
 private:
@@ -61,7 +60,7 @@ private:
   void choose_nodes() {
     std::priority_queue<std::pair<uint64_t, uint32_t>> frontier;
     frontier.emplace(total_, 0);
-    const uint64_t least = options_.limit ? 1 : std::max<uint64_t>(1, total_ / 1000);
+    const uint64_t least = options_.limit ? 1 : std::max<uint64_t>(1, total_ / 200);
     for (size_t rows = 0; !frontier.empty(); ++rows) {
       const auto [value, node] = frontier.top();
       const bool is_major = !options_.limit && value > total_ / 20 && rows < 400;
@@ -74,7 +73,14 @@ private:
     }
   }
 
-  // An only child is not indented, which keeps deep chains on the screen.
+  size_t deepest_shown() const {
+    std::vector<size_t> depths(tree_.nodes.size());
+    for (size_t node = 1; node < depths.size(); ++node) {
+      if (is_shown_[node]) depths[node] = depths[tree_.nodes[node].parent] + 1;
+    }
+    return std::ranges::max(depths);
+  }
+
   void push_children(const Step& parent, std::vector<Step>& pending) const {
     std::vector<Step> steps;
     Step rest{parent.node};
@@ -89,7 +95,7 @@ private:
     std::ranges::stable_sort(steps, std::greater<>(),
                              [&](const Step& step) { return cost(step.node); });
     if (rest.cost_of_others > total_ / 100) steps.push_back(rest);
-    const bool branches = steps.size() > 1;
+    const bool branches = is_compact_ ? steps.size() > 1 : parent.node != 0;
     for (size_t index = steps.size(); index-- > 0;) {
       const bool is_last = index + 1 == steps.size();
       steps[index].lead = parent.indent + (!branches ? "" : is_last ? "└ " : "├ ");
@@ -121,6 +127,7 @@ private:
   uint64_t total_;
   uint64_t samples_;
   std::vector<bool> is_shown_;
+  bool is_compact_ = false;  // an only child is not indented, which keeps deep chains on the screen
 };
 
 }  // namespace

@@ -7,43 +7,27 @@
 #include <map>
 #include <utility>
 
+#include "analysis/costs.h"
+#include "formats/callgrind/code_namer.h"
 #include "formats/callgrind/header.h"
 #include "formats/callgrind/syntax.h"
 #include "profile/profile_builder.h"
-#include "symbols/demangle.h"
 
 namespace tally::callgrind {
 namespace {
 
-struct Place {
-  uint64_t address = 0;
-  uint64_t line = 0;
-  uint64_t other = 0;
-};
-
-// A function as the file names it.
-struct Named {
-  std::string_view object;
-  std::string_view file;
-  std::string_view name;
-  auto operator<=>(const Named&) const = default;
-};
-
-bool is_unknown(std::string_view name) { return name.empty() || name == "???"; }
-
-bool is_header_file(std::string_view path) {
-  const std::string_view name = base_name(path);
-  return name.find('.') == name.npos || name.find(".h") != name.npos || name.ends_with(".tcc");
-}
-
 class BodyReader {
 public:
   BodyReader(std::string_view name, std::string_view bytes)
-      : lines_(name, bytes), header_(profile_, lines_), builder_(profile_) {}
+      : lines_(name, bytes),
+        header_(profile_, lines_),
+        builder_(profile_),
+        code_(builder_, header_) {}
 
   Profile read() {
     while (const auto line = lines_.next()) read_line(trim(*line));
     if (pending_call_) lines_.fail("truncated: a call has no cost line");
+    add_root_arcs();
     header_.finish();
     return std::move(profile_);
   }
@@ -52,7 +36,14 @@ private:
   struct Call {
     LocationId callee;
     uint64_t count = 0;
-    bool is_recursive = false;
+    bool is_deeper = false;     // into the "'2" of a function that is already running
+    bool calls_itself = false;  // in a file that marks no recursion
+  };
+  // What the file holds under one name, of which a function has several if they have suffixes.
+  struct Context {
+    bool is_called = false;
+    SelfCost first;
+    std::vector<uint64_t> inclusive;
   };
   struct Jump {
     LocationId target;
@@ -61,6 +52,7 @@ private:
   };
 
   void read_line(std::string_view line) {
+    if (line == uncounted_call) next_call_counts_ = false;
     if (line.empty() || line[0] == '#') return;
     if (std::isalpha(static_cast<unsigned char>(line[0])) == 0) return read_costs(line);
     const size_t mark = line.find_first_of("=:");
@@ -127,19 +119,19 @@ private:
   }
 
   void read_call(std::string_view text) {
-    const uint64_t count = take_number(take_word(text));
+    const uint64_t stated = take_number(take_word(text));
+    const uint64_t count = std::exchange(next_call_counts_, true) ? stated : 0;
     if (target_.name.empty()) target_.name = last_callee_;
     const Named callee = take_target();
     last_callee_ = callee.name;
-    const FunctionId function = function_for(callee);
+    const FunctionId function = code_.function_for(callee);
     const Place entry = take_place(text, true);
     Function& row = profile_.functions[function];
     if (row.line == 0 && row.file) row.line = static_cast<uint32_t>(entry.line);
-    const std::string_view suffix = callee.name.substr(without_suffixes(callee.name).size());
-    const bool is_deeper =
-        suffix.size() > 1 && std::isdigit(static_cast<unsigned char>(suffix[1])) != 0;
     const bool calls_itself = !header_.has_name_suffixes() && function == current_function();
-    pending_call_ = {location_for(function, callee.file, entry), count, is_deeper || calls_itself};
+    pending_call_ = {code_.location_for(function, callee.file, entry), count,
+                     code_.is_deeper(callee.name), calls_itself};
+    if (!calls_itself) contexts_[callee].is_called = true;
   }
 
   // Callgrind writes "jcnd=TAKEN/EXECUTED"; its manual says "jcnd=EXECUTED TAKEN".
@@ -152,8 +144,8 @@ private:
     }
     const bool stays = target_.name.empty();
     const Named target = take_target();
-    jump.target = location_for(stays ? current_function() : function_for(target), target.file,
-                               take_place(text));
+    jump.target = code_.location_for(stays ? current_function() : code_.function_for(target),
+                                     target.file, take_place(text));
     pending_jump_ = jump;
   }
 
@@ -169,13 +161,32 @@ private:
 
     const bool is_root = current_.name == root_name;
     const LocationId here =
-        is_root ? LocationId{} : location_for(current_function(), file_, place_);
+        is_root ? LocationId{} : code_.location_for(current_function(), file_, place_);
     if (const auto jump = std::exchange(pending_jump_, {}); jump && here) add_jump(here, *jump);
-    if (const auto call = std::exchange(pending_call_, {})) {
-      const Arc arc{here, call->callee, header_.thread(), call->count};
-      profile_.arcs.add(arc, call->is_recursive ? std::vector<uint64_t>(values_.size()) : values_);
-    } else if (here && std::ranges::count(values_, 0) != std::ssize(values_)) {
+    const std::optional<Call> call = std::exchange(pending_call_, {});
+    if (here && !(call && call->calls_itself)) add_to_context(here);
+    if (call) {
+      const bool is_outermost = !call->is_deeper && !call->calls_itself;
+      profile_.arcs.add({here, call->callee, header_.thread(), call->count},
+                        is_outermost ? values_ : std::vector<uint64_t>(values_.size()));
+    } else if (here && any_cost(values_)) {
       profile_.self_costs.add({here, header_.thread()}, values_);
+    }
+  }
+
+  void add_to_context(LocationId here) {
+    if (context_->inclusive.empty())
+      *context_ = {
+          context_->is_called, {here, header_.thread()}, std::vector<uint64_t>(values_.size())};
+    std::ranges::transform(context_->inclusive, values_, context_->inclusive.begin(), std::plus());
+  }
+
+  void add_root_arcs() {
+    if (profile_.arcs.empty()) return;
+    for (const auto& [named, context] : contexts_) {
+      if (context.is_called || code_.is_deeper(named.name) || !any_cost(context.inclusive))
+        continue;
+      profile_.arcs.add({{}, context.first.location, context.first.thread}, context.inclusive);
     }
   }
 
@@ -188,72 +199,31 @@ private:
     builder_.add(BranchEdge{from, from, BranchKind::not_taken, not_taken});
   }
 
-  std::string_view without_suffixes(std::string_view name) const {
-    return header_.has_name_suffixes() ? name.substr(0, name.find('\'')) : name;
-  }
-
   FunctionId current_function() {
-    if (!function_) function_ = function_for(current_);
-    return function_;
-  }
-
-  FunctionId function_for(const Named& named) {
-    const std::string_view name = without_suffixes(named.name);
-    const bool ignores_file = header_.is_cachegrind() && !is_unknown(name);
-    FunctionId& id = known_[{named.object, ignores_file ? "" : named.file, name}];
-    if (!id) id = profile_.functions.add(describe(named.object, name));
-    FileId& file = profile_.functions[id].file;
-    const bool is_better =
-        !file || (is_header_file(profile_.files[file].path) && !is_header_file(named.file));
-    if (is_better && !is_unknown(named.file)) file = builder_.file(named.file);
-    return id;
-  }
-
-  Function describe(std::string_view object, std::string_view name) {
-    Function function{is_unknown(name) ? "[unknown]" : std::string(name)};
-    if (!is_unknown(object)) function.module = builder_.module(object);
-    const std::optional<uint64_t> address =
-        name.starts_with("0x") ? parse_number(name) : std::nullopt;
-    if (address && function.module) {
-      function.name = fmt::format("{}+{:#x}", base_name(object), *address);
-    } else if (!address && !is_unknown(name)) {
-      function.symbol = name.substr(0, name.find("@@"));
-      const bool is_signature = name.ends_with(')') || name.ends_with(" const");
-      function.name = name.starts_with('_') && !is_signature ? short_name(function.symbol)
-                      : is_signature && name[0] != '('       ? shorten(name)
-                                                             : function.symbol;
-    }
-    return function;
-  }
-
-  LocationId location_for(FunctionId function, std::string_view file, const Place& place) {
-    Location location{profile_.functions[function].module, place.address, function};
-    if (!is_unknown(file) && place.line != 0) {
-      if (file.data() != last_file_name_.data()) last_file_ = builder_.file(last_file_name_ = file);
-      location.position =
-          builder_.position({function, last_file_, static_cast<uint32_t>(place.line)});
-    }
-    return builder_.location(location);
+    if (function_) return function_;
+    context_ = &contexts_[current_];
+    return function_ = code_.function_for(current_);
   }
 
   Profile profile_;
   LineReader lines_;
   HeaderReader header_;
   ProfileBuilder builder_;
+  CodeNamer code_;
   NameTable objects_;
   NameTable files_;
   NameTable functions_;
-  std::map<Named, FunctionId> known_;
+  std::map<Named, Context> contexts_;
 
   Named current_;
-  FunctionId function_;    // of `current_`, once it is needed
-  std::string_view file_;  // of the next lines, which in inlined code is not the function's
+  FunctionId function_;         // of `current_`, once it is needed
+  Context* context_ = nullptr;  // likewise
+  std::string_view file_;       // of the next lines, which in inlined code is not the function's
   Named target_;
   std::string_view last_callee_;
-  std::string_view last_file_name_;
-  FileId last_file_;
   Place place_;
   std::vector<uint64_t> values_;
+  bool next_call_counts_ = true;
   std::optional<Call> pending_call_;
   std::optional<Jump> pending_jump_;
 };

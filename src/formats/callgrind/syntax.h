@@ -17,6 +17,8 @@ namespace tally::callgrind {
 inline constexpr std::string_view root_name = "(root)";
 // The description that says that "calls=" lines hold no real counts.
 inline constexpr std::string_view uncounted_calls = "Calls: not counted";
+// A comment that says the same of the next such line alone.
+inline constexpr std::string_view uncounted_call = "# no call was counted";
 
 // Removes and returns the first word; empty at the end.
 std::string_view take_word(std::string_view& text);

@@ -228,6 +228,7 @@ private:
     }
     if (!place.function || callee.file != place.file) write_file("cfi", callee.file);
     write_function("cfn", entry.function);
+    if (profile_.has_call_counts && arcs_.key(row).calls == 0) text_.append(uncounted_call) += '\n';
     text_ += fmt::format("calls={} ", std::max<uint64_t>(arcs_.key(row).calls, 1));
     write_position(entry);
     text_ += '\n';
