@@ -20,10 +20,10 @@ struct LineGroup {
 using LineGroups = std::map<std::pair<uint32_t, std::string_view>, LineGroup>;
 
 // A function's own file may have been renamed; any other is known by its name.
-void gather_lines(const Diff& diff, bool is_new, LineGroups& groups) {
+void gather_lines(const Diff& diff, size_t event, bool is_new, LineGroups& groups) {
   const auto side = [&](auto& both) -> auto& { return is_new ? both.after : both.before; };
   const Profile& profile = is_new ? diff.after : diff.before;
-  std::vector<uint32_t> pair_of(profile.functions.size());
+  std::vector<uint32_t> pair_of(profile.functions.size(), UINT32_MAX);
   for (uint32_t pair = 0; pair < diff.functions.size(); ++pair) {
     if (const FunctionId id = side(diff.functions[pair])) pair_of[id.index] = pair;
   }
@@ -33,13 +33,14 @@ void gather_lines(const Diff& diff, bool is_new, LineGroups& groups) {
     const LocationId location = profile.self_costs.key(row).location;
     const PositionId position = profile.locations[location].position;
     if (!position) continue;
-    at_position[position.index].cost += profile.self_costs.values(row)[side(diff.events[0])];
+    at_position[position.index].cost += profile.self_costs.values(row)[side(diff.events[event])];
     if (!seen[location.index]) ++at_position[position.index].instructions;
     seen[location.index] = true;
   }
   for (const Position& position : profile.positions) {
     const LineTraits& traits = at_position[profile.positions.id_of(position).index];
     if (traits.cost == 0 || !position.file || position.line == 0) continue;
+    if (pair_of[position.function.index] == UINT32_MAX) continue;  // out of focus
     const bool is_own_file = position.file == profile.functions[position.function].file;
     LineGroup& group = groups[{pair_of[position.function.index],
                                is_own_file ? "" : base_name(path_of(profile, position.file))}];
@@ -63,10 +64,10 @@ std::vector<Both<size_t>> pair_lines(const Diff& diff, Diff::FunctionPair functi
                       start(diff.after.functions[function.after], file.after, lines.after)});
 }
 
-std::vector<Diff::Line> changed_lines(const Diff& diff) {
+std::vector<Diff::Line> lines_that_changed(const Diff& diff, size_t event) {
   LineGroups groups;
-  gather_lines(diff, false, groups);
-  gather_lines(diff, true, groups);
+  gather_lines(diff, event, false, groups);
+  gather_lines(diff, event, true, groups);
   std::vector<Diff::Line> changes;
   for (const auto& [key, group] : groups) {
     Both<std::vector<LineTraits>> lines;
@@ -147,8 +148,12 @@ Diff::Diff(const Profile& old_profile, const Profile& new_profile, const std::st
   std::ranges::stable_sort(functions, std::greater<>(), [&](FunctionPair function) {
     return std::pair(magnitude(self(function)), magnitude(inclusive(function)));
   });
-  lines = changed_lines(*this);
+  lines = changed_lines(0);
   if (!before.runs.empty() && !after.runs.empty()) notes = cautions(before, after);
+}
+
+std::vector<Diff::Line> Diff::changed_lines(size_t event) const {
+  return lines_that_changed(*this, event);
 }
 
 Both<uint64_t> Diff::total(size_t event) const {

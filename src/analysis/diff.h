@@ -55,6 +55,7 @@ struct Diff {
 
   // `event` is an index into `events`.
   const Event& event(size_t index = 0) const { return after.events[events[index].after]; }
+  std::vector<Line> changed_lines(size_t event) const;  // as `lines`, for any event
   Both<uint64_t> total(size_t event = 0) const;
   Both<uint64_t> self(FunctionPair function, size_t event = 0) const;
   Both<uint64_t> inclusive(FunctionPair function, size_t event = 0) const;

@@ -11,12 +11,13 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "views/diff_view.h"
+#include "views/html/html_view.h"
 #include "views/progress.h"
 
 namespace tally {
 namespace {
 
-const std::vector<std::string> diff_formats = {"text", "json", "markdown"};
+const std::vector<std::string> diff_formats = {"text", "json", "markdown", "html"};
 
 double parse_percent(std::string_view text) {
   const char* end = text.data() + text.size() - (text.ends_with('%') ? 1 : 0);
@@ -44,6 +45,7 @@ public:
     options_.value("-n,--limit", view_.limit, "N",
                    "How many functions and lines to show; 0 for all");
     options_.value("-I,--source-dir", view_.source_folders, "FOLDER", "Also look for sources here");
+    options_.flag("--no-source", no_source_, "Leave source text and assembly out of a web page");
     options_.flag("--force", force_, "Compare profiles that were recorded differently");
     options_.parse(arguments);
     if (files_.size() != 2) fail("expected two profiles, OLD and NEW (see 'tally diff --help')");
@@ -102,6 +104,7 @@ private:
   std::string render(const Diff& diff) const {
     if (format_ == "json") return render_diff_json(diff, view_);
     if (format_ == "markdown") return render_diff_markdown(diff, view_);
+    if (format_ == "html") return render_diff_html(diff, view_, no_source_);
     return render_diff_text(diff, view_);
   }
 
@@ -116,6 +119,7 @@ private:
   bool json_ = false;
   bool markdown_ = false;
   bool force_ = false;
+  bool no_source_ = false;
   DiffViewOptions view_;
 };
 

@@ -9,6 +9,7 @@
 #include "views/branch_view.h"
 #include "views/graph_view.h"
 #include "views/header.h"
+#include "views/html/html_view.h"
 #include "views/json_view.h"
 #include "views/listing.h"
 #include "views/progress.h"
@@ -18,7 +19,7 @@
 namespace tally {
 namespace {
 
-const std::vector<std::string> report_formats = {"text", "json", "dot", "svg", "pdf"};
+const std::vector<std::string> report_formats = {"text", "json", "html", "dot", "svg", "pdf"};
 const std::vector<std::string> sort_names = {"self", "inclusive", "calls", "name"};
 
 template <typename Enum>
@@ -62,6 +63,7 @@ private:
     options_.value("--function", function_globs_, "GLOB", "Show only these functions, in full");
     options_.value("--file", file_globs_, "GLOB", "Show only these source files, in full");
     options_.value("-I,--source-dir", view_.source_folders, "FOLDER", "Also look for sources here");
+    options_.flag("--no-source", no_source_, "Leave source text and assembly out of a web page");
     options_.value("--context", view_.context, "N", "Lines around the costly ones (default 3)");
     options_.value("--width", width_, "N", "Columns to fit (default: the terminal's, or 120)");
     options_.flag("--att", view_.att_syntax, "AT&T assembly syntax, in place of Intel's");
@@ -103,6 +105,10 @@ private:
     if (format_ == "json") return render_json(profile, view_);
     if (profile.events.empty()) fail("this profile has no events");
     if (format_ == "text") return render_text(profile);
+    if (format_ == "html") {
+      return render_html(profile, {reading_.event_words(), view_.source_folders, no_source_,
+                                   view_.att_syntax, view_.show_startup, view_.show_symbols});
+    }
     const GraphOptions graph{
         view_.main_event(), limits_, {}, view_.show_startup, view_.show_symbols};
     return render_graph(profile, graph, format_);
@@ -139,6 +145,7 @@ private:
   bool callers_ = false;
   bool source_ = false;
   bool assembly_ = false;
+  bool no_source_ = false;
   ViewOptions view_;
   GraphLimits limits_;
 };

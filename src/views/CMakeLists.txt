@@ -1,2 +1,10 @@
+find_library(DEFLATE deflate REQUIRED)
 find_library(ZYDIS Zydis REQUIRED)
-tally_layer(views tally_analysis tally_symbols ${ZYDIS})
+tally_layer(views tally_analysis tally_symbols ${DEFLATE} ${ZYDIS})
+
+# The assembler includes the page. Its hash is a definition, so that a compiler cache sees changes.
+set(page ${PROJECT_SOURCE_DIR}/web/dist/report.html)
+file(SHA256 ${page} page_hash)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+set_source_files_properties(html/html_template.cpp PROPERTIES
+  COMPILE_DEFINITIONS "TALLY_HTML_PATH=\"${page}\";TALLY_HTML_HASH=\"${page_hash}\"")

@@ -83,7 +83,11 @@ ListedInstruction Disassembler::decode(ModuleId module, uint64_t address) {
   const std::vector<uint64_t> zeros(profile_.events.size());
   if (!is_decoded)
     return {address, 0, bytes.empty() ? "(code not at hand)" : "(bad)", {}, zeros, zeros};
-  return {address, decoded.length, text.data(), {}, zeros, zeros};
+  ListedInstruction instruction{address, decoded.length, text.data(), {}, zeros, zeros};
+  if (decoded.operand_count > 0 && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+    ZydisCalcAbsoluteAddress(&decoded, operands.data(), address, &instruction.target);
+  }
+  return instruction;
 }
 
 // Decodes straight through the function, and starts afresh wherever an instruction is known to be.

@@ -1,0 +1,160 @@
+// What src/views/html/ puts into the page. Tables are stored by column, and refer to each other by
+// row number.
+
+export const NONE = -1;
+
+/** One column for each event. */
+export type CostColumns = ArrayLike<number>[];
+
+export interface EventData {
+  name: string;
+  unit: string;
+  kind: "exact" | "sampled" | "simulated" | "estimated";
+  accuracy: string;
+  total: number;
+  inclusiveFrom: "none" | "arcs" | "stacks";
+}
+
+export interface RunData {
+  collector: string;
+  command: string;
+  ending: string;
+  failed: boolean;
+  startTime: number;
+  wallTime: number;
+  cpu: string;
+  rank: number | null;
+  settings: string[];
+}
+
+export interface FileData {
+  path: string;
+  own: boolean;
+  state: "missing" | "unchanged" | "unchecked" | "changed" | "withheld" | "cut";
+  text: string;
+}
+
+/** `fn` is NONE for the whole rank. */
+export interface SpreadData {
+  fn: number[];
+  minimum: number[];
+  mean: number[];
+  maximum: number[];
+  laggingRank: number[];
+}
+
+export interface TimelineData {
+  threads: string[];
+  /** Samples with the same stack and thread share a row; `cost` is that of one of them. */
+  rows: { stack: number[]; thread: number[]; cost: CostColumns };
+  /** `delay` is in microseconds since the sample before. */
+  samples: { delay: number[]; row: number[] };
+}
+
+export interface ProfileData {
+  title: string;
+  program: string;
+  runs: RunData[];
+  notes: string[];
+  sampleCount: number;
+  hasCallCounts: boolean;
+  withholdsCode: boolean;
+  events: EventData[];
+  /** The main one first. */
+  shownEvents: number[];
+  modules: string[];
+  files: FileData[];
+  functions: {
+    name: string[];
+    signature: string[];
+    module: number[];
+    file: number[];
+    line: number[];
+    calls: number[];
+    self: CostColumns;
+    inclusive: CostColumns;
+    ran: number[];
+    own: number[];
+    startup: number[];
+    /** Whether the page had room for its lines. */
+    detailed: number[];
+  };
+  /** A line in the code of the function `owner`, which may have been inlined into it. */
+  places: {
+    owner: number[];
+    file: number[];
+    line: number[];
+    inlinedAt: number[];
+    self: CostColumns;
+  };
+  calls: { place: number[]; callee: number[]; count: number[]; cost: CostColumns };
+  lineCounts: { fn: number[]; file: number[]; line: number[]; count: number[] };
+  branches: { place: number[]; taken: number[]; notTaken: number[] };
+  /** A function's instructions are the rows from `first` up to `end`. */
+  listings: { fn: number; first: number; end: number }[];
+  instructions: {
+    /** In hexadecimal; empty if it is `size` after the one before. */
+    address: string[];
+    size: number[];
+    text: string[];
+    place: number[];
+    /** How many rows ahead it jumps; 0 if it does not. */
+    jump: number[];
+    taken: number[];
+    notTaken: number[];
+    self: CostColumns;
+  };
+  /** The caller of a stack is `up` rows above it. Calls too small for the page have no place. */
+  stacks: {
+    up: number[];
+    place: number[];
+    call: number[];
+    instruction: number[];
+    outermost: number[];
+    self: CostColumns;
+  };
+  timeline: TimelineData | null;
+  rankCount: number;
+  spreads: SpreadData[];
+  latencies: { fn: number[]; median: number[]; p99: number[]; maximum: number[] };
+  threads: { name: string[]; cost: CostColumns };
+  regions: { name: string[]; entries: number[]; cost: CostColumns };
+}
+
+/** The old profile's, then the new one's. */
+export type Pair<T> = [T, T];
+
+export interface ChangedLine {
+  /** Which profile `file` and `line` are of: the new one, unless the line is gone. */
+  side: number;
+  /** Of its function. */
+  name: string;
+  file: number;
+  line: number;
+  cost: Pair<number>;
+}
+
+export interface ComparisonData {
+  names: Pair<string>;
+  notes: string[];
+  functions: { old: number[]; new: number[] };
+  /** By the event's name. */
+  lines: Record<string, ChangedLine[]>;
+}
+
+export interface PageData {
+  version: string;
+  profiles: ProfileData[];
+  comparison: ComparisonData | null;
+}
+
+/** Large data is gzipped, then in Base64. */
+export async function loadPage(): Promise<PageData> {
+  const element = document.getElementById("data") as HTMLScriptElement;
+  if (element.type === "application/json") return JSON.parse(element.text);
+  const binary = atob(element.text);
+  const bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Response(stream).json();
+}

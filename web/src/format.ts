@@ -1,0 +1,63 @@
+// Numbers read as they do in the terminal (src/views/numbers.h).
+import type { EventData } from "./data";
+
+const wholeNumbers = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+
+export const count = (value: number) => wholeNumbers.format(value);
+
+function scaled(value: number, step: number, units: string[]): string {
+  let unit = 0;
+  for (; value >= 999.5 && unit + 1 < units.length; unit++) value /= step;
+  const whole = value >= 99.95 || (unit === 0 && Number.isInteger(value));
+  return value.toFixed(whole ? 0 : value >= 9.995 ? 1 : 2) + units[unit];
+}
+
+export const duration = (nanoseconds: number) =>
+  scaled(nanoseconds, 1000, [" ns", " µs", " ms", " s"]);
+
+export const briefCount = (value: number) =>
+  value < 10000 ? count(value) : scaled(value, 1000, ["", "k", "M", "G", "T", "P", "E"]);
+
+export function cost(value: number, event: EventData): string {
+  if (event.unit === "nanoseconds") return duration(value);
+  if (event.unit === "bytes") return scaled(value, 1024, [" B", " KiB", " MiB", " GiB", " TiB"]);
+  return count(value);
+}
+
+export function briefCost(value: number, event: EventData): string {
+  if (event.unit !== "count") return cost(value, event);
+  return value < 100 && !Number.isInteger(value) ? value.toPrecision(2) : briefCount(value);
+}
+
+/** Only nothing is 0.0%, and only everything 100.0%. */
+export function share(part: number, whole: number): string {
+  const percent = whole > 0 ? (100 * part) / whole : 0;
+  if (part > 0 && percent < 0.05) return "<0.1%";
+  return `${(part < whole - 1e-3 ? Math.min(percent, 99.9) : percent).toFixed(1)}%`;
+}
+
+export function probability(part: number, whole: number): string {
+  if (part === 0 || part === whole) return part === 0 ? "0%" : "100%";
+  const rarer = (100 * Math.min(part, whole - part)) / whole;
+  const decimals = Math.max(0, Math.min(6, -Math.floor(Math.log10(rarer))));
+  return `${((100 * part) / whole).toFixed(decimals)}%`;
+}
+
+export const signed = (value: number, format: (size: number) => string) =>
+  (value > 0 ? "+" : value < 0 ? "−" : "") + format(Math.abs(value));
+
+export function relativeChange(before: number, after: number): string {
+  if (before === after) return "same";
+  if (before === 0 || after === 0) return before === 0 ? "new" : "gone";
+  return signed(after - before, (size) => share(size, before));
+}
+
+export const counted = (value: number, noun: string) =>
+  `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
+
+export const eventLabel = (event: EventData) =>
+  event.name.replaceAll("_", " ").replace(/\b(cpu|ll|[dil]\d)\b/g, (word) => word.toUpperCase());
+
+export const percent = (fraction: number) => `${100 * fraction}%`;

@@ -1,0 +1,90 @@
+import type { EventData } from "../data";
+import type { Figures } from "./figures";
+import type { Profile } from "./profile";
+import { entryOf, ranked, rowsOf } from "./rows";
+
+/** One profile's figures, seen through the chosen event. */
+export interface Lens {
+  profile: Profile;
+  figures: Figures;
+  event: number;
+  about: EventData;
+  total: number;
+  self: ArrayLike<number>;
+  inclusive: ArrayLike<number>;
+  hasInclusive: boolean;
+  hasCallCounts: boolean;
+}
+
+export function lensOn(profile: Profile, figures: Figures, event: number): Lens {
+  const about = profile.events[event];
+  return {
+    profile,
+    figures,
+    event,
+    about,
+    total: figures.totals[event],
+    self: figures.self[event],
+    inclusive: figures.inclusive[event],
+    hasInclusive: about.inclusiveFrom !== "none",
+    hasCallCounts: profile.hasCallCounts && figures.isWhole,
+  };
+}
+
+/** Works a result out once for each lens. */
+export function perLens<T>(compute: (lens: Lens) => T): (lens: Lens) => T {
+  const results = new WeakMap<Lens, T>();
+  return (lens) => {
+    if (!results.has(lens)) results.set(lens, compute(lens));
+    return results.get(lens) as T;
+  };
+}
+
+/** The functions that ran, by self cost. */
+export const hotFunctions = perLens(({ profile, figures, self, inclusive }) => {
+  const ran = (fn: number) => (figures.isWhole ? profile.functions.ran[fn] : inclusive[fn] > 0);
+  return rowsOf(self)
+    .filter(ran)
+    .sort((a, b) => self[b] - self[a] || inclusive[b] - inclusive[a]);
+});
+
+/** The other events worth a column. */
+export const sideEvents = ({ profile, figures, event }: Lens) =>
+  profile.shownEvents.filter((other) => other !== event && figures.events.includes(other));
+
+/** All the calls between one function and another. */
+export interface Edge {
+  fn: number;
+  cost: number;
+  count: number;
+  /** The most costly call site. */
+  call: number;
+}
+
+function edgesOf(lens: Lens, calls: number[], otherEnd: (call: number) => number): Edge[] {
+  const costs = lens.figures.calls[lens.event];
+  const edges = new Map<number, Edge>();
+  for (const call of calls) {
+    const fn = otherEnd(call);
+    const edge = entryOf(edges, fn, () => ({ fn, cost: 0, count: 0, call }));
+    edge.cost += costs[call];
+    edge.count += lens.profile.calls.count[call];
+    if (costs[call] > costs[edge.call]) edge.call = call;
+  }
+  const happened = (edge: Edge) => lens.figures.isWhole || edge.cost > 0;
+  return ranked(edges.values(), (edge) => edge.cost).filter(happened);
+}
+
+/** Work that nobody called has the caller NONE. */
+export const callersOf = (lens: Lens, fn: number) =>
+  edgesOf(lens, lens.profile.callsTo(fn), lens.profile.callerOf);
+
+export const calleesOf = (lens: Lens, fn: number) =>
+  edgesOf(lens, lens.profile.callsFrom(fn), (call) => lens.profile.calls.callee[call]);
+
+export function spreadOf({ profile, event }: Lens, fn: number) {
+  const [row] = profile.spreadRows[event](fn);
+  if (row === undefined) return undefined;
+  const { minimum, mean, maximum, laggingRank } = profile.spreads[event];
+  return { minimum: minimum[row], mean: mean[row], maximum: maximum[row], rank: laggingRank[row] };
+}

@@ -1,0 +1,116 @@
+// What is known about each line of a source file.
+import { NONE } from "../data";
+import { perLens, type Lens } from "./lens";
+import type { Profile, SourceLine } from "./profile";
+import { addTo, entryOf, largest, rowsOf, sum } from "./rows";
+
+export interface LineFacts {
+  executions?: number;
+  /** The functions of the binary that have code from it. */
+  owners: Set<number>;
+  /** The line's own places, and those of the code that was inlined into it. */
+  places: number[];
+  inlined: number[];
+  calls: number[];
+  branches: number[];
+}
+
+export function factsOfFile({ profile, figures }: Lens, file: number): Map<number, LineFacts> {
+  const { places, lineCounts } = profile;
+  const lines = new Map<number, LineFacts>();
+  const factsOf = (line: number) =>
+    entryOf(lines, line, (): LineFacts => {
+      return { owners: new Set(), places: [], inlined: [], calls: [], branches: [] };
+    });
+
+  for (const place of rowsOf(places.owner)) {
+    const chain = profile.chainOf(place).filter((at) => places.file[at] === file);
+    for (const line of new Set(chain.map((at) => places.line[at]))) {
+      const facts = factsOf(line);
+      const isOwn = chain[0] === place && line === places.line[place];
+      (isOwn ? facts.places : facts.inlined).push(place);
+      facts.owners.add(places.owner[place]);
+      facts.calls.push(...profile.callsAt(place));
+      if (isOwn && figures.isWhole) facts.branches.push(...profile.branchesAt(place));
+    }
+  }
+  for (const row of profile.lineCountsIn(file)) {
+    const facts = factsOf(lineCounts.line[row]);
+    facts.owners.add(lineCounts.fn[row]);
+    if (figures.isWhole) facts.executions = (facts.executions ?? 0) + lineCounts.count[row];
+  }
+  lines.delete(0);
+  return lines;
+}
+
+export function costOfLine({ figures }: Lens, facts: LineFacts | undefined, event: number) {
+  const costAt = (place: number) => figures.places[event][place];
+  const self = sum(facts?.places ?? [], costAt);
+  const calls = sum(facts?.calls ?? [], (call) => figures.calls[event][call]);
+  const all = self + sum(facts?.inlined ?? [], costAt) + calls;
+  return { self, all: Math.min(all, figures.totals[event]) };
+}
+
+/** Adds up costs by source line. */
+export class LineTally {
+  private readonly costs = new Map<string, number>();
+
+  add({ file, line }: SourceLine, cost: number) {
+    if (file !== NONE && line > 0 && cost > 0) addTo(this.costs, `${file} ${line}`, cost);
+  }
+
+  ranked(): (SourceLine & { cost: number })[] {
+    return largest(this.costs).map(([key, cost]) => {
+      const [file, line] = key.split(" ").map(Number);
+      return { file, line, cost };
+    });
+  }
+}
+
+/** Where to open a function: its most costly line, or else its declaration. */
+export function bestLineOf({ profile, figures, event }: Lens, fn: number): SourceLine {
+  const lines = new LineTally();
+  for (const place of profile.placesOf(fn)) {
+    const calls = sum(profile.callsAt(place), (call) => figures.calls[event][call]);
+    lines.add(profile.ownLineAt(place), figures.places[event][place] + calls);
+  }
+  return (
+    lines.ranked()[0] ?? { file: profile.functions.file[fn], line: profile.functions.line[fn] }
+  );
+}
+
+export function filesOfFunction(profile: Profile, fn: number): number[] {
+  const files = profile.placesOf(fn).map((place) => profile.places.file[place]);
+  return [...new Set([profile.functions.file[fn], ...files])].filter((file) => file !== NONE);
+}
+
+export interface FileSummary {
+  file: number;
+  self: number;
+  lines: number;
+  linesRun: number;
+}
+
+export const fileSummaries = perLens(({ profile, figures, event }): FileSummary[] => {
+  const costs = new Map<number, number>();
+  profile.places.file.forEach((file, place) => addTo(costs, file, figures.places[event][place]));
+  const summaries = rowsOf(profile.files).map((file) => {
+    const counts = new Map<number, number>();
+    for (const row of figures.isWhole ? profile.lineCountsIn(file) : []) {
+      addTo(counts, profile.lineCounts.line[row], profile.lineCounts.count[row]);
+    }
+    const linesRun = [...counts.values()].filter((count) => count > 0).length;
+    return { file, self: costs.get(file) ?? 0, lines: counts.size, linesRun };
+  });
+  return summaries.filter((summary) => summary.self > 0 || summary.lines > 0);
+});
+
+const splitFiles = new WeakMap<object, string[]>();
+
+/** Empty if the page does not hold the file. */
+export function linesOfFile(profile: Profile, file: number): string[] {
+  const data = profile.files[file];
+  if (!data?.text) return [];
+  if (!splitFiles.has(data)) splitFiles.set(data, data.text.replace(/\n$/, "").split("\n"));
+  return splitFiles.get(data) ?? [];
+}
