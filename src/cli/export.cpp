@@ -27,7 +27,8 @@ int run_export(const Arguments& arguments) {
 
   const Profile profile = reading.load(files);
   const std::vector<size_t> events = reading.events(profile);
-  const ExportOptions settings{events.empty() ? 0 : events[0], reading.binary(), gcc};
+  const ExportOptions settings{events.empty() ? 0 : events[0], reading.binary(), gcc,
+                               !reading.event_words().empty()};
   const auto writer = std::ranges::find(profile_writers(), format, &ProfileWriter::name);
   const auto write = [&] {
     const Progress progress("writing " + format);

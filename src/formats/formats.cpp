@@ -8,6 +8,7 @@
 #include "formats/gmon/gmon.h"
 #include "formats/gmon/gmon_file.h"
 #include "formats/lcov.h"
+#include "formats/stacks/stack_formats.h"
 #include "profile/tally_file.h"
 
 namespace tally {
@@ -38,11 +39,15 @@ const std::vector<ProfileReader>& profile_readers() {
       {"gmon", is_gmon_file, read_gmon, "gmon.out"},
       {"gcda", is_gcov_data, gcov_reader, ".gcda"},
       {"gcno", is_gcov_notes, gcov_reader, ".gcno"},
+      {"gperftools", is_cpu_profile, read_cpu_profile, ".prof"},
 
       // Known by their first lines
       {"callgrind", is_callgrind_file, plain_reader<read_callgrind>},
 
       // Known only by their general shape
+      {"pprof", is_pprof, read_pprof},
+      {"perf script", is_perf_script, plain_reader<read_perf_script>},
+      {"folded", is_folded, plain_reader<read_folded>},
   };
   return table;
 }
@@ -52,6 +57,9 @@ const std::vector<ProfileWriter>& profile_writers() {
       {"tally", plain_writer<encode_profile>},
 
       // For viewers
+      {"pprof", write_pprof},
+      {"folded", write_folded},
+      {"firefox", write_firefox},
       {"callgrind", [](const Profile& profile, auto&) { return write_callgrind(profile); }},
       {"cachegrind", [](const Profile& profile, auto&) { return write_cachegrind(profile); }},
 

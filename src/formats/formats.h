@@ -31,9 +31,10 @@ struct ProfileReader {
 const std::vector<ProfileReader>& profile_readers();
 
 struct ExportOptions {
-  size_t event = 0;          // for formats that hold only one
-  std::string binary;        // may be empty
-  uint64_t gcc_version = 0;  // of the GCC that will read the file; 0 for that of the binary
+  size_t event = 0;              // for formats that hold only one
+  std::string binary;            // may be empty
+  uint64_t gcc_version = 0;      // of the GCC that will read the file; 0 for that of the binary
+  bool event_is_chosen = false;  // by the user
 };
 
 struct ProfileWriter {

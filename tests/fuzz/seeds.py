@@ -11,6 +11,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "e2e"))
 
 from harness import PROGRAMS, TESTS, run, tally  # noqa: E402
+from sampling import PERF_SCRIPT, PRELOAD  # noqa: E402
 
 SEEDS = Path("seeds")
 
@@ -44,6 +45,8 @@ def recordings():
     run("./program")
     shutil.copy("gmon.out", SEEDS)
     tally("sample", "-o", "sample.tally", "--", "./program")
+    run("./program", env={**PRELOAD, "CPUPROFILE": f"{SEEDS}/gperftools"})
+    (SEEDS / "perf-script").write_text(PERF_SCRIPT)
 
 
 def conversions():

@@ -120,6 +120,21 @@ KEEP void threads(void) {
   pthread_join(second, NULL);
 }
 
+// As many threads as the third argument says, all alive at once.
+static pthread_barrier_t everyone;
+KEEP void* in_crowd(void* unused) {
+  work();
+  pthread_barrier_wait(&everyone);
+  return unused;
+}
+KEEP void crowd(void) {
+  const int count = atoi(arguments[3]);
+  pthread_t thread;
+  pthread_barrier_init(&everyone, NULL, count + 1);
+  for (int i = 0; i < count; i++) pthread_create(&thread, NULL, in_crowd, NULL);
+  pthread_barrier_wait(&everyone);
+}
+
 KEEP void in_child(void) { spin(seconds); }
 KEEP void before_exec(void) { spin(seconds); }
 KEEP void family(void) {
@@ -190,11 +205,11 @@ KEEP void killed(void) {
 static const struct {
   const char* name;
   void (*run)(void);
-} modes[] = {MODE(work),         MODE(split),       MODE(large_frame), MODE(odd_frame),
-             MODE(too_deep),     MODE(in_handler),  MODE(in_vdso),     MODE(in_kernel),
-             MODE(in_coroutine), MODE(generated),   MODE(threads),     MODE(family),
+} modes[] = {MODE(work),         MODE(split),        MODE(large_frame), MODE(odd_frame),
+             MODE(too_deep),     MODE(in_handler),   MODE(in_vdso),     MODE(in_kernel),
+             MODE(in_coroutine), MODE(generated),    MODE(threads),     MODE(family),
              MODE(plugins),      MODE(work_and_nap), MODE(short_waits), MODE(touch_pages),
-             MODE(server),       MODE(killed)};
+             MODE(server),       MODE(killed),       MODE(crowd)};
 
 int main(int count, char** words) {
   arguments = words;

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace tally {
+
+// A profile in which `events` have stacks. If they must be estimated from arcs, it is a copy, and
+// there is a warning.
+class WithStacks {
+public:
+  WithStacks(const Profile& profile, const std::vector<size_t>& events);
+
+  const Profile& profile() const { return copy_ ? *copy_ : original_; }
+
+private:
+  const Profile& original_;
+  std::optional<Profile> copy_;
+};
+
+// The frames of a location, from the innermost inlined one to the function of the binary.
+std::vector<Position> frames_at(const Profile& profile, const Location& location);
+
+}  // namespace tally

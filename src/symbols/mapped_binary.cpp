@@ -1,0 +1,73 @@
+#include "symbols/mapped_binary.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+
+#include "base/error.h"
+#include "unwind/walk.h"
+
+namespace tally {
+namespace {
+
+// Only the file in the place where it ran counts, since a copy has a new date anyway.
+bool changed_after_profile(const std::string& path, const MappedCode& mapping,
+                           const std::string& profile_path) {
+  struct stat binary {};
+  struct stat original {};
+  struct stat profile {};
+  return stat(path.c_str(), &binary) == 0 && stat(mapping.path.c_str(), &original) == 0 &&
+         stat(profile_path.c_str(), &profile) == 0 && binary.st_ino == original.st_ino &&
+         std::tie(binary.st_mtim.tv_sec, binary.st_mtim.tv_nsec) >
+             std::tie(profile.st_mtim.tv_sec, profile.st_mtim.tv_nsec);
+}
+
+bool can_be_returned_to(const ElfFile& binary, uint64_t address) {
+  constexpr std::string_view signal_return("\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9);
+  uint64_t before = 0;
+  const std::string_view code = binary.bytes_at(address - sizeof before);
+  if (code.size() < sizeof before) return false;
+  std::memcpy(&before, code.data(), sizeof before);
+  return unwind::ends_with_call(before) || code.substr(sizeof before).starts_with(signal_return);
+}
+
+// A few strays are normal: code that a signal interrupted, and the starts of coroutines.
+bool fits_return_addresses(const ElfFile& binary, uint64_t bias,
+                           const std::set<uint64_t>& addresses) {
+  if (binary.header().e_machine != EM_X86_64) return true;
+  const auto strays = std::ranges::count_if(
+      addresses, [&](uint64_t address) { return !can_be_returned_to(binary, address - bias); });
+  return static_cast<size_t>(strays) * 3 <= addresses.size();
+}
+
+}  // namespace
+
+ElfFile open_mapped_binary(const std::string& path, const MappedCode& mapping,
+                           const std::string& profile_path,
+                           const std::set<uint64_t>& return_addresses) {
+  ElfFile binary(path);
+  if (!mapping.build_id.empty()) {
+    if (binary.build_id() == mapping.build_id) return binary;
+    fail("{}: not the build that was profiled (its build id differs)", path);
+  }
+  if (!fits_return_addresses(binary, load_bias(mapping, &binary), return_addresses)) {
+    fail("{}: not the build that was profiled (the stacks do not fit its code)", path);
+  }
+  if (changed_after_profile(path, mapping, profile_path)) {
+    fail("{}: rebuilt after the profile was made (if it is the same build, touch {})", path,
+         profile_path);
+  }
+  return binary;
+}
+
+uint64_t load_bias(const MappedCode& mapping, const ElfFile* binary) {
+  if (binary != nullptr) {
+    return mapping.start - binary->address_of_offset(mapping.offset).value_or(mapping.offset);
+  }
+  const bool is_at_fixed_address = mapping.start <= UINT32_MAX;
+  return is_at_fixed_address ? 0 : mapping.start - mapping.offset;
+}
+
+}  // namespace tally
