@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "compat/gprof/gprof.h"
 #include "compat/lprof/lprof.h"
+#include "compat/pprof/pprof.h"
 
 namespace tally {
 namespace {
@@ -44,6 +45,8 @@ const std::vector<Command>& commands() {
       // Stand in for older tools
       {"gprof", gprof_main, reading, "Print the flat profile and call graph of a gmon.out"},
       {"lprof", lprof_main, reading, "List a program's source with each line's count"},
+      {"pprof", pprof_main, reading,
+       "Show a profile with the flags and output of gperftools' pprof"},
   };
   return table;
 }

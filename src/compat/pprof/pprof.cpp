@@ -1,0 +1,84 @@
+#include "compat/pprof/pprof.h"
+
+#include <unistd.h>
+
+#include "analysis/events.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/installation.h"
+#include "compat/pprof/reports.h"
+#include "compat/pprof/stack_sum.h"
+#include "formats/callgrind/writer.h"
+#include "formats/stacks/stack_formats.h"
+#include "views/graph_view.h"
+
+namespace tally {
+namespace {
+
+using PprofOutput = PprofRequest::Output;
+
+// pprof counts samples. Where their weights differ by design, they would mislead.
+size_t pprof_event(const Profile& profile, const std::string& name) {
+  if (profile.events.empty()) fail("{}: this profile has no costs", name);
+  const bool is_plain_time = profile.events.size() == 2 && profile.events[0].unit == "nanoseconds";
+  return is_plain_time ? profile.find_event("samples").value_or(0) : 0;
+}
+
+std::string render_pprof(const PprofRequest& request, const Profile& sum, int64_t whole_total) {
+  switch (request.output) {
+    case PprofOutput::list:
+    case PprofOutput::disasm:
+      if (!request.routines) break;
+      return request.output == PprofOutput::list ? pprof_source_listing(sum, *request.routines)
+                                                 : pprof_disassembly(sum, *request.routines);
+    case PprofOutput::collapsed:
+      return write_folded(sum, {});
+    case PprofOutput::callgrind:
+      return write_callgrind(sum);
+    case PprofOutput::graph:
+      return render_graph(sum,
+                          {.limits = request.limits,
+                           .title = request.program.empty() ? request.profiles[0] : request.program,
+                           .show_startup = true},
+                          request.graph_format);
+    default:
+      break;
+  }
+  return pprof_table(sum, whole_total, request.sort_by_cumulative);
+}
+
+std::string answer_pprof(const PprofRequest& request) {
+  if (request.output == PprofOutput::help) return pprof_help();
+  if (request.output == PprofOutput::version) return fmt::format("pprof (tally) {}\n", version());
+
+  const LoadOptions options{.binary = request.program};
+  Profile profile = load_profiles(request.profiles, options);
+  const size_t index = pprof_event(profile, request.profiles[0]);
+  const Event event = profile.events[index];
+  StackSum sum(request, profile, event);
+  sum.add(std::move(profile), index, false);
+  if (!request.base.empty()) {
+    Profile base = load_profile(request.base, options);
+    const auto same = base.find_event(event.name);
+    if (!same) fail("{}: the base has no {} to subtract", request.base, event.name);
+    sum.add(std::move(base), *same, true);
+  }
+  const bool shows_signs = request.output == PprofOutput::text || request.routines;
+  const Profile costs = sum.finish(shows_signs && !request.drop_negative);
+  if (costs.events[0].inclusive_is_estimated) warn("cumulative costs are estimated from call arcs");
+  return render_pprof(request, costs, sum.whole_total());
+}
+
+}  // namespace
+
+int pprof_main(const std::vector<std::string>& arguments) {
+  const PprofRequest request = parse_pprof_request(arguments);
+  const bool is_binary = request.graph_format == "pdf" || request.graph_format == "gif";
+  if (request.output == PprofOutput::graph && is_binary && isatty(STDOUT_FILENO) != 0) {
+    fail("--{0} writes to standard output; add '> graph.{0}'", request.graph_format);
+  }
+  write_output("-", answer_pprof(request));
+  return 0;
+}
+
+}  // namespace tally
