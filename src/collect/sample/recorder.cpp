@@ -1,9 +1,9 @@
 #include "collect/sample/recorder.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/error.h"
+#include "base/reversed.h"
 #include "collect/sample/kernel_symbols.h"
 #include "profile/markers.h"
 #include "symbols/symbolize.h"
@@ -37,14 +37,14 @@ StackId Recorder::intern_stack(const Sample& sample) {
   StackId stack;
   if (sample.user_stack != nullptr) {
     if (sample.user_stack->is_cut) stack = with_marker(stack, cut_stack_marker);
-    for (const auto& frame : std::views::reverse(sample.user_stack->frames)) {
+    for (const auto& frame : reversed(sample.user_stack->frames)) {
       stack = builder_.stack(stack, location_of(frame));
     }
   }
   if (sample.state == Sample::State::in_kernel) {
     const ModuleId kernel = builder_.module(kernel_marker);
     if (sample.kernel_frames.empty()) stack = with_marker(stack, kernel_marker, kernel);
-    for (const uint64_t address : std::views::reverse(sample.kernel_frames)) {
+    for (const uint64_t address : reversed(sample.kernel_frames)) {
       stack = builder_.stack(stack, builder_.location({kernel, address}));
     }
   }
@@ -79,6 +79,39 @@ void Recorder::finish() {
     }
   }
   symbolize(profile_, options);
+  keep_hot_code();
+}
+
+// So that the instructions that matter can be listed after a rebuild. The budget keeps a short
+// profile small.
+void Recorder::keep_hot_code() {
+  const size_t samples_column = profile_.events.size() - 1;
+  std::map<FunctionId, uint64_t> samples;
+  for (size_t row = 0; row < profile_.self_costs.size(); ++row) {
+    const FunctionId function = profile_.locations[profile_.self_costs.key(row).location].function;
+    samples[function] += profile_.self_costs.values(row)[samples_column];
+  }
+  std::vector<std::pair<FunctionId, uint64_t>> hottest(samples.begin(), samples.end());
+  std::ranges::stable_sort(hottest, std::greater(), &std::pair<FunctionId, uint64_t>::second);
+  std::map<ModuleId, const CodeFile*> files;
+  for (const auto& [file, module] : modules_) files[module] = file;
+
+  uint64_t budget = 8192 + 16 * profile_.samples.size();
+  std::map<std::pair<ModuleId, uint64_t>, std::string> kept;
+  for (const auto& [id, count] : hottest) {
+    const Function& function = profile_.functions[id];
+    const bool is_worth_it = function.file && count * 200 >= profile_.samples.size();
+    if (!is_worth_it || function.size > budget || !files.contains(function.module)) continue;
+    budget -= function.size;
+    kept[{function.module, function.address}] =
+        files[function.module]->bytes_at(function.address, function.size);
+  }
+  for (auto& [place, bytes] : kept) {
+    std::vector<CodeRange>& code = profile_.modules[place.first].code;
+    const bool overlaps =
+        !code.empty() && code.back().address + code.back().bytes.size() > place.second;
+    if (!bytes.empty() && !overlaps) code.push_back({place.second, std::move(bytes)});
+  }
 }
 
 }  // namespace tally

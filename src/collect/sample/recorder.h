@@ -42,6 +42,7 @@ private:
   StackId intern_stack(const Sample& sample);
   StackId with_marker(StackId caller, std::string_view name, ModuleId module = {});
   LocationId location_of(const UserStack::Frame& frame);
+  void keep_hot_code();
 
   Profile& profile_;
   RunId run_;

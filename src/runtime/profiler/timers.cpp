@@ -115,12 +115,13 @@ bool Timers::follow_threads() {
     ++threads;
   });
   if (!is_listed) return true;
-  const auto gone =
-      std::ranges::remove_if(std::span(thread_timers_, thread_count_), [](const ThreadTimer& one) {
-        if (!one.is_alive) syscall(SYS_timer_delete, one.timer);
-        return !one.is_alive;
-      });
-  thread_count_ -= gone.size();
+  for (const ThreadTimer& one : std::span(thread_timers_, std::exchange(thread_count_, 0))) {
+    if (one.is_alive) {
+      thread_timers_[thread_count_++] = one;
+    } else {
+      syscall(SYS_timer_delete, one.timer);
+    }
+  }
   // A main thread that has ended stays listed, but has no program.
   char letter = 0;
   return threads > 2 || readlink("/proc/self/exe", &letter, 1) >= 0 || errno != ENOENT;
