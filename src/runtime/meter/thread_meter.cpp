@@ -1,0 +1,129 @@
+#include "runtime/meter/thread_meter.h"
+
+#include <sys/prctl.h>
+
+#include <ctime>
+
+#include "runtime/meter/system.h"
+#include "runtime/meter/thread_counters.h"
+
+namespace tally::meter {
+
+bool ThreadMeter::start() {
+  constexpr size_t first_table_size = 16;
+  const Memory memory = attachment.memory;
+  *this = {};
+  Process* const process = current_process();
+  record_ = allocate_with_values<Thread>();
+  auto* const bottom = allocate_with_values<Frame>();
+  if (process == nullptr || record_ == nullptr || bottom == nullptr ||
+      !resize_table(first_table_size)) {
+    return false;
+  }
+  timespec now{};
+  system_call(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+  record_->start_time = now.tv_sec * 1'000'000'000 + now.tv_nsec;
+  record_->process = memory.ref(process);
+  record_->tid = system_call(SYS_gettid);
+  system_call(SYS_prctl, PR_GET_NAME, record_->name);
+  make_top(bottom);
+  start_counters();
+  if (memory.header().wants_timelines) {
+    if (const auto* timeline = memory.claim<Timeline>()) record_->timeline = memory.ref(timeline);
+  }
+  memory.publish(memory.header().threads, record_);
+  process_ = process;
+  return true;
+}
+
+void ThreadMeter::start_counters() {
+  const Header& header = attachment.memory.header();
+  if (header.counter_count == 0) return;
+  counters_ = static_cast<ThreadCounters*>(allocate(sizeof(ThreadCounters)));
+  if (counters_ == nullptr) return;
+  counters_->open(header.counters, header.counter_count);  // a failure shows at the first read
+  counters_->close_after_thread(attachment.process->open_counters);
+}
+
+void ThreadMeter::read_counters() {
+  uint64_t reading[most_values] = {};
+  if (!counters_->read(reading)) {
+    record_->lacks_counters = true;
+    counters_ = nullptr;
+    return;
+  }
+  uint64_t* const latest = values_after(record_);
+  for (size_t index = time_enabled; index < attachment.value_count; ++index) {
+    self_[index] += reading[index] - latest[index];
+    latest[index] = reading[index];
+  }
+}
+
+void* ThreadMeter::allocate(size_t bytes) {
+  bytes = (bytes + unit - 1) / unit * unit;
+  if (bytes > free_size_) {
+    const size_t size = bytes > page_size ? bytes : page_size;
+    char* const chunk = attachment.memory.claim<char>(size);
+    if (chunk == nullptr) return nullptr;
+    populate(chunk, size);
+    free_ = chunk;
+    free_size_ = size;
+  }
+  free_size_ -= bytes;
+  return free_ + free_size_;
+}
+
+bool ThreadMeter::resize_table(size_t size) {
+  auto* const table = static_cast<Entry*>(allocate(size * sizeof(Entry)));
+  if (table == nullptr) return false;
+  const Entry* const old = table_;
+  const size_t old_size = table_size_;
+  table_ = table;
+  table_size_ = size;
+  for (size_t index = 0; index < old_size; ++index) {
+    if (old[index].units != 0) entry_for(old[index].key) = old[index];
+  }
+  return true;
+}
+
+bool ThreadMeter::remember(uint64_t key, uint32_t units) {
+  if (++table_used_ * 2 > table_size_ && !resize_table(table_size_ * 2)) return false;
+  entry_for(key) = {key, units};
+  return true;
+}
+
+bool ThreadMeter::add_frame() {
+  auto* const frame = allocate_with_values<Frame>();
+  if (frame == nullptr) return false;
+  frame->below = attachment.memory.ref(top_);
+  top_->above = attachment.memory.ref(frame);
+  return true;
+}
+
+Scope* ThreadMeter::add_scope() {
+  auto* const scope = allocate_with_values<Scope>();
+  if (scope == nullptr) return nullptr;
+  scope->next = record_->scopes;
+  record_->scopes = attachment.memory.ref(scope);
+  return scope;
+}
+
+Scope* ThreadMeter::scope_of_probe(uint32_t probe) {
+  const uint64_t key = uint64_t{UINT32_MAX} << 32 | probe;  // no scope has that reference
+  if (const uint32_t units = find(key)) return attachment.memory.at(Ref<Scope>{units});
+  Scope* const scope = add_scope();
+  if (scope == nullptr) return nullptr;
+  scope->probe = probe;
+  return remember(key, attachment.memory.ref(scope).units) ? scope : nullptr;
+}
+
+Edge* ThreadMeter::add_edge(uint32_t key, Scope& to) {
+  const Memory memory = attachment.memory;
+  auto* const edge = allocate_with_values<Edge>();
+  if (edge == nullptr) return nullptr;
+  *edge = {.next = record_->edges, .from = top_->scope, .to = memory.ref(&to)};
+  record_->edges = memory.ref(edge);
+  return remember(uint64_t{top_->scope.units} << 32 | key, record_->edges.units) ? edge : nullptr;
+}
+
+}  // namespace tally::meter

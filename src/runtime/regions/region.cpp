@@ -1,0 +1,86 @@
+// The region library's entry points. The first call finds out which tool, if any, is listening.
+
+#include <pthread.h>
+#include <tally/region.h>
+
+#include <cerrno>
+
+#include "recording/region_requests.h"
+#include "runtime/meter/attachment.h"
+#include "runtime/regions/fortran_name.h"
+#include "runtime/regions/region_recorder.h"
+
+namespace tally::meter {
+namespace {
+
+enum Listener : int { nobody, unknown, engine, recorder };
+
+// Natively these instructions change nothing, and the answer is 0.
+inline uint64_t ask_engine(RegionRequest request, const char* name = nullptr) {
+  const uint64_t words[6] = {static_cast<uint64_t>(request), reinterpret_cast<uintptr_t>(name)};
+  uint64_t answer = 0;
+  asm volatile(
+      "rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi; xchgq %%rbx, %%rbx"
+      : "+d"(answer)
+      : "a"(words)
+      : "cc", "memory");
+  return answer;
+}
+
+void find_listener() {
+  const int saved_errno = errno;
+  Listener found = nobody;
+  if (ask_engine(RegionRequest::is_engine_here) == 1) {
+    found = engine;
+  } else if (attach()) {
+    prepare_region_recording();
+    found = recorder;
+  }
+  __atomic_store_n(&tally_region_listener, found, __ATOMIC_RELEASE);
+  errno = saved_errno;
+}
+
+[[gnu::noinline]] void tell_listener(RegionRequest request, const char* name) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (__atomic_load_n(&tally_region_listener, __ATOMIC_ACQUIRE) == unknown)
+    pthread_once(&once, find_listener);
+  const int listener = __atomic_load_n(&tally_region_listener, __ATOMIC_RELAXED);
+  if (name == nullptr) name = "(null)";
+  if (listener == engine) {
+    ask_engine(request, name);
+  } else if (listener == recorder) {
+    (request == RegionRequest::begin ? record_region_begin : record_region_end)(name);
+  }
+}
+
+[[gnu::noinline]] void tell_listener(RegionRequest request, const char* text, unsigned length) {
+  tell_listener(request, FortranName(text, length).c_str());
+}
+
+template <typename... Name>
+void mark(RegionRequest request, Name... name) {
+  if (__builtin_expect(__atomic_load_n(&tally_region_listener, __ATOMIC_RELAXED) != nobody, 0)) {
+    tell_listener(request, name...);
+  }
+}
+
+}  // namespace
+}  // namespace tally::meter
+
+using tally::RegionRequest;
+using tally::meter::mark;
+
+extern "C" {
+
+int tally_region_listener = tally::meter::unknown;
+
+void(tally_region_begin)(const char* name) { mark(RegionRequest::begin, name); }
+void(tally_region_end)(const char* name) { mark(RegionRequest::end, name); }
+
+[[gnu::visibility("default")]] void tally_region_begin_(const char* name, unsigned length) {
+  mark(RegionRequest::begin, name, length);
+}
+[[gnu::visibility("default")]] void tally_region_end_(const char* name, unsigned length) {
+  mark(RegionRequest::end, name, length);
+}
+}
