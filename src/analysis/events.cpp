@@ -49,6 +49,7 @@ std::vector<size_t> readable_few(const Profile& profile) {
   constexpr std::string_view telling[] = {"instructions", "d1_read_misses", "ll_read_misses",
                                           "conditional_mispredictions"};
   std::vector<size_t> events = all_events(profile);
+  if (has_only_totals(profile)) return events;
   const std::optional<size_t> time = time_event(profile);
   const bool is_joined = time && profile.events[*time].kind == Accuracy::sampled &&
                          profile.find_event("instructions").has_value();
@@ -98,6 +99,11 @@ std::string_view to_valgrind_name(std::string_view name) {
 std::string_view from_valgrind_name(std::string_view name) {
   const auto* known = std::ranges::find(valgrind_names, name, &ValgrindName::theirs);
   return known != std::end(valgrind_names) ? known->ours : name;
+}
+
+bool has_only_totals(const Profile& profile) {
+  const auto is_stat = [](const Run& run) { return run.collector == "stat"; };
+  return !profile.runs.empty() && std::all_of(profile.runs.begin(), profile.runs.end(), is_stat);
 }
 
 uint64_t sample_count(const Profile& profile) {

@@ -33,4 +33,7 @@ bool counts_lines(const Event& event);
 // The first event that measures time.
 std::optional<size_t> time_event(const Profile& profile);
 
+// Whether the profile has totals and perhaps regions, but does not say where in the code they are.
+bool has_only_totals(const Profile& profile);
+
 }  // namespace tally

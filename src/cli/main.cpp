@@ -29,6 +29,8 @@ const std::vector<Command>& commands() {
   static const std::vector<Command> table = {
       // Record
       {"sample", run_sample, recording, "Sample where time goes, with whole stacks"},
+      {"stat", run_stat, recording, "Count events, in all and in the program's marked regions"},
+      {"probe", run_probe, recording, "Measure each call of chosen functions"},
 
       // Compile
       {"cc", run_cc, reading, "Compile C, with -ql for line counts or -pg for a call graph"},

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <set>
 
+#include "analysis/derived_figures.h"
 #include "analysis/events.h"
 #include "analysis/lookup.h"
 #include "base/text.h"
@@ -18,7 +19,9 @@ namespace {
 std::string render_totals(const Profile& profile, const std::vector<size_t>& events,
                           const Terminal& terminal) {
   const std::vector<uint64_t> totals = profile.totals();
-  TextTable table({{""}, {"", true}, {"", true, 0, Cut::end}});
+  std::vector<std::string> figures(totals.size());
+  if (has_only_totals(profile)) figures = derived_figures(profile.events, totals);
+  TextTable table({{""}, {"", true}, {"", true, 0, Cut::end}, {"", true, 0, Cut::end}});
   for (const size_t index : events) {
     const Event& event = profile.events[index];
     std::string accuracy = describe_accuracy(event);
@@ -26,7 +29,10 @@ std::string render_totals(const Profile& profile, const std::vector<size_t>& eve
       const uint64_t samples = sample_count(profile);
       accuracy += samples > 0 ? fmt::format(" ({})", counted(samples, "sample")) : "";
     }
-    table.add_row({{format_cost(totals[index], event), Ink::bold}, {event.name}, {accuracy}});
+    table.add_row({{format_cost(totals[index], event), Ink::bold},
+                   {event.name},
+                   {accuracy},
+                   {figures[index]}});
   }
   return table.render(terminal);
 }

@@ -15,7 +15,8 @@ std::string render_summary(const Profile& profile, const std::string& path,
   const ViewOptions options{
       .terminal = terminal, .events = choose_events(profile, {}), .limit = 10};
   std::string text = "\n" + render_header(profile, options.events, terminal);
-  text += "\n" + render_overview(profile, options);
+  const std::string overview = render_overview(profile, options);
+  if (!overview.empty()) text += "\n" + overview;
   if (path.empty()) return text;
   // Not wrapped, so that the command can be copied.
   return text + fmt::format("\nProfile written. To see more: tally report {}\n",

@@ -254,11 +254,11 @@ std::string render_table(const Profile& profile, const ViewOptions& options) {
 }
 
 std::string render_overview(const Profile& profile, const ViewOptions& options) {
-  if (profile.regions.empty()) return render_table(profile, options);
+  const std::string code = has_only_totals(profile) ? "" : render_table(profile, options);
+  if (profile.regions.empty()) return code;
   ViewOptions regions = options;
   regions.by = Grouping::region;
-  const bool has_code = profile.functions.size() > 1;
-  return (has_code ? render_table(profile, options) + "\n" : "") + render_table(profile, regions);
+  return (code.empty() ? "" : code + "\n") + render_table(profile, regions);
 }
 
 }  // namespace tally

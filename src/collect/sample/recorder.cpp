@@ -23,7 +23,9 @@ void Recorder::add(const Sample& sample) {
   const uint64_t all_values[] = {sample.weight, waits ? 0 : sample.weight, 1};
   const auto values = std::span(all_values).subspan(wall_ ? 0 : 1);
 
-  const StackCost key{.stack = intern_stack(sample), .thread = processes_.row_of(sample.task)};
+  const StackCost key{.stack = intern_stack(sample),
+                      .thread = processes_.row_of(sample.task),
+                      .region = regions_.region_at(sample.task.thread, sample.time)};
   builder_.add(SelfCost{profile_.stacks[key.stack].location, key.thread}, values);
   const uint64_t time = std::max(sample.time, start_time_) - start_time_;
   profile_.samples.push_back({time, builder_.add(key, values)});
@@ -67,6 +69,7 @@ LocationId Recorder::location_of(const UserStack::Frame& frame) {
 void Recorder::finish() {
   std::ranges::stable_sort(profile_.samples, {}, &TimedSample::time);
   std::vector<std::string>& notes = profile_.runs[run_].notes;
+  regions_.finish(notes);
   if (!name_kernel_functions(builder_)) {
     notes.emplace_back("the kernel hides its symbols; run as root, or lower kernel.kptr_restrict");
   }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "collect/meter/region_labels.h"
 #include "collect/sample/clock.h"
 #include "collect/sample/process_table.h"
 #include "collect/sample/sampling_summary.h"
@@ -49,6 +50,7 @@ private:
   bool wall_;
   uint64_t start_time_ = sample_clock();
   ProfileBuilder builder_;
+  RegionLabels regions_{builder_};
   ProcessTable processes_;
   SamplingSummary summary_;
   std::unordered_map<const CodeFile*, ModuleId> modules_;

@@ -1,0 +1,42 @@
+#include "collect/probe/probe.h"
+
+#include <algorithm>
+
+#include "analysis/lookup.h"
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/counting.h"
+#include "collect/meter/measurements.h"
+
+namespace tally {
+
+int run_probe(const Arguments& arguments) {
+  ProbeRequest request;
+  std::vector<std::string> event_lists;
+  Options options("probe", "Measure each call of chosen functions, in an unmodified program.");
+  options.value("-f,--function", request.selection.functions, "GLOB",
+                "Functions to probe, by name or symbol; may be repeated");
+  options.value("-x,--exclude", request.selection.excluded, "GLOB", "Functions to leave alone");
+  options.value("-m,--module", request.selection.modules, "GLOB",
+                "Look only in these programs and libraries");
+  options.value("-e,--event", event_lists, "EVENT,...", "Events to count besides the wall time");
+  Recording recording("probe", options);
+  options.program(request.command);
+  options.parse(arguments);
+  if (request.selection.functions.empty()) fail("no function given: name some with -f GLOB");
+
+  EventChoice events = choose_countable(parse_event_lists(event_lists));
+  request.events = events_for_scopes(events.events());
+  for (const EventRecipe& recipe : events.events()) {
+    if (std::ranges::count(request.events, recipe.name, &EventRecipe::name) != 0) continue;
+    events.missing.push_back({recipe, "there is no counter left beside the other events"});
+  }
+  recording.start(request.command);
+  ProbeResult result = collect_probes(request);
+  note_counting_mode(result.profile, events);
+  add_warnings(result.profile, events.explain_missing(command_line(request.command)), recording);
+  add_warnings(result.profile, result.warnings, recording);
+  recording.finish(result.profile, result.status);
+}
+
+}  // namespace tally

@@ -1,0 +1,75 @@
+#include "collect/meter/meter_memory.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+
+namespace tally {
+namespace {
+
+// It is sparse, but must leave the program nearly all of its address space.
+size_t meter_memory_size() {
+  constexpr rlim_t usual = rlim_t{16} << 30;
+  rlimit addresses{};
+  rlimit file{};
+  getrlimit(RLIMIT_AS, &addresses);
+  getrlimit(RLIMIT_FSIZE, &file);
+  return std::min({usual, addresses.rlim_cur / 16, file.rlim_cur});
+}
+
+}  // namespace
+
+MeterMemory::MeterMemory(std::span<const CounterCode> counters)
+    : size_(meter_memory_size()), value_count_(meter::reading_size(counters.size())) {
+  constexpr std::string_view subject = "the memory for regions and probes";
+  const Descriptor made(memfd_create(meter::memory_name, MFD_CLOEXEC));
+  if (!made) fail_with_errno(subject, "create");
+  file_ = Descriptor(fcntl(made.get(), F_DUPFD_CLOEXEC, meter::first_descriptor));
+  if (!file_ || file_.get() >= meter::first_descriptor + meter::descriptor_count) {
+    fail("{} needs descriptor {} to be free and below 'ulimit -n'", subject,
+         meter::first_descriptor);
+  }
+  if (ftruncate(file_.get(), static_cast<off_t>(size_)) != 0) fail_with_errno(subject, "create");
+  void* const start =
+      mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file_.get(), 0);
+  if (start == MAP_FAILED) fail_with_errno(subject, "map");
+  memory_ = meter::Memory(start);
+  header().capacity = size_ / meter::unit;
+  memory_.claim<meter::Header>();
+  header().tally_pid = getpid();
+  header().counter_count = counters.size();
+  std::ranges::copy(counters, header().counters);
+}
+
+MeterMemory::~MeterMemory() { munmap(&header(), size_); }
+
+size_t MeterMemory::most_records() const { return std::min(header().used, size_ / meter::unit); }
+
+void MeterMemory::fail_as_damaged() { fail("the program wrote over tally's measurements"); }
+
+// The narrowest of a few tries, since the scheduler may come between the readings.
+MeterMemory::Moment MeterMemory::Moment::now() {
+  Moment best;
+  uint64_t narrowest = UINT64_MAX;
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    const uint64_t before = meter::read_ticks();
+    const std::chrono::nanoseconds time = std::chrono::steady_clock::now().time_since_epoch();
+    const uint64_t width = meter::read_ticks() - before;
+    if (width >= narrowest) continue;
+    narrowest = width;
+    best = {before + width / 2, time.count()};
+  }
+  return best;
+}
+
+double MeterMemory::nanoseconds_per_tick() const {
+  const Moment end = Moment::now();
+  return static_cast<double>(end.nanoseconds - start_.nanoseconds) /
+         static_cast<double>(end.ticks - start_.ticks);
+}
+
+}  // namespace tally

@@ -1,0 +1,247 @@
+#include "collect/probe/module_plan.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "collect/probe/chosen_versions.h"
+#include "collect/probe/module_code.h"
+#include "symbols/debug_file.h"
+#include "symbols/demangle.h"
+
+namespace tally {
+namespace {
+
+constexpr std::pair<std::string_view, meter::Hook> hooked_functions[] = {
+    {"_dl_debug_state", meter::modules_changed},
+    {"longjmp", meter::long_jump},
+    {"_longjmp", meter::long_jump},
+    {"siglongjmp", meter::long_jump},
+    {"__longjmp_chk", meter::long_jump},
+    {"__cxa_begin_catch", meter::stack_unwound},
+    {"__rust_panic_cleanup", meter::stack_unwound},
+    {"__call_tls_dtors", meter::stack_unwound},  // after pthread_exit or a cancellation
+    {"_exit", meter::process_ends},
+    {"execve", meter::process_execs},
+};
+
+// What these do depends on who calls them, and a probed function may reach them by a tail call.
+constexpr std::string_view caller_dependent_functions[] = {"dlopen", "dlmopen", "dlsym", "dlvsym",
+                                                           "dl_iterate_phdr"};
+
+// Their unwind tables do not tell that they are not entered, or do not return, as functions do.
+constexpr std::string_view irregular_prefixes[] = {"__x86_indirect_thunk", "__x86_return_thunk",
+                                                   "__llvm_retpoline",     "__morestack",
+                                                   "__start_context",      "__restore_rt"};
+
+// The names by which a user may know a symbol, worked out only when needed.
+class SymbolNames {
+public:
+  explicit SymbolNames(std::string_view symbol) : symbol_(symbol) {}
+
+  bool match(const std::string& glob) {
+    if (names_.empty()) names_ = {std::string(symbol_), short_name(symbol_), demangle(symbol_)};
+    return std::ranges::any_of(
+        names_, [&](const std::string& name) { return name == glob || matches_glob(glob, name); });
+  }
+
+private:
+  std::string_view symbol_;
+  std::vector<std::string> names_;
+};
+
+// A word that every symbol with a name that matches the glob holds, which saves demangling the
+// rest. It is the glob's first, unless a demangler can make that up.
+std::string_view word_required_by(std::string_view glob) {
+  constexpr std::string_view made_up =
+      " std operator void bool char8_t char16_t char32_t wchar_t short int long signed unsigned"
+      " __int128 __float128 _Float16 _Float32 _Float64 _Float128 float double auto decltype non"
+      " virtual covariant transaction global TLS lambda";
+  const std::string_view word =
+      glob.substr(0, std::ranges::find_if_not(glob, [](unsigned char letter) {
+                       return std::isalnum(letter) != 0 || letter == '_';
+                     }) - glob.begin());
+  return made_up.find(" " + std::string(word)) == std::string_view::npos ? word : "";
+}
+
+bool has_text_relocations(const ElfFile& file) {
+  const Elf64_Phdr* segment = file.find_segment(PT_DYNAMIC);
+  if (segment == nullptr) return false;
+  std::string_view bytes = file.bytes_at(segment->p_vaddr).substr(0, segment->p_filesz);
+  for (Elf64_Dyn entry{}; bytes.size() >= sizeof entry; bytes.remove_prefix(sizeof entry)) {
+    std::memcpy(&entry, bytes.data(), sizeof entry);
+    if (entry.d_tag == DT_TEXTREL) return true;
+  }
+  return false;
+}
+
+class ModulePlanner {
+public:
+  ModulePlanner(ModulePlan& plan, const ProbeSelection& selection)
+      : plan_(plan),
+        selection_(selection),
+        debug_file_(find_debug_file(plan.file)),
+        symbols_(code_symbols(plan.file, debug_file())) {
+    for (const auto& glob : selection.functions) required_words_.push_back(word_required_by(glob));
+  }
+
+  void choose_functions() {
+    const auto names_module = [&](const std::string& glob) {
+      const std::string& path = plan_.file.path();
+      return matches_glob(glob, path) || matches_glob(glob, std::string(base_name(path)));
+    };
+    const bool is_chosen =
+        selection_.modules.empty() || std::ranges::any_of(selection_.modules, names_module);
+    for (const ElfSymbol& symbol : symbols_) {
+      if (is_chosen) choose_if_matching(symbol);
+      if (symbol.type != STT_GNU_IFUNC) choose_if_special(symbol);
+    }
+    for (const ElfSymbol& symbol : symbols_) exclude_if_matching(symbol);
+  }
+
+  void plan_patches() {
+    if (chosen_.empty()) return;
+    const ModuleCode code(plan_.file, debug_file());
+    std::map<uint64_t, std::vector<Detour>> detours = plan_all_detours(code);
+    for (const uint64_t entry : code.entered_from_outside(detours)) {
+      refuse(chosen_[entry], "other code jumps into its first bytes");
+      detours.erase(entry);
+    }
+    for (auto& [entry, planned] : detours) {
+      PatchedFunction& function = plan_.functions.emplace_back(std::move(chosen_[entry]));
+      function.entry = entry;
+      function.detours = std::move(planned);
+      if (function.hook == meter::modules_changed) plan_.follows_loader = true;
+    }
+  }
+
+private:
+  const ElfFile* debug_file() const { return debug_file_ ? &*debug_file_ : nullptr; }
+
+  // Islands come last, since the padding may be needed by the function before it.
+  std::map<uint64_t, std::vector<Detour>> plan_all_detours(const ModuleCode& code) {
+    const char* const module_obstacle = obstacle_in_module();
+    std::map<uint64_t, std::vector<Detour>> detours;
+    std::map<uint64_t, std::string> obstacles;
+    std::set<uint64_t> jumps;
+    const auto try_to_plan = [&](uint64_t entry, EntryJump jump) {
+      try {
+        if (module_obstacle != nullptr) fail("{}", module_obstacle);
+        detours[entry] = plan_detours(code.body_of(entry), jump);
+      } catch (const Error& error) {
+        obstacles.try_emplace(entry, error.what());
+        return false;
+      }
+      for (const Detour& detour : detours[entry]) jumps.insert(detour[0].address);
+      return true;
+    };
+    for (const auto& [entry, function] : chosen_) {
+      if (code.is_cold_part(entry)) continue;
+      try_to_plan(entry, function.is_diverted_at_entry() ? EntryJump::long_jump : EntryJump::none);
+    }
+    for (const auto& [entry, obstacle] : obstacles) {
+      PatchedFunction& function = chosen_[entry];
+      if (function.is_diverted_at_entry()) function.island = code.island_for(entry, jumps);
+      // A second detour, planned only now, might reach into the island.
+      if (function.island && try_to_plan(entry, EntryJump::short_jump) &&
+          detours[entry].size() == 1) {
+        jumps.insert(*function.island);
+      } else {
+        detours.erase(entry);
+        refuse(function, obstacle);
+      }
+    }
+    return detours;
+  }
+
+  // 0 if there is none.
+  uint64_t address_of(std::string_view name) const {
+    const auto symbol = std::ranges::find(symbols_, name, &ElfSymbol::name);
+    return symbol != symbols_.end() ? symbol->address : 0;
+  }
+
+  void refuse(const PatchedFunction& function, std::string reason) {
+    if (function.is_probed) plan_.refused.push_back({function.name, std::move(reason)});
+  }
+
+  const char* obstacle_in_module() const {
+    if (plan_.file.find_section(".gopclntab") != nullptr) {
+      return "Go's runtime moves stacks and checks return addresses";
+    }
+    return has_text_relocations(plan_.file) ? "the loader rewrites this module's code" : nullptr;
+  }
+
+  bool is_excluded(SymbolNames& names) const {
+    return std::ranges::any_of(selection_.excluded,
+                               [&](const std::string& glob) { return names.match(glob); });
+  }
+
+  void choose_if_matching(const ElfSymbol& symbol) {
+    SymbolNames names(symbol.name);
+    bool matches = false;
+    for (size_t index = 0; index < selection_.functions.size(); ++index) {
+      if (symbol.name.find(required_words_[index]) == std::string_view::npos) continue;
+      if (names.match(selection_.functions[index])) matches = plan_.pattern_matches[index] = true;
+    }
+    if (!matches || is_excluded(names)) return;
+    const PatchedFunction named{.name = short_name(symbol.name), .is_probed = true};
+    const auto starts_name = [&](std::string_view prefix) {
+      return symbol.name.starts_with(prefix);
+    };
+    const auto entry =
+        symbol.type == STT_GNU_IFUNC ? chosen_version(plan_.file, symbol) : symbol.address;
+    if (!entry) {
+      refuse(named, "the loader chooses among its versions (IFUNC), which have names of their own");
+    } else if (std::ranges::any_of(irregular_prefixes, starts_name)) {
+      refuse(named, "it is not entered by a call");
+    } else {
+      PatchedFunction& function = chosen_[*entry];
+      if (!function.is_probed) function.name = named.name;
+      function.is_probed = true;
+    }
+  }
+
+  void exclude_if_matching(const ElfSymbol& alias) {
+    const auto chosen = chosen_.find(alias.address);
+    SymbolNames names(alias.name);
+    if (chosen != chosen_.end() && is_excluded(names)) chosen->second.is_probed = false;
+  }
+
+  void choose_if_special(const ElfSymbol& symbol) {
+    for (const auto& [name, hook] : hooked_functions) {
+      if (symbol.name != name) continue;
+      // Only glibc's jmp_buf is understood, and another execve may be a wrapper of it.
+      const bool needs_glibc = hook == meter::long_jump || hook == meter::process_execs;
+      if (needs_glibc && address_of("gnu_get_libc_version") == 0) continue;
+      chosen_[symbol.address].hook = hook;
+    }
+    if (std::ranges::count(caller_dependent_functions, symbol.name) != 0) {
+      chosen_.try_emplace(symbol.address);
+    }
+    if (symbol.name == "_Unwind_Backtrace") {
+      chosen_[symbol.address].address_of_frame = address_of("_Unwind_GetIP");
+    }
+  }
+
+  ModulePlan& plan_;
+  const ProbeSelection& selection_;
+  std::optional<ElfFile> debug_file_;
+  std::vector<ElfSymbol> symbols_;
+  std::vector<std::string_view> required_words_;  // by pattern
+  std::map<uint64_t, PatchedFunction> chosen_;    // by entry
+};
+
+}  // namespace
+
+ModulePlan plan_module(ElfFile file, const ProbeSelection& selection) {
+  ModulePlan plan{.file = std::move(file)};
+  plan.pattern_matches.resize(selection.functions.size());
+  ModulePlanner planner(plan, selection);
+  planner.choose_functions();
+  planner.plan_patches();
+  return plan;
+}
+
+}  // namespace tally

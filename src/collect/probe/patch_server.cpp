@@ -1,0 +1,153 @@
+#include "collect/probe/patch_server.h"
+
+#include <linux/futex.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+
+#include "collect/probe/trampolines.h"
+
+namespace tally {
+namespace {
+
+// No request has this reference. It keeps the server from going back to sleep.
+constexpr uint32_t stop_serving = 1;
+
+void wake_waiter(uint32_t& word) { syscall(SYS_futex, &word, FUTEX_WAKE, 1); }
+
+AddressRange loaded_range(const ElfFile& file, uint64_t bias) {
+  AddressRange range{UINT64_MAX, 0};
+  for (const Elf64_Phdr& segment : file.segments()) {
+    if (segment.p_type != PT_LOAD) continue;
+    range.start = std::min(range.start, bias + segment.p_vaddr);
+    range.end = std::max(range.end, bias + segment.p_vaddr + segment.p_memsz);
+  }
+  return range;
+}
+
+template <typename Element, typename Source>
+meter::Ref<Element> copy_into(const meter::Memory& memory, const std::vector<Source>& source) {
+  auto* const copy = memory.claim<Element>(source.size() * sizeof(Source));
+  if (copy == nullptr) fail("the memory for probes is full");
+  std::copy_n(reinterpret_cast<const Element*>(source.data()), source.size(), copy);
+  return memory.ref(copy);
+}
+
+std::string patch_failure(std::string_view module, std::string_view cause) {
+  return fmt::format("Cannot patch {}: {}. Its calls are missing.", module, cause);
+}
+
+}  // namespace
+
+PatchServer::PatchServer(const MeterMemory& memory, ProbeSelection selection,
+                         std::string_view library)
+    : memory_(memory), selection_(std::move(selection)) {
+  const auto* counts = memory.memory().claim<uint64_t>(meter::most_probes * sizeof(uint64_t));
+  if (counts == nullptr) fail("too little memory for probes; raise 'ulimit -v' and 'ulimit -f'");
+  memory.header().untimed_calls = memory.memory().ref(counts);
+  std::vector<char> path(library.begin(), library.end());
+  path.push_back('\0');
+  memory.header().probe_library = copy_into<char>(memory.memory(), path);
+}
+
+void PatchServer::start() {
+  thread_ = std::thread([this] {
+    try {
+      serve();
+    } catch (const std::exception& error) {
+      failures_.insert(patch_failure("the modules that were loaded later", error.what()));
+    }
+    std::atomic_ref(memory_.header().is_closed) = 1;
+  });
+}
+
+void PatchServer::stop() {
+  if (!thread_.joinable()) return;
+  meter::Header& header = memory_.header();
+  std::atomic_ref(header.is_closed) = 1;
+  std::atomic_ref(header.requests.units) = stop_serving;
+  wake_waiter(header.requests.units);
+  thread_.join();
+}
+
+void PatchServer::serve() {
+  meter::Header& header = memory_.header();
+  while (true) {
+    meter::Ref<meter::ModuleRequest> next{std::atomic_ref(header.requests.units).exchange(0)};
+    if (std::atomic_ref(header.is_closed) != 0) return;
+    if (!next) syscall(SYS_futex, &header.requests.units, FUTEX_WAIT, 0, nullptr);
+    while (next) {
+      meter::ModuleRequest& request = memory_.at(next);
+      next = request.next;
+      answer(request);
+      std::atomic_ref(request.state) = meter::ModuleRequest::answered;
+      wake_waiter(request.state);
+    }
+  }
+}
+
+void PatchServer::answer(meter::ModuleRequest& request) {
+  const MemoryMap map(static_cast<pid_t>(request.pid));
+  const MemoryMap::Mapping* mapping = map.find(request.address_inside);
+  if (mapping == nullptr) {
+    failures_.insert(patch_failure("a module", "its process is gone or may not be inspected"));
+    return;
+  }
+  if (mapping->name == "[vdso]") return;
+  try {
+    const size_t module = module_at(mapping->name);
+    add_patches(request, modules_[module], map);
+    answered_.emplace_back(&request, module);
+  } catch (const Error& error) {
+    failures_.insert(patch_failure(mapping->name, error.what()));
+  }
+}
+
+size_t PatchServer::module_at(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) fail("{}", std::strerror(errno));
+  const std::string identity = fmt::format("{} {} {}.{}", path, status.st_ino,
+                                           status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  if (const auto known = module_by_identity_.find(identity); known != module_by_identity_.end()) {
+    return known->second;
+  }
+  ModulePlan plan = plan_module(ElfFile(path), selection_);
+  const size_t count = plan.functions.size();
+  if (next_probe_ + count > meter::most_probes) fail("too many functions are probed");
+  modules_.push_back({std::move(plan), next_probe_});
+  next_probe_ += count;
+  return module_by_identity_[identity] = modules_.size() - 1;
+}
+
+void PatchServer::add_patches(meter::ModuleRequest& request, const Module& module,
+                              const MemoryMap& map) {
+  if (module.plan.functions.empty()) return;
+  const auto address = map.free_pages_near(loaded_range(module.plan.file, request.bias),
+                                           trampoline_size_limit(module.plan));
+  if (!address) fail("there are no free addresses near it");
+  const Trampolines trampolines =
+      emit_trampolines(module.plan, {request.bias, *address, request.routines, module.first_probe});
+  request.code = copy_into<char>(memory_.memory(), trampolines.code);
+  request.patches = copy_into<meter::Patch>(memory_.memory(), trampolines.patches);
+  request.code_address = *address;
+  request.code_size = trampolines.code.size();
+  request.patch_count = trampolines.patches.size();
+}
+
+std::set<std::string> PatchServer::failures() const {
+  std::set<std::string> all = failures_;
+  for (const auto& [request, module] : answered_) {
+    if (request->state != meter::ModuleRequest::failed) continue;
+    all.insert(patch_failure(modules_[module].plan.file.path(),
+                             request->error == ESTALE ? "its code in memory differs from the file"
+                                                      : std::strerror(request->error)));
+  }
+  return all;
+}
+
+}  // namespace tally

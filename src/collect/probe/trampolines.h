@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "collect/probe/module_plan.h"
+
+namespace tally {
+
+// A module and its trampolines in one process.
+struct Placement {
+  uint64_t bias = 0;
+  uint64_t code_address = 0;
+  meter::Routines routines{};
+  uint32_t first_probe = 0;  // the number of the plan's first function; the others follow
+};
+
+struct Trampolines {
+  std::vector<uint8_t> code;
+  std::vector<meter::Patch> patches;  // sorted by address
+};
+
+// The code is no longer than this, wherever it is placed.
+size_t trampoline_size_limit(const ModulePlan& plan);
+
+// The code must be within 2 GiB of all of the module.
+Trampolines emit_trampolines(const ModulePlan& plan, const Placement& placement);
+
+}  // namespace tally
