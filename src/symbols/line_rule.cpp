@@ -83,6 +83,27 @@ private:
   uint32_t search_ = 0;
 };
 
+// The source text of a function.
+struct Extent {
+  SourcePoint start;
+  uint32_t last_line = 0;
+
+  bool holds(const SourcePoint& point) const {
+    return point.file == start.file && start.line <= point.line && point.line <= last_line;
+  }
+};
+
+Extent extent_of(const FunctionSteps& function) {
+  Extent extent;
+  for (const Step& step : function.steps) {
+    if (extent.start.line == 0) extent.start = step.point;
+    if (step.point.file == extent.start.file && step.inlined_copy == 0) {
+      extent.last_line = std::max(extent.last_line, step.point.line);
+    }
+  }
+  return extent;
+}
+
 // Keeps the steps that pass the test, unless none does.
 template <typename Test>
 void prefer_steps(StepList& steps, Test test) {
@@ -119,12 +140,16 @@ StepList first_parts_within(const FunctionSteps& function) {
   const auto line_of = [&](uint32_t i) {
     return std::tuple(steps[i].inlined_copy, steps[i].point.file, steps[i].point.line);
   };
+  ForwardFlow flow(function);
+  const Extent extent = extent_of(function);
   StepList order;
   for (uint32_t i = 0; i < steps.size(); ++i) {
-    if (steps[i].point.line != 0) order.push_back(i);
+    // Clang places its landing pads at the closing brace, which may have no other code.
+    const bool is_borrowed = !flow.is_normal(i) && extent.holds(steps[i].point) &&
+                             steps[i].point.line == extent.last_line;
+    if (steps[i].point.line != 0 && !is_borrowed) order.push_back(i);
   }
   std::ranges::stable_sort(order, {}, line_of);
-  ForwardFlow flow(function);
   StepList parts;
   for (auto start = order.begin(); start != order.end();) {
     const auto end =
@@ -154,27 +179,6 @@ bool only_borrows_lines(const FunctionSteps& function) {
   return std::ranges::any_of(function.callees, [&](std::string_view callee) {
     return callee == "_gfortran_set_args" || is_outer_variant(function.symbol, callee);
   });
-}
-
-// The source text of a function.
-struct Extent {
-  SourcePoint start;
-  uint32_t last_line = 0;
-
-  bool holds(const SourcePoint& point) const {
-    return point.file == start.file && start.line <= point.line && point.line <= last_line;
-  }
-};
-
-Extent extent_of(const FunctionSteps& function) {
-  Extent extent;
-  for (const Step& step : function.steps) {
-    if (extent.start.line == 0) extent.start = step.point;
-    if (step.point.file == extent.start.file && step.inlined_copy == 0) {
-      extent.last_line = std::max(extent.last_line, step.point.line);
-    }
-  }
-  return extent;
 }
 
 // Instances of one template start at the same point, and add up. Where a function is nested in

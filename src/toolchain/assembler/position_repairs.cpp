@@ -68,13 +68,10 @@ public:
   }
 
   // A `catch` line counts its handler's entries, not the search for a handler or the end of the
-  // block above. Clang also gives the start of each landing pad to the function's last line.
-  void place_handlers(bool is_from_clang) {
+  // block above.
+  void place_handlers() {
     std::vector<LineMark> handlers;
     for (uint32_t i = 1; i + 1 < steps_.size(); ++i) {
-      if (is_from_clang && steps_[i].is_cut_off && text_.instructions[i].is_entered_from_afar) {
-        forget_pad_opening(i);
-      }
       if (steps_[i].flow != Step::Flow::call) continue;
       if (statement(i).operands.find("__cxa_begin_catch") == std::string_view::npos) continue;
       const auto body = std::find_if(steps_.begin() + i, steps_.end(), [&](const Step& step) {
@@ -121,14 +118,6 @@ private:
   void forget_line(uint32_t file, uint32_t line) {
     for (Step& step : steps_) {
       if (step.point.file == file && step.point.line == line) step.point = {};
-    }
-  }
-
-  // It only moves the exception from registers to the frame.
-  void forget_pad_opening(uint32_t i) {
-    for (const uint32_t end = std::min<size_t>(i + 4, steps_.size()); i < end; ++i) {
-      if (!statement(i).word.starts_with("mov")) break;
-      forget(i);
     }
   }
 
@@ -225,7 +214,7 @@ void repair_positions(AssemblyUnit& unit) {
       repair_fortran_positions(source, steps);
     } else {
       repairer.move_tests_to_operands(unit.is_from_clang);
-      repairer.place_handlers(unit.is_from_clang);
+      repairer.place_handlers();
       if (!unit.is_from_clang) repairer.mark_final_breaks();
     }
     if (!unit.is_from_clang) repairer.forget_unguarded_lines();

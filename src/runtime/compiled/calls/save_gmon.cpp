@@ -79,7 +79,7 @@ private:
 const char* gmon_path(const ThisModule& module) {
   const char* prefix = secure_getenv("GMON_OUT_PREFIX");
   const char* stem = prefix != nullptr ? prefix : "gmon.out";
-  const char* name = basename(stem);
+  const char* name = last_name(stem);
   char process[16] = "";
   if (prefix != nullptr || module.is_in_forked_child()) {
     std::snprintf(process, sizeof process, ".%d", getpid());

@@ -46,7 +46,7 @@ bool remove_after_failure(const char* path) {
 
 bool write_and_rename(const char* path, const char* bytes, size_t size) {
   const char* target = realpath(path, resolved_path) != nullptr ? resolved_path : path;
-  const int folder_size = static_cast<int>(basename(target) - target);
+  const int folder_size = static_cast<int>(last_name(target) - target);
   std::snprintf(temporary_path, sizeof temporary_path, "%.*s.tally-%lx", folder_size, target,
                 process_identity() ^ reinterpret_cast<uintptr_t>(temporary_path));
   const int file = open(temporary_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, data_file_mode);

@@ -12,10 +12,8 @@
 #include "recording/cnt_layout.h"
 
 // Unlike pthread_atfork, this is in libc.so itself, so the order of the libraries cannot matter.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" int __register_atfork(void (*)(), void (*)(), void (*)(), void* module);
 extern "C" [[gnu::visibility("hidden")]] void* __dso_handle;
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 namespace tally::compiled {
 namespace {
@@ -48,7 +46,7 @@ int match_own_code(dl_phdr_info* info, size_t /*size*/, void* data) {
 }
 
 const char* auxiliary_bytes(unsigned long type) {
-  return reinterpret_cast<const char*>(getauxval(type));  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<const char*>(getauxval(type));
 }
 
 }  // namespace
@@ -63,7 +61,7 @@ void ThisModule::identify() {
       !is_shared_object && (!search.has_interpreter || getauxval(AT_BASE) != 0);
   const bool is_known = is_kernels_program && readlink("/proc/self/exe", path, sizeof path - 1) > 0;
   if (!is_known && realpath(given, path) == nullptr) std::snprintf(path, sizeof path, "%s", given);
-  std::strncpy(name, basename(is_shared_object ? given : path), NAME_MAX);
+  std::snprintf(name, sizeof name, "%.*s", NAME_MAX, last_name(is_shared_object ? given : path));
   if (struct stat status{}; stat(is_known ? "/proc/self/exe" : path, &status) == 0) {
     modified = status.st_mtim.tv_sec * uint64_t{1'000'000'000} + status.st_mtim.tv_nsec;
   }
@@ -74,6 +72,11 @@ bool ThisModule::is_in_forked_child() const { return getpid() != loaded_by; }
 
 void ThisModule::at_fork(void (*handler)()) {
   __register_atfork(nullptr, nullptr, handler, __dso_handle);
+}
+
+const char* last_name(const char* path) {
+  const char* slash = std::strrchr(path, '/');
+  return slash != nullptr ? slash + 1 : path;
 }
 
 uint64_t process_identity() {

@@ -25,6 +25,9 @@ struct ThisModule {
   static void at_fork(void (*handler)());
 };
 
+// What follows the last slash. Programs often define a basename of their own.
+const char* last_name(const char* path);
+
 // The same for all modules of a process, and different for every process.
 uint64_t process_identity();
 

@@ -1,0 +1,133 @@
+"""The counts of -ql, against counts that are known by construction."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import PROGRAMS, run
+from lprof_tools import (COMPILED, compile_with, count_at, count_files, execute, labels,
+                         line_counts, lprof)
+from random_programs import random_fortran_program, random_program
+
+LINES = PROGRAMS / "lines"
+FAMILIES = ["gcc", "clang"]
+LABELLED = [
+    pytest.param(source, family, id=f"{source.name}-{family}")
+    for source in sorted(LINES.glob("*.[cf]*")) for family in FAMILIES
+    if family == "gcc" or source.suffix != ".f90"
+]
+
+MANUAL = """\
+        main()
+  1 [2] {
+         int j;
+
+  1 [5]  for (j = 0; j < 5; j++)
+  5 [6]   sub(j);
+
+  1 [8] }
+
+        sub(a)
+        int a;
+ 5 [12] {
+ 5 [13]  printf("a is %d\\n", a);
+ 5 [14] }
+"""
+
+
+def assert_labels_hold(source):
+    expected = labels(source)
+    counts = line_counts("-r", source)
+    assert {line: counts.get(line) for line in expected} == expected
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_listing_of_the_manuals_example(family):
+    text = (LINES / "manual.c").read_text()
+    Path("manual.c").write_text(text.replace(" //=1", "").replace(" //=5", ""))
+    compile_with("-ql", "-w", "manual.c", family=family)
+    assert execute("./a.out").stdout == "".join(f"a is {n}\n" for n in range(5))
+    assert lprof().stdout == MANUAL
+
+
+@pytest.mark.parametrize("source, family", LABELLED)
+def test_labelled_counts(source, family):
+    compile_with("-ql", "-w", source, family=family)
+    execute("./a.out")
+    assert_labels_hold(source)
+    if source.stem == "classes":
+        assert_labels_hold(LINES / "classes.h")
+
+
+@pytest.mark.parametrize("family, flags", [
+    ("gcc", "-O3 -flto -g3"), ("gcc", "-pipe -g0 -fPIC"), ("gcc", "-static -fcf-protection"),
+    ("gcc", "-masm=intel -no-pie -fno-pie"), ("gcc", "-static-pie -fomit-frame-pointer"),
+    ("gcc", "-ffunction-sections -fdata-sections -Wl,--gc-sections -fuse-ld=gold"),
+    ("gcc", "-gdwarf-5 -gsplit-dwarf -pg"), ("gcc", "-fsanitize=undefined -fstack-protector-all"),
+    ("clang", "-O2 -flto=thin -g"), ("clang", "-pipe -fPIC -Werror -fcf-protection"),
+    ("clang", "-ffunction-sections -Wl,--gc-sections -fuse-ld=lld"),
+])
+def test_flags_change_no_count(family, flags):
+    for source in (LINES / "loops.c", LINES / "always_inline.c"):
+        compile_with("-ql", source, *flags.split(), family=family)
+        execute("./a.out")
+        assert_labels_hold(source)
+
+
+@pytest.mark.parametrize("suffix, family", [
+    (".c", "gcc"), (".c", "clang"), (".cc", "gcc"), (".cc", "clang"), (".f90", "gcc")])
+def test_random_programs(suffix, family):
+    for seed in range(2):
+        program, twin, marked = (random_fortran_program(seed) if suffix == ".f90"
+                                 else random_program(seed, suffix == ".cc"))
+        Path("twin" + suffix).write_text(twin)
+        compile_with("twin" + suffix, "-w", "-o", "twin", family=family)
+        truth = dict(map(int, row.split()) for row in run("./twin").stdout.splitlines())
+        Path("program" + suffix).write_text(program)
+        compile_with("-ql", "-w", "program" + suffix, family=family)
+        execute("./a.out")
+        counts = line_counts()
+        listed = [line for line in marked if line in counts]
+        assert {n: counts[n] for n in listed} == {n: truth.get(n, 0) for n in listed}, seed
+        # A line to which the compiler gives no code is not listed.
+        assert len([line for line in truth if line not in counts]) < 0.05 * len(truth)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_header_functions_add_up_over_units(family):
+    Path("shared.h").write_text("static inline int own(int x) {\n return x + 1; // own\n}\n"
+                                "inline int one(int x) {\n return x + 2; // one\n}\n")
+    Path("sub").mkdir()
+    Path("sub/a.cc").write_text('#include "../shared.h"\nint a() { return own(one(own(0))); }\n')
+    Path("b.cc").write_text('#include "shared.h"\nint a();\nint main() { own(one(a())); }\n')
+    compile_with("-ql", "sub/a.cc", "b.cc", family=family)
+    execute("./a.out")
+    assert (count_at("own"), count_at("one")) == (3, 2)
+
+
+def test_resolver_in_a_static_program():
+    Path("pick.c").write_text(
+        "static int zero(void) { return 0; }\nstatic void* pick(void) {\n return zero; // pick\n}\n"
+        'int f(void) __attribute__((ifunc("pick")));\nint main(void) { return f(); }\n')
+    compile_with("-ql", "-static", "pick.c")
+    execute("./a.out")
+    assert count_at("pick") == 1
+
+
+@pytest.mark.parametrize("waves, threads, turns", [(1, 4, 3_000_000), (200, 8, 100)])
+def test_threads_lose_nothing(waves, threads, turns):
+    compile_with("-ql", COMPILED / "threads.c", "-pthread")
+    execute("./a.out", waves, threads, turns)
+    assert count_at("step") == waves * threads * turns
+
+
+@pytest.mark.parametrize("flags", [[], ["-DLARGE_THREAD_LOCAL"]])
+def test_unloaded_libraries_keep_their_counts(flags):
+    compile_with("-ql", "-shared", "-fPIC", COMPILED / "threads.c", *flags, "-o", "libx.so")
+    shutil.copy("libx.so", "liby.so")
+    compile_with(COMPILED / "load_threads.c")
+    for _ in range(2):  # a second run starts afresh
+        execute("./a.out", "./libx.so", "./liby.so", "./libx.so")
+    assert count_files() == ["libx.so.cnt", "liby.so.cnt"]
+    assert count_at("step", "-c", "libx.so.cnt") == 8_000_000
+    assert count_at("step", "-c", "liby.so.cnt") == 4_000_000
