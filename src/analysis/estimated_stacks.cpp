@@ -1,5 +1,7 @@
 #include "analysis/estimated_stacks.h"
 
+#include <cmath>
+
 #include "analysis/call_graph.h"
 #include "analysis/lookup.h"
 #include "profile/profile_builder.h"
@@ -62,7 +64,7 @@ private:
     Parts parts;
     for (const uint32_t edge : usable) {
       if (edge == most_owed || owed_[edge] + 0.5 < static_cast<double>(smallest_part_)) continue;
-      const auto part = static_cast<uint64_t>(owed_[edge] + 0.5);
+      const auto part = static_cast<uint64_t>(std::llround(owed_[edge]));
       if (part >= cost) continue;
       parts.emplace_back(edge, part);
       cost -= part;

@@ -28,7 +28,7 @@ RankBalance::RankBalance(const Profile& profile, size_t event, bool inclusive) {
   for (const RankSpread& spread : profile.rank_spreads) {
     if (spread.event != event) continue;
     if (!spread.function) {
-      whole_ = &spread;
+      if (!spread.inclusive) whole_ = &spread;
     } else if (spread.inclusive == inclusive) {
       functions_.resize(profile.functions.size());
       functions_[spread.function.index] = &spread;

@@ -16,6 +16,7 @@ std::vector<RankSpread> spreads_of_one_rank(const Profile& profile) {
       spreads.push_back({function, event, inclusive, 1, cost, cost, cost, *rank});
     };
     add({}, false, costs.totals[event]);
+    add({}, true, costs.totals[event]);
     for (uint32_t function = 0; function < profile.functions.size(); ++function) {
       add({function}, false, costs.self[function][event]);
       if (costs.sources[event] == InclusiveSource::none) continue;

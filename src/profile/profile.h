@@ -101,7 +101,7 @@ struct CallDuration {
 };
 
 // How one cost of a function differed between the ranks that were merged. A rank that never ran
-// the function counts as 0.
+// the function counts as 0. An inclusive row with no function is the total of `lagging_rank` alone.
 struct RankSpread {
   FunctionId function;  // none for the total of the whole rank
   uint32_t event = 0;

@@ -129,4 +129,19 @@ std::string render_branches(const Profile& profile, const ViewOptions& options) 
   return BranchView(profile, options).render();
 }
 
+std::map<std::pair<FileId, uint32_t>, std::string> probabilities_by_line(const Profile& profile) {
+  constexpr size_t longest = 14;
+  std::map<std::pair<FileId, uint32_t>, std::string> lines;
+  for (const Branch& branch : branches_of(profile)) {
+    const Position position = position_at(profile, branch.from);
+    if (!position.file || position.line == 0 || !branch.is_conditional || branch.executions() == 0)
+      continue;
+    std::string& text = lines[{position.file, position.line}];
+    const std::string more = format_probability(branch.taken, branch.executions());
+    if (text.ends_with("…")) continue;
+    text += text.empty() ? more : text.size() + more.size() < longest ? " " + more : " …";
+  }
+  return lines;
+}
+
 }  // namespace tally

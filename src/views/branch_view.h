@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "profile/profile.h"
@@ -9,5 +10,8 @@ namespace tally {
 
 // The busiest conditional branches, those that mostly jump forward, and jumps with many targets.
 std::string render_branches(const Profile& profile, const ViewOptions& options);
+
+// For each file and line, how often each of its conditional branches was taken: "12.5% 100%".
+std::map<std::pair<FileId, uint32_t>, std::string> probabilities_by_line(const Profile& profile);
 
 }  // namespace tally

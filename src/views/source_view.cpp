@@ -1,10 +1,10 @@
 #include <map>
 
-#include "analysis/branches.h"
 #include "analysis/events.h"
 #include "analysis/lookup.h"
 #include "analysis/ownership.h"
 #include "base/error.h"
+#include "views/branch_view.h"
 #include "views/cost_cells.h"
 #include "views/listing.h"
 #include "views/names.h"
@@ -90,13 +90,8 @@ private:
       const Breakdown::Row& line = costs_.rows[row];
       if (line.file) files_[line.file].lines[line.line].row = row;
     }
-    for (const Branch& branch : branches_of(profile_)) {
-      const Position position = position_at(profile_, branch.from);
-      if (!position.file || position.line == 0 || !branch.is_conditional ||
-          branch.executions() == 0)
-        continue;
-      std::string& text = files_[position.file].lines[position.line].probabilities;
-      text += (text.empty() ? "" : " ") + format_probability(branch.taken, branch.executions());
+    for (const auto& [place, text] : probabilities_by_line(profile_)) {
+      files_[place.first].lines[place.second].probabilities = text;
     }
     choose_lines();
 
@@ -194,7 +189,7 @@ private:
                       line.row ? costs_.inclusive[*line.row] : none, costs_.totals);
     if (counts_lines(profile_.events[event_])) cells[0] = {};
     cells.push_back(line.row ? executions_cell(costs_.rows[*line.row]) : Cell{});
-    cells.push_back({cut_to_width(line.probabilities, 20, Cut::end)});
+    cells.push_back({line.probabilities});
     cells.push_back({std::to_string(number), Ink::faint});
     cells.push_back({std::string(text)});
     table.add_row(std::move(cells));

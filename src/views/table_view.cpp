@@ -10,6 +10,7 @@
 #include "analysis/lookup.h"
 #include "analysis/startup.h"
 #include "base/text.h"
+#include "views/branch_view.h"
 #include "views/cost_cells.h"
 #include "views/names.h"
 #include "views/numbers.h"
@@ -37,6 +38,7 @@ public:
       }
     }
     add_count();
+    if (options.by == Grouping::line) add_probabilities();
     if (options.by == Grouping::function) {
       add_rates();
       add_latencies();
@@ -114,6 +116,14 @@ private:
     });
   }
 
+  void add_probabilities() {
+    add({"branch\ntaken", false, derived_figure},
+        [this, lines = probabilities_by_line(profile_)](uint32_t row) {
+          const auto line = lines.find({costs_.rows[row].file, costs_.rows[row].line});
+          return line != lines.end() ? Cell{line->second} : Cell{};
+        });
+  }
+
   void add_rates() {
     const std::optional<size_t> time = time_event(profile_);
     if (!time) return;
@@ -163,11 +173,12 @@ private:
     add_figure("lagging\nrank", [](auto& spread) {
       return Cell{spread.maximum > spread.minimum ? std::to_string(spread.lagging_rank) : "-"};
     });
-    if (whole->maximum == whole->minimum) return;
-    legend_.push_back(fmt::format("Rank {} lags: {} {}, {:.2f} times the mean of {} ranks.",
-                                  whole->lagging_rank, format_cost(whole->maximum, event),
-                                  event.name, share_of(whole->maximum, whole->sum) * whole->ranks,
-                                  whole->ranks));
+    const double ratio = share_of(whole->maximum, whole->sum) * whole->ranks;
+    legend_.push_back(ratio < 1.02
+                          ? "No rank is more than 2% above the mean."
+                          : fmt::format("Rank {} lags: {} {}, {:.2f} times the mean of {} ranks.",
+                                        whole->lagging_rank, format_cost(whole->maximum, event),
+                                        event.name, ratio, whole->ranks));
   }
 
   void add_names() {

@@ -7,6 +7,8 @@
 namespace tally {
 namespace {
 
+bool is_one_total(const RankSpread& spread) { return !spread.function && spread.inclusive; }
+
 void widen_spread(RankSpread& spread, const RankSpread& more) {
   spread.ranks += more.ranks;
   spread.minimum = std::min(spread.minimum, more.minimum);
@@ -34,8 +36,9 @@ void RankSpreads::add(const Profile& source, const IdMap<Function>& functions,
     if (!column) continue;
     spread.event = *column;
     spread.function = functions(spread.function);
+    const uint32_t rank = is_one_total(spread) ? spread.lagging_rank : 0;
     const auto [known, is_new] =
-        spreads_.try_emplace({spread.event, spread.function, spread.inclusive}, spread);
+        spreads_.try_emplace({spread.event, spread.function, spread.inclusive, rank}, spread);
     if (!is_new) widen_spread(known->second, spread);
   }
 }
@@ -44,8 +47,8 @@ std::vector<RankSpread> RankSpreads::rows() const {
   std::vector<RankSpread> rows;
   for (const auto& [key, spread] : spreads_) {
     RankSpread& row = rows.emplace_back(spread);
-    const auto total = spreads_.find({spread.event, FunctionId{}, false});
-    if (total != spreads_.end() && row.ranks < total->second.ranks) {
+    const auto total = spreads_.find({spread.event, FunctionId{}, false, 0});
+    if (!is_one_total(row) && total != spreads_.end() && row.ranks < total->second.ranks) {
       row.ranks = total->second.ranks;
       row.minimum = 0;
     }
