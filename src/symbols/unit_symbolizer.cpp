@@ -38,7 +38,11 @@ SourceFunction UnitSymbolizer::source_function(dwarf::Reference declaration) {
   const std::string& linkage = source.linkage_name;
   const bool is_mangled = linkage.starts_with("_Z") || linkage.starts_with("_R") ||
                           (code_.is_fortran && demangle(linkage) != linkage);
-  return {.name = is_mangled ? short_name(linkage) : shorten(source.qualifiers + source.name),
+  const std::string name = source.qualifiers + source.name;
+  const bool has_templates = name.find('<') != std::string::npos;
+  return {.name = is_mangled      ? short_name(linkage)
+                  : has_templates ? shorten(name)
+                                  : name,
           .symbol = linkage.empty() ? source.name : linkage,
           .file = file(source.path),
           .line = source.line,
