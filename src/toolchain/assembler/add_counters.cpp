@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <iterator>
@@ -34,15 +35,23 @@ public:
   }
 
   void add_function(const FunctionSteps& function, const FunctionText& text,
-                    const std::vector<uint32_t>& parts) {
-    const CounterPlan plan = plan_counters(function.steps, text, parts);
+                    const CounterPlan& plan) {
     describe(function, plan);
-    for (const CounterSite& site : plan.sites) {
-      copy_up_to(text.instructions[site.step].start);
-      if (unit_.is_intel_syntax) output_ += ".att_syntax\n";
-      emit_counter(site, text, &site == plan.sites.data());
-      if (unit_.is_intel_syntax) output_ += ".intel_syntax noprefix\n";
-      ++table_.counters;
+    auto site = plan.sites.begin();
+    for (uint32_t i = 0; i < function.steps.size(); ++i) {
+      const InstructionText& instruction = text.instructions[i];
+      const Step& step = function.steps[i];
+      for (; site != plan.sites.end() && site->step == i; ++site, ++table_.counters) {
+        insert_before(instruction, [&] { emit_counter(*site, text, site == plan.sites.begin()); });
+      }
+      if (step.flow == Step::Flow::ret && std::ranges::count(plan.loads_before_return, i) > 0) {
+        insert_before(instruction, [&] { emit_load(false); });
+      }
+      // Clang writes many jumps to the next instruction. Dropping them pays for the counters.
+      if (step.flow == Step::Flow::jump && step.target == i + 1) {
+        copy_up_to(instruction.start);
+        take_line(rest_);
+      }
     }
   }
 
@@ -72,6 +81,14 @@ private:
   void copy_up_to(const char* end) {
     output_.append(rest_.data(), end);
     rest_.remove_prefix(end - rest_.data());
+  }
+
+  template <typename Emit>
+  void insert_before(const InstructionText& instruction, Emit emit_code) {
+    copy_up_to(instruction.start);
+    if (unit_.is_intel_syntax) output_ += ".att_syntax\n";
+    emit_code();
+    if (unit_.is_intel_syntax) output_ += ".intel_syntax noprefix\n";
   }
 
   void emit_counter(const CounterSite& site, const FunctionText& text, bool is_entry) {
@@ -144,9 +161,17 @@ std::string add_counters(std::string_view assembly) {
   if (!unit.is_from_compiler) return std::string(assembly);
   repair_positions(unit);
   const auto parts = first_parts(unit.functions);
+  std::unordered_set<std::string_view> returning_base;
+  for (size_t f = 0; f < unit.functions.size(); ++f) {
+    if (!parts[f].empty() && can_return_base(unit.functions[f], unit.texts[f])) {
+      returning_base.insert(unit.functions[f].symbol);
+    }
+  }
   CounterWriter writer(assembly, unit);
   for (size_t f = 0; f < unit.functions.size(); ++f) {
-    if (!parts[f].empty()) writer.add_function(unit.functions[f], unit.texts[f], parts[f]);
+    if (parts[f].empty()) continue;
+    writer.add_function(unit.functions[f], unit.texts[f],
+                        plan_counters(unit.functions[f], unit.texts[f], parts[f], returning_base));
   }
   return writer.finish();
 }

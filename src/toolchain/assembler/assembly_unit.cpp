@@ -1,5 +1,7 @@
 #include "toolchain/assembler/assembly_unit.h"
 
+#include <tsl/robin_map.h>
+
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -27,6 +29,7 @@ public:
     link_indirect_jumps();
     mark_inlined_calls();
     for (size_t f = 0; f < unit_.functions.size(); ++f) {
+      unit_.texts[f].is_global = globals_.contains(unit_.functions[f].symbol);
       unit_.texts[f].is_resolver = resolvers_.contains(unit_.functions[f].symbol);
     }
     return std::move(unit_);
@@ -77,6 +80,8 @@ private:
       section_ = word;
     } else if (word == ".file") {
       read_file_name(operands);
+    } else if (word == ".globl" || word == ".weak") {
+      globals_.insert(take_symbol(operands));
     } else if (word == ".ident") {
       unit_.is_from_compiler = true;
       unit_.is_from_clang = operands.find("clang") != std::string_view::npos;
@@ -146,6 +151,7 @@ private:
               .is_nop = statement.word == "nop",
               .is_cut_off = std::exchange(is_after_last_call_, mnemonic.never_returns)},
              {.start = line.data(),
+              .callee = mnemonic.target,
               .flags = mnemonic.flags,
               .is_frame_setup = mnemonic.is_frame_setup,
               .is_marker = statement.word == "endbr64"});
@@ -264,8 +270,9 @@ private:
   SourcePoint point_;
   std::pair<Difference, Difference> call_site_;  // the last two entries of an exception table
 
-  std::unordered_map<std::string_view, CodePlace> labels_;
+  tsl::robin_map<std::string_view, CodePlace> labels_;
   std::unordered_set<std::string_view> resolvers_;
+  std::unordered_set<std::string_view> globals_;
   std::vector<std::pair<CodePlace, std::string_view>> jumps_;
   std::vector<std::pair<CodePlace, std::string_view>> indirect_jumps_;  // with the last label named
   std::unordered_map<std::string_view, std::vector<std::string_view>> tables_;  // labels in data

@@ -15,6 +15,7 @@ struct InstructionText {
   enum class Flags : uint8_t { untouched, read, overwritten };
 
   const char* start = nullptr;  // of its line
+  std::string_view callee;      // of a direct call
   Flags flags = Flags::untouched;
   bool is_frame_setup = false;  // endbr64, push %rbp or mov %rsp, %rbp
   bool is_marker = false;       // endbr64, which must stay first at its label
@@ -34,6 +35,7 @@ struct FunctionText {
   std::vector<InstructionText> instructions;  // one for each step
   std::vector<LineMark> marks;
   bool uses_r11 = false;
+  bool is_global = false;    // so that the linker may put another in its place
   bool is_resolver = false;  // of an ifunc
 };
 

@@ -13,7 +13,8 @@ public:
   CounterPlanner(const std::vector<Step>& steps, const FunctionText& text)
       : steps_(steps), instructions_(text.instructions), site_at_(steps.size(), no_site) {}
 
-  CounterPlan plan(const std::vector<uint32_t>& parts) {
+  CounterPlan plan(const std::vector<uint32_t>& parts,
+                   const std::unordered_set<std::string_view>& returning_base) {
     const std::vector<uint32_t> runs = find_runs();
     std::vector<uint32_t> site_of_run(steps_.size(), no_site);
     const auto site_for = [&](uint32_t step) {
@@ -23,7 +24,7 @@ public:
     };
     site_for(0);
     for (const uint32_t part : parts) plan_.parts.push_back({steps_[part].point, site_for(part)});
-    mark_base_loads();
+    mark_base_loads(returning_base);
     return std::move(plan_);
   }
 
@@ -78,7 +79,7 @@ private:
   }
 
   // Follows control from wherever %r11 is lost up to the next counter, which must load it.
-  void mark_base_loads() {
+  void mark_base_loads(const std::unordered_set<std::string_view>& returning_base) {
     std::vector<bool> is_lost(steps_.size());
     std::vector<uint32_t> pending;
     const auto lose = [&](uint32_t i) {
@@ -86,15 +87,25 @@ private:
       is_lost[i] = true;
     };
     for (uint32_t i = 0; i < steps_.size(); ++i) {
-      if (has_unknown_way_in(i)) lose(i);
-      if (steps_[i].flow == Step::Flow::call) for_each_successor(i, lose);
+      if (i == 0 || instructions_[i].is_entered_from_afar) lose(i);
+      if (steps_[i].flow == Step::Flow::call && !returning_base.contains(instructions_[i].callee)) {
+        for_each_successor(i, lose);
+      }
     }
     while (!pending.empty()) {
       const uint32_t i = pending.back();
       pending.pop_back();
-      if (site_at_[i] != no_site) plan_.sites[site_at_[i]].loads_base = true;
-      if (site_at_[i] == no_site || plan_.sites[site_at_[i]].keeps_flags)
-        for_each_successor(i, lose);
+      if (site_at_[i] != no_site) {
+        plan_.sites[site_at_[i]].loads_base = true;
+        if (!plan_.sites[site_at_[i]].keeps_flags) continue;
+      }
+      if (steps_[i].flow == Step::Flow::ret) plan_.loads_before_return.push_back(i);
+      if (steps_[i].flow == Step::Flow::call) continue;
+      for_each_successor(i, lose);
+      for (uint32_t to = 0; steps_[i].flow == Step::Flow::indirect_jump && to < steps_.size();
+           ++to) {
+        if (instructions_[to].is_table_target) lose(to);
+      }
     }
   }
 
@@ -106,9 +117,27 @@ private:
 
 }  // namespace
 
-CounterPlan plan_counters(const std::vector<Step>& steps, const FunctionText& text,
-                          const std::vector<uint32_t>& parts) {
-  return CounterPlanner(steps, text).plan(parts);
+bool can_return_base(const FunctionSteps& function, const FunctionText& text) {
+  for (uint32_t i = 0; i < function.steps.size(); ++i) {
+    const Step& step = function.steps[i];
+    const bool jumps = step.flow == Step::Flow::jump || step.flow == Step::Flow::branch;
+    const bool leaves = step.flow == Step::Flow::indirect_jump
+                            ? !function.table_jumps.contains(i)
+                            : jumps && step.target == Step::elsewhere;
+    // __morestack relies on what follows its call.
+    if (leaves || text.instructions[i].callee == "__morestack") return false;
+  }
+  // A naked function sets up no frame, and returns from inline assembly.
+  return text.instructions.front().is_frame_setup && !text.is_global && !text.uses_r11 &&
+         !text.is_resolver;
+}
+
+CounterPlan plan_counters(const FunctionSteps& function, const FunctionText& text,
+                          const std::vector<uint32_t>& parts,
+                          const std::unordered_set<std::string_view>& returning_base) {
+  CounterPlan plan = CounterPlanner(function.steps, text).plan(parts, returning_base);
+  if (!returning_base.contains(function.symbol)) plan.loads_before_return.clear();
+  return plan;
 }
 
 }  // namespace tally
