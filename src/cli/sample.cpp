@@ -17,6 +17,8 @@ void add_sampling_options(Options& options, SampleOptions& settings) {
   options.value("-c,--period", settings.period, "N", "Take a sample every N events");
   options.flag("--wall", settings.wall, "Also sample where threads wait");
   options.flag("--kernel", settings.kernel_stacks, "Unwind and name the kernel's frames too");
+  options.flag("--all-lines", settings.all_lines,
+               "Read system libraries' lines even after a short run");
   options.value("--stack-size", settings.stack_copy, "BYTES",
                 "How much stack the kernel copies (default and most 65528)");
 }
@@ -36,7 +38,7 @@ std::string subject_name(const SampleOptions& settings) {
 int run_sample(const Arguments& arguments) {
   Options options("sample", "Show where time goes, with whole stacks.");
   Recording recording("sample", options);
-  SampleOptions settings;
+  SampleOptions settings{.all_lines = false};
   std::string method;
   add_sampling_options(options, settings);
   options.choice("--sampler", method, {"auto", "perf", "ptrace"},

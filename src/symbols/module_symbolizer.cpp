@@ -145,6 +145,12 @@ void add_remaining_functions(Profile& profile, const ModuleJob& job, FunctionRow
   }
 }
 
+bool is_over_budget(const ModuleJob& job, const std::optional<ElfFile>& debug_file) {
+  return debug_file && debug_file->bytes().size() > job.library_debug_budget &&
+         debug_file->path().starts_with(debug_folders().back()) &&
+         job.binary->path().find(".so") != std::string::npos;
+}
+
 }  // namespace
 
 void symbolize_module(ProfileBuilder& builder, const ModuleJob& job) {
@@ -160,7 +166,7 @@ void symbolize_module(ProfileBuilder& builder, const ModuleJob& job) {
   }
   FunctionRows functions(builder.profile(), job.module, map);
   const ElfFile* dwarf_file = debug_file ? &*debug_file : job.binary;
-  if (dwarf_file != nullptr && has_dwarf(*dwarf_file)) {
+  if (dwarf_file != nullptr && has_dwarf(*dwarf_file) && !is_over_budget(job, debug_file)) {
     add_source_positions(builder, job, functions, *dwarf_file);
   }
   add_remaining_functions(builder.profile(), job, functions);

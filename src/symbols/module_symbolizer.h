@@ -14,6 +14,7 @@ struct ModuleJob {
   std::span<const LocationId> locations;
   bool include_unexecuted_units = false;
   std::function<void(const std::string&)> warn;
+  uint64_t library_debug_budget = UINT64_MAX;
 };
 
 // Symbolizes the job's locations, and counts the module's lines.

@@ -60,7 +60,8 @@ void symbolize(Profile& profile, const SymbolizeOptions& options) {
     ModuleJob job{.module = index < profile.modules.size() ? ModuleId{index} : ModuleId{},
                   .locations = unnamed[index],
                   .include_unexecuted_units = options.include_unexecuted_units,
-                  .warn = [&](const std::string& message) { warn_and_note(profile, message); }};
+                  .warn = [&](const std::string& message) { warn_and_note(profile, message); },
+                  .library_debug_budget = options.library_debug_budget};
     const bool wants_lines = job.include_unexecuted_units && profile.find_event("instructions");
     if (job.locations.empty() && !wants_lines) continue;
     std::optional<ElfFile> binary;

@@ -13,6 +13,8 @@ struct SymbolizeOptions {
   // Adds zero line counts for the units that never ran, in the modules whose sources are at hand.
   // It also works on a profile that has been symbolized before.
   bool include_unexecuted_units = false;
+  // A library whose debug file in /usr/lib/debug has more bytes than this gets names, no lines.
+  uint64_t library_debug_budget = UINT64_MAX;
 };
 
 // Gives a function, and a position where there is debug information, to each location that has no

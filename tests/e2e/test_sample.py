@@ -143,6 +143,16 @@ def test_waits_are_not_broken_off(sampler):
     assert share(stacks(PROFILE), "short_waits") > 0
 
 
+def test_long_transfers_are_not_cut_short_by_ptrace():
+    sample("-F", 5000, program("busy.c"), "long_transfers", 0.15, sampler="ptrace")
+    assert share(stacks(PROFILE), "long_transfers", "write") > 0
+
+
+def test_data_is_whole_when_ptrace_ends_in_a_transfer():
+    script = "seq 200000 > lines; dd if=lines bs=2M | (sleep 0.3; cmp - lines)"
+    sample("-F", 10000, "-d", 0.2, "sh", "-c", script, sampler="ptrace")
+
+
 @needs_perf
 def test_another_event():
     summary = sample("-e", "page-faults", "-c", 50, program("busy.c"), "touch_pages")

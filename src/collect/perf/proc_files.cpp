@@ -13,6 +13,17 @@
 #include "base/text.h"
 
 namespace tally {
+namespace {
+
+std::optional<uint64_t> number_in_status(pid_t thread, std::string_view label, int base) {
+  const std::string lines = read_kernel_file(fmt::format("/proc/{}/status", thread)).value_or("");
+  for (const std::string_view line : split(lines, '\n')) {
+    if (line.starts_with(label)) return parse_unsigned(trim(line.substr(label.size())), base);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 std::optional<std::string> read_kernel_file(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -51,13 +62,11 @@ std::string name_of_thread(pid_t thread) {
 }
 
 pid_t process_of(pid_t thread) {
-  constexpr std::string_view label = "Tgid:";
-  const std::string lines = read_kernel_file(fmt::format("/proc/{}/status", thread)).value_or("");
-  for (const std::string_view line : split(lines, '\n')) {
-    if (!line.starts_with(label)) continue;
-    return static_cast<pid_t>(parse_unsigned(trim(line.substr(label.size()))).value_or(thread));
-  }
-  return thread;
+  return static_cast<pid_t>(number_in_status(thread, "Tgid:", 10).value_or(thread));
+}
+
+bool handles_signal(pid_t thread, int signal) {
+  return (number_in_status(thread, "SigCgt:", 16).value_or(0) >> (signal - 1) & 1) != 0;
 }
 
 std::optional<ProcessStatus> status_of(pid_t process) {

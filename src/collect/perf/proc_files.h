@@ -21,6 +21,7 @@ std::string name_of_thread(pid_t thread);
 
 // The thread itself if it is gone.
 pid_t process_of(pid_t thread);
+bool handles_signal(pid_t thread, int signal);
 
 struct ProcessStatus {
   char state = 0;  // 'R' running, 'S' or 'D' waiting, 'Z' ended, and so on

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "unwind/walk.h"
 
 namespace tally {
@@ -130,7 +131,7 @@ CodeFile& CodeFiles::open(pid_t process, const MappedCode& mapping) {
   }
   if (mapping.path.starts_with("/memfd:")) return generated();
   // Without the file its offsets cannot become addresses, so no file may later give it names.
-  return named(fmt::format("[unreadable {}]", mapping.path));
+  return named(fmt::format("{}{}]", CodeFile::unreadable_prefix, base_name(mapping.path)));
 }
 
 CodeFile* CodeFiles::open_as(const std::string& candidate, const MappedCode& mapping) {

@@ -23,6 +23,8 @@ namespace tally {
 // delete or overwrite it at any time.
 class CodeFile {
 public:
+  static constexpr std::string_view unreadable_prefix = "[unreadable ";
+
   // Code of which nothing but a name is known.
   explicit CodeFile(std::string name) : path_(std::move(name)) {}
   CodeFile(std::string path, ElfFile headers, Descriptor file);
@@ -31,6 +33,8 @@ public:
   const std::string& build_id() const { return build_id_; }
   // A path that opens this very file for as long as the object lives; empty if there is none.
   std::string held_path() const;
+
+  bool is_unreadable() const { return path_.starts_with(unreadable_prefix); }
 
   uint64_t address_of_offset(uint64_t offset) const;
   bool is_entry_point(uint64_t address) const;
@@ -72,7 +76,6 @@ public:
   CodeFile& open(pid_t process, const MappedCode& mapping);
 
   CodeFile& generated() { return named("[generated]"); }
-  CodeFile& unknown() { return named("[unknown]"); }
 
 private:
   CodeFile& named(const std::string& name);

@@ -66,7 +66,7 @@ LocationId Recorder::location_of(const UserStack::Frame& frame) {
   return builder_.location({module, frame.address - frame.mapping.bias});
 }
 
-void Recorder::finish() {
+void Recorder::finish(bool all_lines) {
   std::ranges::stable_sort(profile_.samples, {}, &TimedSample::time);
   std::vector<std::string>& notes = profile_.runs[run_].notes;
   regions_.finish(notes);
@@ -74,7 +74,14 @@ void Recorder::finish() {
     notes.emplace_back("the kernel hides its symbols; run as root, or lower kernel.kptr_restrict");
   }
   SymbolizeOptions options;
+  // Unpacking debug information takes about 10 ns a byte. This keeps it to a few percent of the
+  // run.
+  if (!all_lines) options.library_debug_budget = summary_.cpu_time / 500;
   for (const auto& [file, module] : modules_) {
+    if (file->is_unreadable()) {
+      notes.push_back(fmt::format(
+          "{} has no names: it was replaced, or is not a readable 64-bit binary", file->path()));
+    }
     if (file->build_id().empty() || file->held_path().empty()) continue;
     const auto now_there = ElfFile::try_open(file->path());
     if (!now_there || now_there->build_id() != file->build_id()) {

@@ -37,7 +37,7 @@ public:
 
   void add(const Sample& sample);
   // Names the functions, while the binaries are still held open.
-  void finish();
+  void finish(bool all_lines);
 
 private:
   StackId intern_stack(const Sample& sample);

@@ -102,7 +102,7 @@ SampleResult sample(const SampleOptions& options) {
   if (why_ptrace) {
     notes.push_back(fmt::format("sampled with ptrace in place of perf events ({})", *why_ptrace));
   }
-  recorder.finish();
+  recorder.finish(options.all_lines);
   return result;
 }
 

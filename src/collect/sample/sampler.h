@@ -25,6 +25,7 @@ struct SampleOptions {
   uint64_t period = 0;  // events between samples, in place of `frequency`
   bool wall = false;
   bool kernel_stacks = false;
+  bool all_lines = true;  // also those of system libraries that take long to read
   uint64_t stack_copy = largest_stack_copy;
   Method method = Method::automatic;
 };

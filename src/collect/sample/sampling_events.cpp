@@ -94,13 +94,13 @@ void SamplingEvents::settle_attributes(const EventRecipe& event, PerfTarget targ
 }
 
 // A sample takes the room of a full stack copy, however little was copied. The buffers should hold
-// a tenth of a second, but a user may lock only so much memory.
+// a sixteenth of a second, but they take time to set up, and a user may lock only so much memory.
 void SamplingEvents::open_buffers() {
-  const size_t wanted = std::bit_ceil(options_.frequency * options_.stack_copy / 10);
-  const size_t most =
-      std::clamp(std::bit_floor(256 * mebibyte / cpus_.size()), mebibyte, 64 * mebibyte);
-  for (size_t size = std::clamp(wanted, mebibyte, most); size >= 128 * kibibyte; size /= 2) {
-    if (!open_buffers(size, std::min(size / 16, 512 * kibibyte))) continue;
+  const size_t wanted = std::bit_ceil(options_.frequency * options_.stack_copy / 16);
+  const size_t share = std::bit_floor(wanted * std::min<size_t>(cpus_.size(), 8) / cpus_.size());
+  for (size_t size = std::clamp(share, mebibyte, 64 * mebibyte); size >= 128 * kibibyte;
+       size /= 2) {
+    if (!open_buffers(size, std::min(size / 16, 256 * kibibyte))) continue;
     const auto eighth = static_cast<uint32_t>(size / 8);
     attributes_.sample_stack_user = std::min(attributes_.sample_stack_user, eighth);
     return;

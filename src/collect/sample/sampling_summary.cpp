@@ -43,9 +43,16 @@ std::vector<std::string> describe(const SamplingSummary& summary, const SampleOp
                                 with_commas(*summary.counted_events)));
   }
   note_if(samples == 0,
-          "no samples: the program hardly ran; raise -F, or see its waits with --wall");
+          "no samples: it hardly ran, or is set-user-ID; raise -F, or see its waits with --wall");
   note_if(summary.lost_samples * 100 > samples,
           "samples came faster than they were read; take fewer, or lower --stack-size");
+  const uint64_t sampled_time = summary.cpu_time - summary.unattributed_kernel_time;
+  note_if(!summary.counted_events && !options.whole_system && samples > 50 &&
+              summary.lost_samples == 0 && summary.sampled_weight < sampled_time - sampled_time / 5,
+          fmt::format("the samples cover only {:.0f} ms of {:.0f} ms, as when threads end before "
+                      "their next one; raise -F",
+                      static_cast<double>(summary.sampled_weight) / 1e6,
+                      static_cast<double>(sampled_time) / 1e6));
   note_if(summary.was_throttled, "the kernel lowered the rate (kernel.perf_event_max_sample_rate)");
   note_if(summary.lost_mappings,
           "records of new processes and libraries were lost, so some frames may be misplaced");

@@ -7,18 +7,31 @@
 #include <cerrno>
 #include <csignal>
 
+#include "collect/perf/proc_files.h"
+
 namespace tally {
 
 bool seize_thread(pid_t thread) {
-  constexpr long options =
-      PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
+  constexpr long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                           PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
   return ptrace(PTRACE_SEIZE, thread, nullptr, options) == 0;
 }
 
 void interrupt_thread(pid_t thread) { ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr); }
 
-TraceeStop::TraceeStop(pid_t thread, int stop_code)
-    : thread_(thread), signal_(stop_code & 0xff), event_(stop_code >> 8) {
+std::optional<pid_t> id_before_exec(pid_t thread, int stop_code) {
+  if (stop_code >> 8 != PTRACE_EVENT_EXEC) return std::nullopt;
+  auto id = static_cast<unsigned long>(thread);
+  ptrace(PTRACE_GETEVENTMSG, thread, nullptr, &id);
+  return static_cast<pid_t>(id);
+}
+
+TraceeStop::TraceeStop(pid_t thread, int stop_code, std::optional<CutTransfer>& transfer)
+    : thread_(thread), signal_(stop_code & 0xff), event_(stop_code >> 8), transfer_(transfer) {
+  if (transfer && !is_in_transfer()) {
+    transfer->cancel();
+    transfer.reset();
+  }
   user_regs_struct machine{};
   if (ptrace(PTRACE_GETREGS, thread, nullptr, &machine) == 0) machine_ = machine;
 }
@@ -27,13 +40,7 @@ bool TraceeStop::is_interrupt() const { return event_ == PTRACE_EVENT_STOP && si
 bool TraceeStop::is_job_control() const {
   return event_ == PTRACE_EVENT_STOP && signal_ != SIGTRAP;
 }
-bool TraceeStop::is_exec() const { return event_ == PTRACE_EVENT_EXEC; }
-
-pid_t TraceeStop::former_id() const {
-  auto id = static_cast<unsigned long>(thread_);
-  ptrace(PTRACE_GETEVENTMSG, thread_, nullptr, &id);
-  return static_cast<pid_t>(id);
-}
+bool TraceeStop::is_in_transfer() const { return signal_ == (SIGTRAP | 0x80); }
 
 std::optional<unwind::Registers> TraceeStop::registers() const {
   if (!machine_) return std::nullopt;
@@ -47,13 +54,24 @@ std::optional<unwind::Registers> TraceeStop::registers() const {
   return registers;
 }
 
-void TraceeStop::resume() {
+void TraceeStop::resume(bool is_last) {
+  if (!machine_) return;
+  if (transfer_) {
+    if (transfer_->advance(*machine_)) transfer_.reset();
+    return;
+  }
   if (is_job_control()) {
     ptrace(PTRACE_LISTEN, thread_, nullptr, nullptr);
     return;
   }
+  const int signal = event_ == 0 ? signal_ : 0;
+  const auto cut = is_last ? std::nullopt : CutTransfer::find(thread_, *machine_);
+  if (cut && (signal == 0 || !handles_signal(thread_, signal))) {
+    transfer_.emplace(*cut).start(signal);
+    return;
+  }
   restart_broken_wait();
-  ptrace(PTRACE_CONT, thread_, nullptr, event_ == 0 ? long{signal_} : 0L);
+  ptrace(PTRACE_CONT, thread_, nullptr, long{signal});
 }
 
 // These calls fail with EINTR after any stop, even with no handler to run. The kernel's own code

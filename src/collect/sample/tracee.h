@@ -7,6 +7,7 @@
 
 #include <optional>
 
+#include "collect/sample/cut_transfer.h"
 #include "unwind/registers.h"
 
 namespace tally {
@@ -15,19 +16,23 @@ namespace tally {
 bool seize_thread(pid_t thread);
 void interrupt_thread(pid_t thread);
 
+// If the stop is at an exec, the id that the thread had before it took its process's.
+std::optional<pid_t> id_before_exec(pid_t thread, int stop_code);
+
 // Why a traced thread has stopped, and how to let it go on as if it had not.
 class TraceeStop {
 public:
   // `stop_code` is the si_status that waitid gave.
-  TraceeStop(pid_t thread, int stop_code);
+  // `transfer` is the thread's own, and lasts from one stop to the next.
+  TraceeStop(pid_t thread, int stop_code, std::optional<CutTransfer>& transfer);
 
   bool is_interrupt() const;
-  bool is_exec() const;
-  // At an exec: the id that the thread had before it took its process's.
-  pid_t former_id() const;
+  bool is_in_transfer() const;
+
   // Nothing if the thread has been killed.
   std::optional<unwind::Registers> registers() const;
-  void resume();
+  // `is_last` if the tracing is about to end.
+  void resume(bool is_last);
 
 private:
   bool is_job_control() const;
@@ -37,6 +42,7 @@ private:
   int signal_;
   int event_;
   std::optional<user_regs_struct> machine_;
+  std::optional<CutTransfer>& transfer_;
 };
 
 }  // namespace tally

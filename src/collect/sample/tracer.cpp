@@ -11,6 +11,14 @@
 #include "collect/perf/proc_files.h"
 
 namespace tally {
+namespace {
+
+bool is_alive(pid_t thread) {
+  const auto status = status_of(thread);
+  return status && status->state != 'Z';
+}
+
+}  // namespace
 
 Tracer::Tracer(const SampleOptions& options, Recorder& recorder)
     : recorder_(recorder), ticker_(options.frequency), unwinder_(recorder.processes()) {
@@ -46,10 +54,23 @@ void Tracer::sample_until_over(Subject& subject) {
   while (handle_news() && subject.wait_until(ticker_.next())) {
     if (ticker_.is_due()) tick();
   }
-  // An interrupt that nobody answers could leave a system call broken off.
-  const uint64_t give_up = sample_clock() + 100'000'000;
-  while (handle_news() && !interrupted_.empty() && sample_clock() < give_up) usleep(200);
+  wind_down();
   for (auto& [id, thread] : rota_.threads()) count_time(thread);
+}
+
+// No thread may be left with a system call broken off, or with registers that are not its own.
+void Tracer::wind_down() {
+  constexpr uint64_t patience = 2'000'000'000;
+  is_ending_ = true;
+  for (const uint64_t give_up = sample_clock() + patience; sample_clock() < give_up; usleep(200)) {
+    std::vector<pid_t> unsettled;
+    for (const auto& [id, thread] : rota_.threads()) {
+      if (thread.transfer) interrupt_thread(id);
+      if ((thread.transfer || interrupted_.contains(id)) && is_alive(id)) unsettled.push_back(id);
+    }
+    if (unsettled.empty()) return;
+    for (const pid_t thread : unsettled) take_stop(thread);
+  }
 }
 
 Tracer::Traced& Tracer::adopt(pid_t thread) {
@@ -85,7 +106,7 @@ void Tracer::tick() {
 // last look is left alone: it has used no time, and might never get to use any.
 bool Tracer::interrupt_if_running(Traced& thread) {
   const auto times = thread.probe.times();
-  if (!times) return false;
+  if (!times || thread.transfer) return false;
   const bool has_run = std::exchange(thread.last_seen, *times) != *times;
   if (!has_run) return false;
   if (thread.probe.look().is_runnable || thread.probe.is_hidden()) {
@@ -103,34 +124,40 @@ bool Tracer::handle_news() {
     if (waitid(P_ALL, 0, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) return false;
     const pid_t thread = news.si_pid;
     if (thread == 0) break;
-    const bool has_stopped = news.si_code == CLD_TRAPPED;
-    if (!has_stopped && thread == root_) return false;
-    if (!has_stopped && rota_.threads().contains(thread)) {
+    if (news.si_code == CLD_TRAPPED) {
+      take_stop(thread);
+      continue;
+    }
+    if (thread == root_) return false;
+    if (rota_.threads().contains(thread)) {
       count_time(adopt(thread));
       recorder_.processes().ended(adopt(thread).probe.task());
       forget(thread);
     }
-    siginfo_t taken{};
-    const int kind = has_stopped ? WSTOPPED : WEXITED;
-    waitid(P_PID, static_cast<id_t>(thread), &taken, kind | WNOHANG | __WALL);
-    if (taken.si_code == CLD_TRAPPED) on_stop(thread, taken.si_status);
+    waitid(P_PID, static_cast<id_t>(thread), &news, WEXITED | WNOHANG | __WALL);
   }
   return true;
 }
 
+void Tracer::take_stop(pid_t thread) {
+  siginfo_t stop{};
+  waitid(P_PID, static_cast<id_t>(thread), &stop, WSTOPPED | WNOHANG | __WALL);
+  if (stop.si_code == CLD_TRAPPED) on_stop(thread, stop.si_status);
+}
+
 void Tracer::on_stop(pid_t thread, int stop_code) {
-  TraceeStop stop(thread, stop_code);
-  if (stop.is_exec()) on_exec(thread, stop.former_id());
+  if (const auto former = id_before_exec(thread, stop_code)) on_exec(thread, *former);
   const bool is_new = !rota_.threads().contains(thread);
   Traced& traced = adopt(thread);
   if (is_new) recorder_.processes().appeared(traced.probe.task());
+  TraceeStop stop(thread, stop_code, traced.transfer);
   // Any stop uses up the interrupt.
-  const bool was_interrupted = interrupted_.erase(thread) > 0;
+  const bool was_interrupted = interrupted_.erase(thread) > 0 && stop.is_interrupt();
   if (const auto registers = stop.registers();
-      registers && was_interrupted && stop.is_interrupt()) {
+      registers && (was_interrupted || stop.is_in_transfer())) {
     take_sample(traced, *registers);
   }
-  stop.resume();
+  stop.resume(is_ending_);
 }
 
 void Tracer::on_exec(pid_t process, pid_t former_thread) {

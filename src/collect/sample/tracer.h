@@ -33,6 +33,7 @@ private:
     uint64_t counted_time = 0;  // its running time up to here is in the summary
     uint64_t unsampled_time = 0;
     uint64_t samples = 0;
+    std::optional<CutTransfer> transfer;
   };
 
   Traced& adopt(pid_t thread);
@@ -40,6 +41,8 @@ private:
   void tick();
   bool interrupt_if_running(Traced& thread);
   bool handle_news();
+  void take_stop(pid_t thread);
+  void wind_down();
   void on_stop(pid_t thread, int stop_code);
   void on_exec(pid_t process, pid_t former_thread);
   void take_sample(Traced& thread, const unwind::Registers& registers);
@@ -50,6 +53,7 @@ private:
   LiveUnwinder unwinder_;
   std::optional<WaitSampler> waits_;
   pid_t root_ = 0;
+  bool is_ending_ = false;
   Rota<Traced> rota_;
   std::set<pid_t> busy_;         // looked at on every tick, and not only in their turn
   std::set<pid_t> interrupted_;  // and not yet stopped

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "compat/pprof/reports.h"
 #include "compat/pprof/stack_sum.h"
+#include "symbols/symbolize.h"
 #include "views/disassembly.h"
 #include "views/listing.h"
 
@@ -47,6 +48,35 @@ std::map<FunctionLine, ListedCost> costs_of_lines(const Profile& sum) {
   for (size_t row = 0; row < sum.self_costs.size(); ++row) {
     lines[function_line_at(sum, sum.self_costs.key(row).location)].self +=
         sum.self_costs.values(row)[0];
+  }
+  return lines;
+}
+
+// The profile knows the lines of the instructions with samples. The binary, if it is still the
+// same, knows the rest.
+std::vector<Position> lines_of_instructions(const Profile& sum, FunctionId routine,
+                                            const std::vector<ListedInstruction>& instructions) {
+  Profile all;
+  if (const ModuleId id = sum.functions[routine].module) {
+    const Module& module = sum.modules[id];
+    const auto binary = ElfFile::try_open(module.path);
+    if (binary && binary->build_id() == module.build_id) {
+      const ModuleId copy = all.modules.add({module.path, module.build_id});
+      for (const ListedInstruction& one : instructions) all.locations.add({copy, one.address});
+      symbolize(all);
+    }
+  }
+  std::vector<Position> lines;
+  Position line;
+  for (const ListedInstruction& one : instructions) {
+    if (!all.locations.empty()) {
+      const Position found = outermost_position_at(all, {static_cast<uint32_t>(lines.size())});
+      const auto file = std::ranges::find(sum.files, path_of(all, found.file), &SourceFile::path);
+      line = {routine, file != sum.files.end() ? sum.files.id_of(*file) : FileId{}, found.line};
+    } else if (one.location) {
+      line = position_at(sum, one.location);
+    }
+    lines.push_back(line);
   }
   return lines;
 }
@@ -160,22 +190,26 @@ private:
                         total == 0 ? 0 : 100 * cumulative / total);
     if (instructions.empty())
       warn("{}: the profile has no addresses for it", sum_.functions[routine].name);
-    Position shown;
-    for (const ListedInstruction& instruction : instructions) {
-      const Position position =
-          instruction.location ? position_at(sum_, instruction.location) : shown;
-      if (position.file && position.file != shown.file) {
-        text += fmt::format("-------------------- {}\n", printable(sum_.files[position.file].path));
+    const std::vector<Position> lines = lines_of_instructions(sum_, routine, instructions);
+    FileId shown_file;
+    for (size_t next = 0; next < instructions.size();) {
+      const Position& line = lines[next];
+      ListedCost together;
+      std::string rows;
+      for (; next < instructions.size() && lines[next] == line; ++next) {
+        const ListedInstruction& one = instructions[next];
+        const ListedCost cost{one.self[0], one.inclusive[0]};
+        together = {together.self + cost.self, together.cumulative + cost.cumulative};
+        rows += fmt::format("{}    {:>8x}: {}\n", cost.columns(), one.address, one.text);
       }
-      if (position.file && position != shown) {
-        text += fmt::format(
-            "{} {:>5}: {}\n", lines_[{routine, position.file, position.line}].columns(),
-            position.line, printable(trim(lines_of(position.file).line(position.line))));
+      if (line.file && std::exchange(shown_file, line.file) != line.file) {
+        text += fmt::format("-------------------- {}\n", printable(sum_.files[line.file].path));
       }
-      shown = position;
-      text += fmt::format("{}    {:>8x}: {}\n",
-                          ListedCost{instruction.self[0], instruction.inclusive[0]}.columns(),
-                          instruction.address, instruction.text);
+      if (line.file) {
+        text += fmt::format("{} {:>5}: {}\n", together.columns(), line.line,
+                            printable(trim(lines_of(line.file).line(line.line))));
+      }
+      text += rows;
     }
     return text;
   }

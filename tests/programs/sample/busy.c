@@ -3,6 +3,7 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -176,6 +178,32 @@ KEEP void short_waits(void) {
   }
 }
 
+// A stop also cuts these calls short. The child checks that every byte comes once, in order.
+KEEP void long_transfers(void) {
+  static unsigned char block[251 * 8000];
+  int ends[2];
+  const int zeros = open("/dev/zero", O_RDONLY);
+  if (pipe(ends) != 0) exit(1);
+  if (fork() == 0) {
+    close(ends[1]);
+    for (long total = 0, size; (size = read(ends[0], block, 50000)) > 0;) {
+      for (long i = 0; i < size; i++, total++) {
+        if (block[i] != total % 251) exit(2);
+      }
+    }
+    exit(0);
+  }
+  while (seconds_of(CLOCK_THREAD_CPUTIME_ID) < seconds) {
+    if (getrandom(block, 200000, 0) != 200000) exit(3);
+    if (read(zeros, block, sizeof block) != sizeof block) exit(4);
+    for (size_t i = 0; i < sizeof block; i++) block[i] = i % 251;
+    if (write(ends[1], block, sizeof block) != sizeof block) exit(5);
+  }
+  close(ends[1]);
+  int status;
+  if (wait(&status) < 0 || status != 0) exit(6);
+}
+
 KEEP void touch_pages(void) {
   volatile char* pages = mmap(NULL, 1000 << 12, PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
   madvise((void*)pages, 1000 << 12, MADV_NOHUGEPAGE);
@@ -209,7 +237,7 @@ static const struct {
              MODE(too_deep),     MODE(in_handler),   MODE(in_vdso),     MODE(in_kernel),
              MODE(in_coroutine), MODE(generated),    MODE(threads),     MODE(family),
              MODE(plugins),      MODE(work_and_nap), MODE(short_waits), MODE(touch_pages),
-             MODE(server),       MODE(killed),       MODE(crowd)};
+             MODE(server),       MODE(killed),       MODE(crowd),       MODE(long_transfers)};
 
 int main(int count, char** words) {
   arguments = words;
