@@ -7,7 +7,7 @@ namespace tally {
 void add_warnings(Profile& profile, const std::vector<std::string>& warnings,
                   const Recording& recording) {
   std::vector<std::string>& notes = profile.runs.begin()->notes;
-  notes.insert(notes.begin(), warnings.begin(), warnings.end());
+  notes.insert(notes.end(), warnings.begin(), warnings.end());
   if (!recording.quiet()) return;
   for (const std::string& warning : warnings) warn("{}", warning);
 }

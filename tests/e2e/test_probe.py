@@ -7,7 +7,18 @@ from pathlib import Path
 import pytest
 
 from counter_tools import flat, needs_perf_events, without_perf_events
-from harness import PREFIX, TALLY, TESTS, assert_refused, build, function, report, run, tally
+from harness import (
+    PREFIX,
+    PROGRAMS,
+    TALLY,
+    TESTS,
+    assert_refused,
+    build,
+    function,
+    report,
+    run,
+    tally,
+)
 
 
 def probe(*arguments, **options):
@@ -41,18 +52,23 @@ def test_times_agree_with_the_programs_own(flags):
     assert_consistent(profile)
 
 
+def build_entries(*flags, **options):
+    return build("counters/entries.c", PROGRAMS / "counters/entries.S", *flags, **options)
+
+
 @pytest.fixture(scope="module")
 def entries(tmp_path_factory):
     output = tmp_path_factory.mktemp("probe") / "entries"
-    return build("counters/entries.c", TESTS / "programs/counters/entries.S", output=output)
+    return build_entries(output=output)
 
 
 @needs_perf_events
 def test_events_per_function():
     program = build("counters/timed.c", "-O2")
     _, profile = probe("-e", "faults,task-clock", "-f", "work_*", "-f", "touch_pages*", program)
-    assert function(profile, "work_faulting")["inclusive"]["page_faults"] == pytest.approx(3000, abs=3)
-    assert function(profile, "work_faulting")["self"]["page_faults"] <= 2
+    faulting = function(profile, "work_faulting")
+    assert faulting["inclusive"]["page_faults"] == pytest.approx(3000, abs=3)
+    assert faulting["self"]["page_faults"] <= 2
     asleep = function(profile, "work_asleep")["inclusive"]
     assert 0 < asleep["cpu_time"] < asleep["wall_time"] / 10
 
@@ -87,13 +103,22 @@ def test_unwinding_sees_the_stack_as_it_was(compiler, flags):
     assert "1 of odd_exit, 1 of odd_jump, 3 of odd_through, 1 of odd_throw" in flat(result.stderr)
 
 
+def test_exceptions_with_libunwind_in_place_of_libgcc():
+    program = build("counters/unwinding.cc", "-O2")
+    environment = {**os.environ, "LD_PRELOAD": "libunwind.so.8"}
+    result, profile = probe("-f", "odd_*", program, env=environment)
+    assert "cleanup\ncaught 5\n" in result.stdout and "cannot be preloaded" not in result.stderr
+    assert calls_of(profile)["odd_through"] == 5
+
+
 def directives(source, name):
-    return [shlex.split(text) for text in re.findall(rf"^// {name}: (.+)$", source.read_text(), re.M)]
+    lines = re.findall(rf"^// {name}: (.+)$", source.read_text(), re.MULTILINE)
+    return [shlex.split(line) for line in lines]
 
 
 # The others show the one variable, are static, or have a function that is refused.
 UNPROBED_CASES = {"environment", "count_loops", "count_rep", "link_static", "live_flags"}
-CASES = [path for path in sorted((TESTS / "stress/cases").iterdir()) if path.stem not in UNPROBED_CASES]
+CASES = sorted(path for path in TESTS.glob("stress/cases/*") if path.stem not in UNPROBED_CASES)
 
 
 @pytest.mark.parametrize("source", CASES, ids=lambda path: path.stem)
@@ -105,7 +130,8 @@ def test_stress_case_with_every_function_probed(source):
     result, profile = probe("-q", "-f", "*", f"./{source.stem}", status=native.returncode)
     assert result.stdout == native.stdout
     for name, calls in directives(source, "calls"):
-        assert sum(row["calls"] for row in profile["functions"] if row["name"] == name) == int(calls)
+        rows = [row for row in profile["functions"] if row["name"] == name]
+        assert sum(row["calls"] for row in rows) == int(calls)
     assert_consistent(profile)
 
 
@@ -131,7 +157,7 @@ def test_a_pattern_that_matches_nothing():
 
 
 def test_a_static_program_runs_unprobed():
-    program = build("counters/entries.c", TESTS / "programs/counters/entries.S", "-static")
+    program = build_entries("-static")
     result = tally("probe", "-q", "-f", "main", program)
     assert result.stdout == run(program).stdout
     assert_refused(result, "Nothing was probed", "static", "tally count")
@@ -144,7 +170,7 @@ def test_the_program_sees_one_variable_and_no_descriptor():
 
 
 def test_a_program_with_address_sanitizer():
-    program = build("counters/entries.c", TESTS / "programs/counters/entries.S", "-fsanitize=address")
+    program = build_entries("-fsanitize=address")
     assert calls_of(probe("-f", "fine_padded", program)[1]) == {"fine_padded": 30}
 
 

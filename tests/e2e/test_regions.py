@@ -133,7 +133,8 @@ def test_regions_are_timed_without_counters(marked):
 
 
 def test_the_scope_guard():
-    result, regions = record("stat", "-q", build("counters/guard.cc", *LINK, "-ltally-region"), status=0)
+    program = build("counters/guard.cc", "-Wall", "-Wpedantic", "-Werror", *LINK, "-ltally-region")
+    result, regions = record("stat", "-q", program, status=0)
     assert entries(regions) == {"solve": 1, "solve/step": 10, "solve/recover": 5}
     assert result.stderr == ""
 
@@ -168,7 +169,14 @@ def papi_regions(output):
 
 
 def shape_of(value):
-    return [(key, shape_of(item)) for key, item in value.items()] if isinstance(value, dict) else str
+    if isinstance(value, dict):
+        return [(key, shape_of(item)) for key, item in value.items()]
+    return type(value)
+
+
+def faults_of(region):
+    values = region[FAULTS].values() if isinstance(region[FAULTS], dict) else [region[FAULTS]]
+    return [int(value) for value in values]
 
 
 def test_papi_output_agrees_with_papi(relinked):
@@ -182,9 +190,8 @@ def test_papi_output_agrees_with_papi(relinked):
     assert found["event_definitions"] == expected["event_definitions"]
     for key, region in papi_regions(expected).items():
         own = papi_regions(found)[key]
-        assert (own["name"], own["parent_region_id"]) == (region["name"], region["parent_region_id"])
-        values = [row[FAULTS] if key != ("0", "0") else row[FAULTS]["read_1"] for row in (own, region)]
-        assert int(values[0]) == pytest.approx(int(values[1]), rel=0.01)
+        assert all(own[field] == region[field] for field in ("name", "parent_region_id"))
+        assert faults_of(own) == pytest.approx(faults_of(region), rel=0.01)
     summary = run("papi_hl_output_writer", "--type", "summary", "--source", "papi_hl_output")
     assert "worker" in summary.stdout
 
@@ -211,8 +218,10 @@ def test_papi_leaves_out_what_it_cannot_count(relinked):
 
 def test_papi_names_unbalanced_regions(relinked):
     result = run(relinked, "begun", "ended")
-    assert '("ended") finds no open region' in result.stderr and '"begun" was begun' in result.stderr
-    assert [row["name"] for row in papi_regions(papi_output()).values()] == ["outer"] * 2 + ["worker"]
+    assert '("ended") finds no open region' in result.stderr
+    assert '"begun" was begun but not ended' in result.stderr
+    names = [region["name"] for region in papi_regions(papi_output()).values()]
+    assert names == ["outer", "outer", "worker"]
 
 
 def test_papi_can_be_switched_off(relinked):

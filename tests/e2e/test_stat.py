@@ -31,7 +31,8 @@ def stat(*arguments, **options):
 
 
 def with_replies(**replies):
-    return {**os.environ, "LD_PRELOAD": str(build("counters/replay.c", "-shared", "-fPIC")), **replies}
+    library = build("counters/replay.c", "-shared", "-fPIC")
+    return {**os.environ, "LD_PRELOAD": str(library), **replies}
 
 
 def test_page_faults_of_threads_and_children_agree_with_perf(faults):
@@ -58,7 +59,8 @@ def test_spellings(faults, spelling, name):
 
 
 @pytest.mark.parametrize(
-    "wrong, near", [("page-fault", "page-faults"), ("PAPI_TOT_INST", "PAPI_TOT_INS"), ("cylces", "cycles")]
+    "wrong, near",
+    [("page-fault", "page-faults"), ("PAPI_TOT_INST", "PAPI_TOT_INS"), ("cylces", "cycles")],
 )
 def test_an_unknown_event_suggests_near_names(wrong, near):
     result = tally("stat", "-e", wrong, "touch", "ran", status=125)
@@ -128,7 +130,7 @@ def test_a_refusal_leaves_the_program_unharmed():
 
 
 def test_the_program_sees_nothing_of_tally():
-    look = ["sh", "-c", "env; ls /proc/self/fd; ulimit -n; grep -E '^Sig(Blk|Ign)' /proc/self/status"]
+    look = ["sh", "-c", "env; ls /proc/self/fd; ulimit -n; grep '^Sig[BI]' /proc/self/status"]
     assert tally("stat", "-q", *look).stdout == run(*look).stdout
     tally("stat", "-q", "sh", "-c", "kill -TERM $$", status=-signal.SIGTERM)
 
@@ -149,7 +151,8 @@ def test_repeats_stop_at_a_run_that_fails():
 
 
 def test_intervals_add_up_to_the_total(faults):
-    result = tally("stat", "-q", "--interval", "0.05", "-e", "faults", "sh", "-c", f"sleep 0.3; {faults}")
+    command = ["sh", "-c", f"sleep 0.3; {faults}"]
+    result = tally("stat", "-q", "--interval", "0.05", "-e", "faults", *command)
     heading, *rows = [line.split() for line in result.stderr.splitlines()]
     assert heading == ["seconds", "page_faults"] and len(rows) >= 3
     assert sum(int(row[1]) for row in rows) == report("sh.stat.tally")["totals"]["page_faults"]
@@ -160,7 +163,7 @@ def test_attaching(faults, ending):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([faults, "wait"], **pipes) as program:
         program.stdout.readline()
-        command = [TALLY, "stat", "-q", "--interval", "0.02", "-e", "faults", "-p", str(program.pid)]
+        command = [TALLY, "stat", "-q", "--interval=0.02", "-e", "faults", "-p", str(program.pid)]
         with subprocess.Popen(command, stderr=subprocess.PIPE) as counter:
             counter.stderr.readline()
             if ending == "interrupt":
@@ -201,7 +204,7 @@ def test_profiles_merge_and_compare(faults):
     tally("stat", "-q", "-e", "faults", "-o", "one.tally", faults)
     tally("stat", "-q", "-e", "faults", "-o", "two.tally", "sh", "-c", f"{faults}; {faults}")
     tally("merge", "one.tally", "two.tally", "-o", "sum.tally")
-    one, two, both = (report(f"{name}.tally")["totals"]["page_faults"] for name in ("one", "two", "sum"))
-    assert both == one + two
+    one, two, both = (report(f"{name}.tally")["totals"] for name in ("one", "two", "sum"))
+    assert both["page_faults"] == one["page_faults"] + two["page_faults"]
     tally("diff", "one.tally", "two.tally", "--max-increase", "50%", status=1)
     tally("diff", "two.tally", "one.tally", "--max-increase", "50%")

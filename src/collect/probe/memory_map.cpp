@@ -31,7 +31,6 @@ const MemoryMap::Mapping* MemoryMap::find(uint64_t address) const {
 std::optional<uint64_t> MemoryMap::free_pages_near(AddressRange module, uint64_t size) const {
   constexpr uint64_t page = 4096;
   constexpr uint64_t lowest_address = 0x10000;
-  constexpr uint64_t above_any_heap = 0x7000'0000'0000;
   constexpr uint64_t reach = INT32_MAX - page;
   size = (size + page - 1) / page * page;
   std::optional<uint64_t> below;
@@ -41,8 +40,10 @@ std::optional<uint64_t> MemoryMap::free_pages_near(AddressRange module, uint64_t
     const uint64_t gap_end = next.addresses.start;
     if (gap_end >= gap_start + size) {
       if (gap_end <= module.start && module.end - (gap_end - size) < reach) below = gap_end - size;
-      const bool is_near = gap_start >= module.end && gap_start + size - module.start < reach;
-      if (!above && is_near && gap_start >= above_any_heap) above = gap_start;
+      // The heap grows up from the start of a gap, and the stack down from the end of one.
+      const uint64_t farthest = std::min(gap_end, (module.start + reach) / page * page) - size;
+      const uint64_t start = next.name == "[stack]" ? gap_start : farthest;
+      if (gap_start >= module.end && gap_start <= farthest) above = start;
     }
     if (next.name == "[stack]") break;
     gap_start = std::max(gap_start, next.addresses.end);

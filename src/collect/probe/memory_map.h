@@ -23,8 +23,8 @@ public:
 
   const Mapping* find(uint64_t address) const;
 
-  // Free pages from which all of `module` is within reach of a jump, and into which neither the
-  // heap nor the stack is about to grow.
+  // Free pages from which all of `module` is within reach of a jump, as far as can be
+  // from where the heap and the stack grow.
   std::optional<uint64_t> free_pages_near(AddressRange module, uint64_t size) const;
 
 private:

@@ -2,39 +2,17 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstring>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "collect/probe/chosen_versions.h"
 #include "collect/probe/module_code.h"
+#include "collect/probe/special_functions.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
 
 namespace tally {
 namespace {
-
-constexpr std::pair<std::string_view, meter::Hook> hooked_functions[] = {
-    {"_dl_debug_state", meter::modules_changed},
-    {"longjmp", meter::long_jump},
-    {"_longjmp", meter::long_jump},
-    {"siglongjmp", meter::long_jump},
-    {"__longjmp_chk", meter::long_jump},
-    {"__cxa_begin_catch", meter::stack_unwound},
-    {"__rust_panic_cleanup", meter::stack_unwound},
-    {"__call_tls_dtors", meter::stack_unwound},  // after pthread_exit or a cancellation
-    {"_exit", meter::process_ends},
-    {"execve", meter::process_execs},
-};
-
-// What these do depends on who calls them, and a probed function may reach them by a tail call.
-constexpr std::string_view caller_dependent_functions[] = {"dlopen", "dlmopen", "dlsym", "dlvsym",
-                                                           "dl_iterate_phdr"};
-
-// Their unwind tables do not tell that they are not entered, or do not return, as functions do.
-constexpr std::string_view irregular_prefixes[] = {"__x86_indirect_thunk", "__x86_return_thunk",
-                                                   "__llvm_retpoline",     "__morestack",
-                                                   "__start_context",      "__restore_rt"};
 
 // The names by which a user may know a symbol, worked out only when needed.
 class SymbolNames {
@@ -64,17 +42,6 @@ std::string_view word_required_by(std::string_view glob) {
                        return std::isalnum(letter) != 0 || letter == '_';
                      }) - glob.begin());
   return made_up.find(" " + std::string(word)) == std::string_view::npos ? word : "";
-}
-
-bool has_text_relocations(const ElfFile& file) {
-  const Elf64_Phdr* segment = file.find_segment(PT_DYNAMIC);
-  if (segment == nullptr) return false;
-  std::string_view bytes = file.bytes_at(segment->p_vaddr).substr(0, segment->p_filesz);
-  for (Elf64_Dyn entry{}; bytes.size() >= sizeof entry; bytes.remove_prefix(sizeof entry)) {
-    std::memcpy(&entry, bytes.data(), sizeof entry);
-    if (entry.d_tag == DT_TEXTREL) return true;
-  }
-  return false;
 }
 
 class ModulePlanner {
@@ -122,7 +89,7 @@ private:
 
   // Islands come last, since the padding may be needed by the function before it.
   std::map<uint64_t, std::vector<Detour>> plan_all_detours(const ModuleCode& code) {
-    const char* const module_obstacle = obstacle_in_module();
+    const char* const module_obstacle = obstacle_in_module(plan_.file, symbols_);
     std::map<uint64_t, std::vector<Detour>> detours;
     std::map<uint64_t, std::string> obstacles;
     std::set<uint64_t> jumps;
@@ -156,21 +123,8 @@ private:
     return detours;
   }
 
-  // 0 if there is none.
-  uint64_t address_of(std::string_view name) const {
-    const auto symbol = std::ranges::find(symbols_, name, &ElfSymbol::name);
-    return symbol != symbols_.end() ? symbol->address : 0;
-  }
-
   void refuse(const PatchedFunction& function, std::string reason) {
     if (function.is_probed) plan_.refused.push_back({function.name, std::move(reason)});
-  }
-
-  const char* obstacle_in_module() const {
-    if (plan_.file.find_section(".gopclntab") != nullptr) {
-      return "Go's runtime moves stacks and checks return addresses";
-    }
-    return has_text_relocations(plan_.file) ? "the loader rewrites this module's code" : nullptr;
   }
 
   bool is_excluded(SymbolNames& names) const {
@@ -187,15 +141,13 @@ private:
     }
     if (!matches || is_excluded(names)) return;
     const PatchedFunction named{.name = short_name(symbol.name), .is_probed = true};
-    const auto starts_name = [&](std::string_view prefix) {
-      return symbol.name.starts_with(prefix);
-    };
+
     const auto entry =
         symbol.type == STT_GNU_IFUNC ? chosen_version(plan_.file, symbol) : symbol.address;
     if (!entry) {
       refuse(named, "the loader chooses among its versions (IFUNC), which have names of their own");
-    } else if (std::ranges::any_of(irregular_prefixes, starts_name)) {
-      refuse(named, "it is not entered by a call");
+    } else if (const char* obstacle = obstacle_by_name(symbol.name)) {
+      refuse(named, obstacle);
     } else {
       PatchedFunction& function = chosen_[*entry];
       if (!function.is_probed) function.name = named.name;
@@ -210,18 +162,10 @@ private:
   }
 
   void choose_if_special(const ElfSymbol& symbol) {
-    for (const auto& [name, hook] : hooked_functions) {
-      if (symbol.name != name) continue;
-      // Only glibc's jmp_buf is understood, and another execve may be a wrapper of it.
-      const bool needs_glibc = hook == meter::long_jump || hook == meter::process_execs;
-      if (needs_glibc && address_of("gnu_get_libc_version") == 0) continue;
-      chosen_[symbol.address].hook = hook;
-    }
-    if (std::ranges::count(caller_dependent_functions, symbol.name) != 0) {
-      chosen_.try_emplace(symbol.address);
-    }
+    if (const auto hook = hook_for(symbol.name, symbols_)) chosen_[symbol.address].hook = hook;
+    if (depends_on_its_caller(symbol.name)) chosen_.try_emplace(symbol.address);
     if (symbol.name == "_Unwind_Backtrace") {
-      chosen_[symbol.address].address_of_frame = address_of("_Unwind_GetIP");
+      chosen_[symbol.address].address_of_frame = address_of_symbol("_Unwind_GetIP", symbols_);
     }
   }
 

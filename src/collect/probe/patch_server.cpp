@@ -119,7 +119,9 @@ size_t PatchServer::module_at(const std::string& path) {
   ModulePlan plan = plan_module(ElfFile(path), selection_);
   const size_t count = plan.functions.size();
   if (next_probe_ + count > meter::most_probes) fail("too many functions are probed");
-  modules_.push_back({std::move(plan), next_probe_});
+  const size_t code_size =
+      emit_trampolines(plan, {.code_address = loaded_range(plan.file, 0).start}).code.size();
+  modules_.push_back({std::move(plan), next_probe_, code_size});
   next_probe_ += count;
   return module_by_identity_[identity] = modules_.size() - 1;
 }
@@ -127,8 +129,8 @@ size_t PatchServer::module_at(const std::string& path) {
 void PatchServer::add_patches(meter::ModuleRequest& request, const Module& module,
                               const MemoryMap& map) {
   if (module.plan.functions.empty()) return;
-  const auto address = map.free_pages_near(loaded_range(module.plan.file, request.bias),
-                                           trampoline_size_limit(module.plan));
+  const auto address =
+      map.free_pages_near(loaded_range(module.plan.file, request.bias), module.code_size);
   if (!address) fail("there are no free addresses near it");
   const Trampolines trampolines =
       emit_trampolines(module.plan, {request.bias, *address, request.routines, module.first_probe});

@@ -18,6 +18,7 @@ public:
   struct Module {
     ModulePlan plan;
     uint32_t first_probe = 0;  // the number of the plan's first function
+    size_t code_size = 0;      // of its trampolines, wherever they are
   };
 
   PatchServer(const MeterMemory& memory, ProbeSelection selection, std::string_view library);

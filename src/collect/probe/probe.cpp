@@ -51,11 +51,18 @@ private:
 };
 
 void warn_of_refusals(const ModulePlan& plan, std::vector<std::string>& warnings) {
+  constexpr size_t most_names = 25;
   std::map<std::string, std::set<std::string>> names_by_reason;
   for (const auto& [name, reason] : plan.refused) names_by_reason[reason].insert(name);
   for (const auto& [reason, names] : names_by_reason) {
     std::string list;
-    for (const std::string& name : names) list += (list.empty() ? "" : ", ") + name;
+    size_t listed = 0;
+    for (const std::string& name : names) {
+      if (listed++ < most_names) list += (list.empty() ? "" : ", ") + name;
+    }
+    if (listed > most_names)
+      list +=
+          fmt::format(" and {} more (a narrower -f names them)", with_commas(listed - most_names));
     warnings.push_back(fmt::format("Cannot be patched safely in {}, as {}: {}.",
                                    base_name(plan.file.path()), reason, list));
   }

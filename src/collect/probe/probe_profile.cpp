@@ -36,7 +36,7 @@ class ProbedCallAdder {
 public:
   ProbedCallAdder(ProfileBuilder& builder, const PatchServer& server)
       : builder_(builder), profile_(builder.profile()) {
-    for (const auto& [plan, first_probe] : server.modules()) {
+    for (const auto& [plan, first_probe, code_size] : server.modules()) {
       uint32_t number = first_probe;
       for (const PatchedFunction& function : plan.functions) {
         if (function.is_probed) probes_[number] = {&plan.file, &function};

@@ -164,8 +164,6 @@ private:
   std::vector<std::pair<uint8_t*, uint64_t>> branches_;  // each one's end, and its target
 };
 
-}  // namespace
-
 size_t trampoline_size_limit(const ModulePlan& plan) {
   size_t size = sizeof(meter::Routines);
   for (const PatchedFunction& function : plan.functions) {
@@ -175,6 +173,8 @@ size_t trampoline_size_limit(const ModulePlan& plan) {
   }
   return size;
 }
+
+}  // namespace
 
 Trampolines emit_trampolines(const ModulePlan& plan, const Placement& placement) {
   TrampolineWriter writer(plan.file, placement, trampoline_size_limit(plan));

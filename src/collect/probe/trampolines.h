@@ -19,9 +19,6 @@ struct Trampolines {
   std::vector<meter::Patch> patches;  // sorted by address
 };
 
-// The code is no longer than this, wherever it is placed.
-size_t trampoline_size_limit(const ModulePlan& plan);
-
 // The code must be within 2 GiB of all of the module.
 Trampolines emit_trampolines(const ModulePlan& plan, const Placement& placement);
 

@@ -12,9 +12,15 @@ struct Visitor {
   bool has_passed_own_frame = false;
 };
 
+// A stub unwinds in two steps, as stubs.S explains.
+bool is_frame_of_stub(uintptr_t address) {
+  const auto table = reinterpret_cast<uintptr_t>(tally_probe_return_addresses);
+  return is_in_stub(address) || address - table < sizeof tally_probe_return_addresses;
+}
+
 _Unwind_Reason_Code visit_unless_ours(_Unwind_Context* frame, void* state) {
   auto& visitor = *static_cast<Visitor*>(state);
-  if (is_in_stub(visitor.address_of(frame))) return _URC_NO_REASON;
+  if (is_frame_of_stub(visitor.address_of(frame))) return _URC_NO_REASON;
   if (visitor.has_passed_own_frame) return visitor.visit(frame, visitor.argument);
   visitor.has_passed_own_frame = true;
   return _URC_NO_REASON;

@@ -109,14 +109,40 @@ routine memset
   ret
 end memset
 
-// To an unwinder a stub is a frame of no size, whose return address is the operand of its push.
-// libgcc tells frames apart by their CFA, so the stub's is one that no real frame has.
+// To an unwinder a stub is a frame of no size, and that needs care: libgcc tells frames apart by
+// their CFA, so it needs one that no real frame has, whereas libunwind takes the CFA for the stack
+// pointer. So a stub unwinds in two steps. The first gives a false CFA beside the true stack
+// pointer, and leads to the stub's entry in the table of return addresses. The second sees which of
+// the two the unwinder has believed, and gives it the CFA that it needs.
+
+// DWARF's numbers.
+#define RSP 7
+#define RIP 16
+#define DEF_CFA_EXPRESSION 0x0f
+#define EXPRESSION 0x10
+#define VAL_EXPRESSION 0x16
+#define VALUE_OF(register) 0x70 + register, 0
+#define LITERAL(number) 0x30 + number
+#define ROUND_DOWN(size) 0x09, 256 - size, 0x1a
+#define ADD(number) 0x23, number
+#define LOAD_4_BYTES 0x94, 4
+#define DUP 0x12
+#define AND 0x1a
+#define MINUS 0x1c
+#define TIMES 0x1e
+#define PLUS 0x22
+#define AT_LEAST 0x2a
+
+// 11 bytes: rsp, and 8 more after the stub's push.
+#define CALLERS_RSP \
+  VALUE_OF(RSP), VALUE_OF(RIP), LITERAL(15), AND, LITERAL(10), AT_LEAST, LITERAL(8), TIMES, PLUS
+
 routine tally_probe_stubs
-  .cfi_def_cfa_offset 4
-  // DW_CFA_val_expression rsp: rsp + (rip % 16 >= 10 ? 8 : 0), for the push.
-  .cfi_escape 0x16, 7, 11,  0x77, 0,  0x80, 0, 0x3f, 0x1a, 0x3a, 0x2a, 0x33, 0x24, 0x22
-  // DW_CFA_expression rip: with S = rip & -16, at S + 10 + the four bytes at S + 6.
-  .cfi_escape 0x10, 16, 13,  0x80, 0, 0x09, 0xf0, 0x1a,  0x12, 0x23, 6, 0x94, 4,  0x22, 0x23, 10
+  .cfi_escape DEF_CFA_EXPRESSION, 13, CALLERS_RSP, ADD(2)
+  .cfi_escape VAL_EXPRESSION, RSP, 11, CALLERS_RSP
+  // The operand of the push, plus one since unwinders look just before a return address.
+  .cfi_escape VAL_EXPRESSION, RIP, 13, \
+    VALUE_OF(RIP), ROUND_DOWN(16), DUP, ADD(6), LOAD_4_BYTES, PLUS, ADD(11)
   .set index, 0
   .rept TALLY_STUB_COUNT
     call *-24(%rsp)
@@ -133,6 +159,13 @@ end tally_probe_stubs
   .hidden tally_probe_return_addresses
   .p2align 12
 tally_probe_return_addresses:
+  .cfi_startproc
+  // rsp + 4 if rsp is true, or rsp - 2 if it is the false CFA.
+  .cfi_escape DEF_CFA_EXPRESSION, 11, \
+    VALUE_OF(RSP), ADD(4), VALUE_OF(RSP), LITERAL(2), AND, LITERAL(3), TIMES, MINUS
+  .cfi_escape VAL_EXPRESSION, RSP, 5, VALUE_OF(RSP), ROUND_DOWN(8)
+  .cfi_escape EXPRESSION, RIP, 5, VALUE_OF(RIP), ROUND_DOWN(8)
   .zero 8 * TALLY_STUB_COUNT
+  .cfi_endproc
 
   .section .note.GNU-stack, "", @progbits
