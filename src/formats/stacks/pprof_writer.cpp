@@ -73,7 +73,8 @@ private:
     // Tools that ignore the default take the last type, and expect the samples first.
     order_.resize(profile_.events.size());
     std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::stable_partition(order_, [&](size_t event) { return event != main_event; });
+    std::stable_partition(order_.begin(), order_.end(),
+                          [&](size_t event) { return event != main_event; });
     for (const size_t event : order_) {
       write_value_type(ProfileField::sample_type, profile_.events[event]);
       out_.add_uint64(ProfileField::comment, string(accuracy_comment(profile_.events[event])));
