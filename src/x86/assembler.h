@@ -10,7 +10,16 @@ namespace tally::x86 {
 enum Width : uint8_t { dword, qword };
 
 // Numbered as the arithmetic instructions encode them.
-enum class Alu : uint8_t { add = 0, or_ = 1, and_ = 4, sub = 5, xor_ = 6, cmp = 7 };
+enum class Alu : uint8_t {
+  add = 0,
+  or_ = 1,
+  adc = 2,
+  sbb = 3,
+  and_ = 4,
+  sub = 5,
+  xor_ = 6,
+  cmp = 7
+};
 
 // A short forward jump that waits for `bind`.
 struct Label {
@@ -22,7 +31,7 @@ struct Label {
 // order and 64 bits wide unless a width is given.
 class Assembler {
 public:
-  explicit Assembler(uint8_t* position) : position_(position) {}
+  constexpr explicit Assembler(uint8_t* position) : position_(position) {}
 
   uint8_t* position() const { return position_; }
   bool reaches(uint64_t address) const {

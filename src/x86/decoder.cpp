@@ -102,6 +102,9 @@ Special special_of(const Decoding& decoding) {
       return Special::cpuid;
     case ZYDIS_MNEMONIC_XGETBV:
       return Special::xgetbv;
+    case ZYDIS_MNEMONIC_LSL:  // as the vDSO uses it
+    case ZYDIS_MNEMONIC_RDPID:
+      return Special::read_cpu_number;
     case ZYDIS_MNEMONIC_RDGSBASE:
       return Special::read_gs_base;
     case ZYDIS_MNEMONIC_WRGSBASE:

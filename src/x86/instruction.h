@@ -31,6 +31,7 @@ enum class Special : uint8_t {
   no_op,
   cpuid,
   xgetbv,
+  read_cpu_number,
   read_gs_base,
   write_gs_base,
   repeated_string,

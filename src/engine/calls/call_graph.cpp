@@ -1,0 +1,85 @@
+#include "engine/calls/call_graph.h"
+
+#include "engine/code/code_map.h"
+#include "engine/support/containers.h"
+
+namespace tally::engine {
+
+using namespace recording;
+
+namespace {
+
+constexpr size_t most_functions = (areas::depths.end - areas::depths.start) / sizeof(uint32_t);
+constexpr size_t arc_bytes = areas::arcs.end - areas::arcs.start;
+
+StableArray<FunctionInfo, most_functions> functions;
+StableArray<ArcInfo, arc_bytes / sizeof(ArcCosts)> arcs;
+// By link-time address, so that a library keeps its slots when it is loaded again.
+HashMap<KeyPair, Slot> function_slots;
+HashMap<KeyPair, Slot> arc_slots;
+
+uint32_t arc_size() { return size_with_events<ArcCosts>(settings.event_count()); }
+
+ArcInfo& arc_at(Slot arc) { return arcs[(arc - areas::arcs.start) / arc_size()]; }
+
+}  // namespace
+
+void start_call_graph() {
+  functions.add({});
+  arcs.add({.function = no_function});
+}
+
+Slot function_at(uint64_t entry) {
+  const CodeRegion* region = find_code(entry);
+  if (region == nullptr) return no_function;
+  const CodeAddress place = region->locate(entry);
+  Slot& slot = function_slots[{place.address, uint64_t{place.module} + 1}];
+  if (slot != 0) return slot;
+  if (!functions.has_room(1) || !has_room_to_count()) {
+    report(counters_full);
+    return no_function;
+  }
+  slot = areas::depths.start + functions.size() * sizeof(uint32_t);
+  functions.add({entry_flags(entry), region->is_plt(entry)});
+  auto& record = begin_record<FunctionRecord>();
+  record.slot = slot;
+  record.entry = place;
+  commit_record();
+  return slot;
+}
+
+const FunctionInfo& function_info(Slot function) {
+  return functions[(function - areas::depths.start) / sizeof(uint32_t)];
+}
+
+Slot new_cost_slot() {
+  const size_t offset = size_t{arcs.size()} * arc_size();
+  if (offset + arc_size() > arc_bytes || !has_room_to_count()) {
+    report(counters_full);
+    return no_arc;
+  }
+  arcs.add({.function = no_function});
+  return areas::arcs.start + offset;
+}
+
+Slot arc_from(uint64_t site, uint64_t return_address, Slot function) {
+  if (function == no_function) return no_arc;
+  const CodeAddress place = locate(site);
+  Slot& slot = arc_slots[{place.address, uint64_t{place.module} << 32 | function}];
+  if (slot == 0) {
+    const Slot fresh = new_cost_slot();
+    if (fresh == no_arc) return no_arc;
+    auto& record = begin_record<ArcRecord>();
+    record.slot = slot = fresh;
+    record.site = place;
+    record.function = function;
+    commit_record();
+  }
+  ArcInfo& info = arc_at(slot);
+  info = {site, return_address != 0 ? return_address : info.return_address, function};
+  return slot;
+}
+
+const ArcInfo& arc_info(Slot arc) { return arc_at(arc); }
+
+}  // namespace tally::engine

@@ -1,0 +1,39 @@
+#pragma once
+
+// The functions and arcs that the process has met. Creating one needs the EngineLock; reading one
+// by its slot does not.
+
+#include "engine/support/session_link.h"
+
+namespace tally::engine {
+
+struct FunctionInfo {
+  uint64_t flags = 0;  // from its FileTable entry
+  bool is_plt = false;
+
+  // Translated code never enters such a function by itself.
+  bool needs_engine() const { return flags != 0 || is_plt; }
+};
+
+struct ArcInfo {
+  uint64_t site = 0;
+  uint64_t return_address = 0;
+  Slot function = 0;
+};
+
+// These count nothing. They also stand in for the others once the tables are full.
+constexpr Slot no_function = recording::areas::depths.start;
+constexpr Slot no_arc = recording::areas::arcs.start;
+
+void start_call_graph();
+
+Slot function_at(uint64_t entry);
+const FunctionInfo& function_info(Slot function);
+
+// `site` is 0 if nothing called; `return_address` is 0 unless the site is a call instruction.
+Slot arc_from(uint64_t site, uint64_t return_address, Slot function);
+const ArcInfo& arc_info(Slot arc);
+// A slot of ArcCosts that is no arc; `no_arc` if there is no room.
+Slot new_cost_slot();
+
+}  // namespace tally::engine

@@ -1,0 +1,178 @@
+#include "engine/process/cloning.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "engine/calls/call_stack.h"
+#include "engine/calls/regions.h"
+#include "engine/process/repeatable.h"
+#include "engine/process/syscalls.h"
+#include "engine/signals/signal_sets.h"
+#include "engine/sim/cache_model.h"
+#include "engine/switch.h"
+
+namespace tally::engine {
+
+using namespace recording;
+
+namespace {
+
+void apply_clone_arguments(Thread& child, const CloneArguments& arguments) {
+  if (arguments.stack != 0) child.registers[x86::rsp] = arguments.stack;
+  if ((arguments.flags & CLONE_SETTLS) != 0) child.fs_base = arguments.tls;
+}
+
+// Nobody will read the slab of a child that has outlived tally.
+void finish_slab(ThreadSlab& slab) {
+  if (session().is_listening()) {
+    slab.is_finished = 1;
+    ring_doorbell();
+  } else {
+    system_call(SYS_madvise, &slab, areas::frames.end, MADV_REMOVE);
+  }
+}
+
+Thread* create_child(Thread& parent, const CloneArguments& arguments, uint64_t mask) {
+  const EngineLock lock;
+  Thread* child = create_thread();
+  if (child == nullptr) return nullptr;
+  std::ranges::copy(parent.registers, child->registers);
+  child->flags = parent.flags;
+  child->pc = parent.pc;
+  child->fs_base = parent.fs_base;
+  child->gs_base = parent.gs_base;
+  child->mask_at_start = mask;
+  child->random_state = next_random(parent);
+  child->is_freed_by_parent = (arguments.flags & CLONE_VFORK) != 0;
+  child->actions = parent.actions;
+  if ((arguments.flags & CLONE_SIGHAND) == 0) {
+    child->actions = child->own_actions;
+    std::copy_n(parent.actions, std::size(child->own_actions), child->own_actions);
+  }
+  if (child->is_freed_by_parent) {
+    child->signal_stack = parent.signal_stack;
+    child->has_toggled = parent.has_toggled;
+  }
+  apply_clone_arguments(*child, arguments);
+  finish_syscall(*child, 0);
+  // Like a forked child, that of vfork works on its parent's behalf.
+  const CallStack calls(parent);
+  if (child->is_freed_by_parent) CallStack(*child).reopen(&calls[1], calls.depth());
+  if (!child->is_freed_by_parent) CallStack(*child).push_root(false);
+  return child;
+}
+
+int64_t clone_in_same_memory(Thread& parent, const CloneArguments& arguments, uint64_t mask) {
+  Thread* child = create_child(parent, arguments, mask);
+  if (child == nullptr) return -EAGAIN;
+  const bool outlasts_child = child->is_freed_by_parent;
+  const int64_t result = clone_thread(arguments.flags, child->engine_stack, arguments.parent_tid,
+                                      arguments.child_tid, arguments.tls, child);
+  if (result < 0 || outlasts_child) {
+    child->is_in_cache = false;
+    if (result < 0) finish_slab(child->slab());
+    const EngineLock lock;
+    forget_thread(*child);
+    unmap_thread(*child);
+  }
+  return result;
+}
+
+// The child has a copy of the Thread, and moves its new slab to where the old one was.
+void start_forked_child(Thread& thread, ThreadSlab& slab, size_t depth,
+                        const CloneArguments& arguments) {
+  system_call(SYS_mremap, &slab, areas::frames.end, areas::frames.end,
+              MREMAP_MAYMOVE | MREMAP_FIXED, &thread.slab());
+  footprint.add(-int64_t{areas::frames.end}, -int64_t{areas::frames.end});
+  for (Thread* other = first_thread(); other != nullptr;) {
+    Thread& current = *std::exchange(other, other->next);
+    if (&current == &thread) continue;
+    forget_thread(current);
+    unmap_thread(current);
+  }
+  thread.ticks = 0;
+  std::ranges::fill(thread.running, 0);
+  thread.open_toggles = 0;
+  thread.is_freed_by_parent = false;
+  if (settings.simulates() || settings.most_contexts != 0) reset_simulation(thread);
+  become(thread);
+  apply_clone_arguments(thread, arguments);
+  const CallStack calls(thread);
+  calls.reopen(&calls[1], depth);
+  reopen_regions(thread);
+}
+
+int64_t fork_process(Thread& thread, const CloneArguments& arguments) {
+  // All that tally must know of the child is there before it exists, so that its parent's log is
+  // kept even if the parent ends at once.
+  const EngineLock lock;
+  const Log log = create_log();
+  if (log.header == nullptr) return -ENOMEM;
+  const uint32_t extent = claim_extent();
+  auto* slab = reinterpret_cast<ThreadSlab*>(map_extent(extent, areas::frames.end));
+  if (slab == nullptr) {
+    unmap_extent(log.header, extent_size);
+    return -ENOMEM;
+  }
+  prepare_slab(*slab, thread, log.extent);
+  const CallStack calls(thread);
+  const size_t depth = calls.depth();
+  std::memcpy(pointer(address_of(slab) + areas::frames.start + frame_size()), &calls[1],
+              depth * frame_size());
+  const uint64_t child_random_state = next_random(thread);
+
+  const int64_t result = system_call(SYS_clone, arguments.flags, 0, arguments.parent_tid,
+                                     arguments.child_tid, arguments.tls);
+  if (result == 0) {
+    thread.extent = extent;
+    thread.random_state = child_random_state;
+    switch_log(log);
+    start_forked_child(thread, *slab, depth, arguments);
+    return 0;
+  }
+  if (result < 0) finish_slab(*slab);
+  unmap_extent(slab, areas::frames.end);
+  unmap_extent(log.header, extent_size);
+  return result;
+}
+
+}  // namespace
+
+int64_t clone_program(Thread& thread, const CloneArguments& arguments, uint64_t mask) {
+  if ((arguments.flags & CLONE_NEWPID) != 0) has_foreign_pids = true;
+  return (arguments.flags & CLONE_VM) != 0 ? clone_in_same_memory(thread, arguments, mask)
+                                           : fork_process(thread, arguments);
+}
+
+void exit_thread(Thread& thread, int status) {
+  record_name(thread);
+  if (!thread.is_freed_by_parent) {
+    const EngineLock lock;
+    forget_thread(thread);
+  }
+  finish_slab(thread.slab());
+  unmap_and_exit(&thread.at<uint8_t>(thread_area::scratch),
+                 thread.is_freed_by_parent ? 0 : thread_area::size, status);
+}
+
+void exit_process(Thread& thread, int status) {
+  record_name(thread);
+  finish_slab(thread.slab());
+  system_call(SYS_exit_group, status);
+  __builtin_unreachable();
+}
+
+}  // namespace tally::engine
+
+using namespace tally::engine;
+
+void start_cloned_thread(Thread& thread) {
+  become(thread);
+  set_signal_mask(thread.mask_at_start);
+  resume_program();
+}

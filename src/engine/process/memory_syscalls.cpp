@@ -1,0 +1,100 @@
+#include "engine/process/memory_syscalls.h"
+
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+#include "engine/code/code_map.h"
+#include "engine/process/loader.h"
+#include "engine/translate/code_cache.h"
+
+namespace tally::engine {
+namespace {
+
+uint64_t end_of(uint64_t start, uint64_t size) { return start + align_up(size, page_size); }
+
+// The translator has to read what the program executes.
+int make_code_readable(uint64_t& protection) {
+  if ((protection & PROT_EXEC) != 0) protection |= PROT_READ;
+  return static_cast<int>(protection);
+}
+
+int64_t map(SyscallArguments& arguments) {
+  const int protection = make_code_readable(arguments[2]);
+  const uint64_t flags = arguments[3];
+  const bool is_shared = (flags & MAP_SHARED) != 0;
+  const EngineLock lock;
+  const int64_t start = arguments.call(SYS_mmap);
+  if (is_error(start)) return start;
+  const uint64_t end = end_of(start, arguments[1]);
+  remove_code(start, end, drop_code);
+  if ((protection & PROT_EXEC) != 0 && (flags & MAP_ANONYMOUS) == 0) {
+    add_file_code(start, end, protection, is_shared, static_cast<int>(arguments[4]), arguments[5]);
+  } else {
+    add_code(start, end, protection, is_shared);
+  }
+  return start;
+}
+
+int64_t protect(int64_t number, SyscallArguments& arguments) {
+  const int protection = make_code_readable(arguments[2]);
+  const EngineLock lock;
+  const int64_t result = arguments.call(number);
+  const uint64_t start = (protection & PROT_GROWSDOWN) != 0 ? lowest_stack_address() : arguments[0];
+  if (result == 0) protect_code(start, end_of(arguments[0], arguments[1]), protection, drop_code);
+  return result;
+}
+
+int64_t unmap(SyscallArguments& arguments) {
+  const EngineLock lock;
+  const int64_t result = arguments.call(SYS_munmap);
+  if (result == 0) remove_code(arguments[0], end_of(arguments[0], arguments[1]), drop_code);
+  return result;
+}
+
+int64_t remap(SyscallArguments& arguments) {
+  const EngineLock lock;
+  const int64_t start = arguments.call(SYS_mremap);
+  if (is_error(start)) return start;
+  move_code(arguments[0], align_up(arguments[1], page_size), start,
+            align_up(arguments[2], page_size),
+            (arguments[3] & MREMAP_DONTUNMAP) != 0 || arguments[1] == 0, drop_code);
+  return start;
+}
+
+int64_t attach(SyscallArguments& arguments) {
+  const EngineLock lock;
+  const int64_t start = arguments.call(SYS_shmat);
+  shmid_ds status{};
+  if (is_error(start) || system_call(SYS_shmctl, arguments[0], IPC_STAT, &status) != 0)
+    return start;
+  const uint64_t end = end_of(start, status.shm_segsz);
+  remove_code(start, end, drop_code);
+  if ((arguments[2] & SHM_EXEC) != 0) add_code(start, end, PROT_EXEC, true);
+  return start;
+}
+
+}  // namespace
+
+std::optional<int64_t> run_memory_syscall(int64_t number, SyscallArguments& arguments) {
+  switch (number) {
+    case SYS_mmap:
+      return map(arguments);
+    case SYS_mprotect:
+    case SYS_pkey_mprotect:
+      return protect(number, arguments);
+    case SYS_munmap:
+      return unmap(arguments);
+    case SYS_mremap:
+      return remap(arguments);
+    case SYS_shmat:
+      return attach(arguments);
+    case SYS_mlockall:
+      // Filling the engine's sparse mappings would take gigabytes.
+      if (arguments[0] != 0) arguments[0] |= MCL_ONFAULT;
+      return std::nullopt;
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace tally::engine

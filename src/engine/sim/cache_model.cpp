@@ -1,0 +1,258 @@
+#include "engine/sim/cache_model.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace tally::engine {
+
+using namespace recording;
+
+FirstLevelShape i1_shape, d1_shape;
+
+namespace {
+
+// Enough that two busy lines seldom share an entry.
+constexpr uint32_t fewest_residents = 4096;
+constexpr int32_t ways_after_residents = thread_area::first_level_cache_size / 2;
+
+struct Way {
+  uint64_t line;  // its address; 0 if the way is empty
+  int64_t stamp;  // out of date while the line is in the resident table
+};
+
+struct {
+  uint32_t line_log2, set_mask, ways;
+} ll_shape;
+
+FirstLevelShape shape_of(const CacheGeometry& geometry, int32_t offset, uint32_t tag_shift) {
+  const auto sets = static_cast<uint32_t>(geometry.sets());
+  return {offset,    static_cast<uint32_t>(std::countr_zero(geometry.line_size)),
+          tag_shift, std::max(sets, fewest_residents) - 1,
+          sets - 1,  geometry.ways};
+}
+
+class FirstLevel {
+public:
+  FirstLevel(Thread& thread, const FirstLevelShape& shape) : thread_(thread), shape_(shape) {}
+
+  // `shares_stamp` says that an earlier access of the same instruction may have had this stamp.
+  bool misses(uint64_t address, uint64_t size, int64_t stamp, bool shares_stamp) const {
+    const uint64_t first = align_down(address, shape_.line_size());
+    bool missed = false;
+    for (uint64_t line = first; line < address + size; line += shape_.line_size()) {
+      if (shares_stamp || (line - first) >> shape_.line_log2 > shape_.set_mask) age_set(line);
+      missed |= touch(line, stamp);
+    }
+    return missed;
+  }
+
+private:
+  Resident& resident(uint64_t line) const {
+    return thread_.at<Resident>(shape_.resident_offset(line));
+  }
+  uint64_t tag(uint64_t line) const { return line >> shape_.tag_shift; }
+  Way* set_of(uint64_t line) const {
+    return &thread_.at<Way>(shape_.offset + ways_after_residents) +
+           (line >> shape_.line_log2 & shape_.set_mask) * shape_.ways;
+  }
+
+  void age_set(uint64_t line) const {
+    for (Way *way = set_of(line), *end = way + shape_.ways; way != end; ++way) {
+      if (Resident& entry = resident(way->line); entry.tag == tag(way->line)) --entry.stamp;
+      --way->stamp;
+    }
+  }
+
+  bool touch(uint64_t line, int64_t stamp) const {
+    Resident& entry = resident(line);
+    const bool missed = entry.tag != tag(line) && fill(line);
+    entry = {tag(line), stamp};
+    return missed;
+  }
+
+  // Also brings the set's stamps up to date, since the line may displace another from the table.
+  bool fill(uint64_t line) const {
+    Way* victim = nullptr;
+    int64_t oldest = INT64_MAX;
+    bool is_present = false;
+    for (Way *way = set_of(line), *end = way + shape_.ways; way != end; ++way) {
+      const Resident& entry = resident(way->line);
+      int64_t stamp = entry.tag == tag(way->line) ? entry.stamp : way->stamp;
+      way->stamp = stamp;
+      stamp = way->line != 0 ? stamp : INT64_MIN;
+      is_present |= way->line == line;
+      victim = stamp < oldest ? way : victim;
+      oldest = std::min(stamp, oldest);
+    }
+    if (is_present) return false;
+    if (Resident& entry = resident(victim->line); entry.tag == tag(victim->line)) entry.tag = 0;
+    victim->line = line;
+    return true;
+  }
+
+  Thread& thread_;
+  const FirstLevelShape shape_;
+};
+
+// Each set is in order of use.
+bool misses_last_level(Thread& thread, uint64_t address, uint64_t size) {
+  bool missed = false;
+  const uint64_t last = (address + size - 1) >> ll_shape.line_log2;
+  for (uint64_t line = address >> ll_shape.line_log2; line <= last; ++line) {
+    uint64_t* way =
+        &thread.at<uint64_t>(thread_area::ll) + (line & ll_shape.set_mask) * ll_shape.ways;
+    uint64_t displaced = line;
+    for (const uint64_t* end = way + ll_shape.ways; way != end; ++way) {
+      std::swap(displaced, *way);
+      if (displaced == line || displaced == 0) break;
+    }
+    missed |= displaced != line;
+  }
+  return missed;
+}
+
+struct Reference {
+  uint64_t address;
+  uint64_t size;
+  int16_t stamp;
+  Slot misses;
+  CountedEvent event;
+};
+
+bool simulate(Thread& thread, const FirstLevelShape& shape, const Reference& reference,
+              bool shares_stamp) {
+  const auto stamp =
+      static_cast<int64_t>(thread.ticks << stamps_per_instruction_log2) + reference.stamp;
+  if (!FirstLevel(thread, shape).misses(reference.address, reference.size, stamp, shares_stamp))
+    return false;
+  ++thread.counter(reference.misses);
+  ++thread.running[reference.event - 1];
+  if (misses_last_level(thread, reference.address, reference.size)) {
+    ++thread.counter(reference.misses + sizeof(uint64_t));
+    ++thread.running[reference.event];
+  }
+  return true;
+}
+
+void simulate_miss_site(const FirstLevelShape& shape) {
+  Thread& thread = current_thread();
+  const MissSite& site = *pointer<MissSite>(thread.helper_argument);
+  simulate(thread, shape, {thread.helper_address, site.size, site.stamp, site.misses, site.event},
+           false);
+}
+
+// One of the reads or writes that a string or vector instruction makes.
+class VariableAccesses {
+public:
+  explicit VariableAccesses(Thread& thread)
+      : thread_(thread), access_(std::bit_cast<VariableAccess>(thread.helper_argument)) {}
+  const VariableAccess* operator->() const { return &access_; }
+
+  void count(bool is_write, uint64_t times) const {
+    thread_.counter(first_slot(is_write)) += times;
+    thread_.total(is_write ? data_writes : data_reads) += times;
+  }
+  bool misses(bool is_write, uint64_t address) const {
+    return simulate(thread_, d1_shape,
+                    {address, access_.size, access_.stamp, first_slot(is_write) + 8,
+                     is_write ? d1_write_misses : d1_read_misses},
+                    true);
+  }
+
+private:
+  Slot first_slot(bool is_write) const { return access_.slots + (is_write ? 24 : 0); }
+
+  Thread& thread_;
+  VariableAccess access_;
+};
+
+// How many more elements lie wholly in the line of the one at `address`.
+uint64_t elements_left_in_line(uint64_t address, int64_t step) {
+  const uint64_t size = step < 0 ? -step : step;
+  const uint64_t offset = address & (d1_shape.line_size() - 1);
+  if (offset + size > d1_shape.line_size()) return 0;
+  return (step < 0 ? offset : d1_shape.line_size() - offset - size) / size;
+}
+
+void simulate_string(Thread& thread, uint64_t rcx, uint64_t rsi, uint64_t rdi) {
+  const VariableAccesses access(thread);
+  const auto [first_rcx, first_rsi, first_rdi] =
+      reinterpret_cast<uint64_t(&)[3]>(thread.deferred_addresses);
+  const uint64_t repetitions = first_rcx - rcx;
+  const bool uses_rdi = access->reads_rdi || access->writes_rdi;
+  const int64_t step = rsi < first_rsi || rdi < first_rdi ? -access->size : access->size;
+  if (access->reads_rsi) access.count(false, repetitions);
+  if (uses_rdi) access.count(access->writes_rdi, repetitions);
+  for (uint64_t done = 0; done < repetitions; ++done) {
+    const uint64_t source = first_rsi + done * step;
+    const uint64_t destination = first_rdi + done * step;
+    bool missed = access->reads_rsi && access.misses(false, source);
+    missed |= uses_rdi && access.misses(access->writes_rdi, destination);
+    if (missed) continue;
+    // Hitting the same lines again in the same order changes nothing.
+    done += std::min(access->reads_rsi ? elements_left_in_line(source, step) : repetitions,
+                     uses_rdi ? elements_left_in_line(destination, step) : repetitions);
+  }
+}
+
+template <typename T>
+T lane_of(const uint8_t* vector, size_t lane) {
+  T value;
+  __builtin_memcpy(&value, vector + lane * sizeof value, sizeof value);
+  return value;
+}
+
+}  // namespace
+
+void start_cache_model() {
+  if (!settings.simulates_caches) return;
+  constexpr uint32_t instruction_tag_shift = 16;
+  i1_shape = shape_of(settings.i1, thread_area::i1, instruction_tag_shift);
+  d1_shape = shape_of(settings.d1, thread_area::d1, 0);
+  ll_shape = {static_cast<uint32_t>(std::countr_zero(settings.ll.line_size)),
+              static_cast<uint32_t>(settings.ll.sets() - 1), settings.ll.ways};
+}
+
+void reset_simulation(Thread& thread) {
+  // The context buckets lie between, and need the same.
+  constexpr int32_t end = thread_area::signal_stack_top - thread_area::stack_size;
+  system_call(SYS_madvise, &thread.at<uint8_t>(thread_area::ll), end - thread_area::ll,
+              MADV_DONTNEED);
+  thread.branch_history = 0;
+}
+
+[[gnu::flatten]] void fetch_miss_helper() { simulate_miss_site(i1_shape); }
+
+[[gnu::flatten]] void data_miss_helper() { simulate_miss_site(d1_shape); }
+
+[[gnu::flatten]] void repeated_string_helper() {
+  Thread& thread = current_thread();
+  simulate_string(thread, thread.registers[x86::rcx], thread.registers[x86::rsi],
+                  thread.registers[x86::rdi]);
+}
+
+void simulate_interrupted_string(Thread& thread, const mcontext_t& context) {
+  if (!settings.simulates_caches) return;
+  thread.ticks = context.gregs[REG_R11];
+  simulate_string(thread, context.gregs[REG_RCX], context.gregs[REG_RSI], context.gregs[REG_RDI]);
+}
+
+[[gnu::flatten]] void vector_access_helper() {
+  Thread& thread = current_thread();
+  const VariableAccesses access(thread);
+  for (size_t lane = 0; lane < thread.deferred_addresses[0]; ++lane) {
+    const bool is_active = access->is_evex
+                               ? (lane_of<uint16_t>(thread.gather_mask, 0) >> lane & 1) != 0
+                               : thread.gather_mask[(lane + 1) * access->size - 1] >= 0x80;
+    if (!is_active) continue;
+    const int64_t index = access->has_wide_indices ? lane_of<int64_t>(thread.gather_indices, lane)
+                                                   : lane_of<int32_t>(thread.gather_indices, lane);
+    access.count(!access->reads_rdi, 1);
+    access.misses(!access->reads_rdi,
+                  thread.helper_address + (static_cast<uint64_t>(index) << access->scale_log2));
+  }
+}
+
+}  // namespace tally::engine

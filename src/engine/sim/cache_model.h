@@ -1,0 +1,78 @@
+#pragma once
+
+// The simulated caches: I1, D1 and a unified LL, all private to a thread, with true LRU, allocation
+// on writes, and virtual addresses. LL is consulted only on a first-level miss. An access that
+// spans lines touches each, and is one access and at most one miss.
+//
+// Translated code handles first-level hits by itself. It looks the line up in a direct-mapped table
+// of resident lines, and on a match only stores a time stamp there. The helpers do the rest, and
+// keep the sets, whose least recently used way is the one with the lowest stamp.
+
+#include <sys/ucontext.h>
+
+#include "engine/thread.h"
+
+namespace tally::engine {
+
+struct Resident {
+  uint64_t tag;  // the line's address, shifted by `tag_shift`
+  int64_t stamp;
+};
+
+struct FirstLevelShape {
+  int32_t offset;  // of the resident table, from GS
+  uint32_t line_log2;
+  uint32_t tag_shift;  // lets an instruction's tag fit an immediate
+  uint32_t resident_mask;
+  uint32_t set_mask;
+  uint32_t ways;
+
+  uint64_t line_size() const { return uint64_t{1} << line_log2; }
+  int64_t resident_offset(uint64_t address) const {
+    return offset + static_cast<int64_t>((address >> line_log2 & resident_mask) * sizeof(Resident));
+  }
+};
+extern FirstLevelShape i1_shape, d1_shape;
+
+void start_cache_model();
+// Empties a thread's caches and branch predictor.
+void reset_simulation(Thread& thread);
+
+// An access's stamp is the running count times this, plus an offset for its place in the block.
+constexpr int stamps_per_instruction_log2 = 3;
+
+// Follows a miss stub in the cold code. Thread::helper_argument points at it, and
+// Thread::helper_address is the address.
+struct MissSite {
+  int32_t resume;  // from here
+  Slot misses;     // first level, then last
+  uint16_t size;
+  int16_t stamp;
+  recording::CountedEvent event;  // for the first level; the next one is for the last
+};
+
+// As Thread::helper_argument, for an instruction whose number of accesses varies. Its slots count
+// reads, their misses at both levels, and then the same for writes.
+struct VariableAccess {
+  Slot slots;
+  int16_t stamp;
+  uint8_t size;
+  bool reads_rsi : 1 = false;
+  bool reads_rdi : 1 = false;  // for a vector access, that it is a gather
+  bool writes_rdi : 1 = false;
+  bool has_wide_indices : 1 = false;
+  bool is_evex : 1 = false;
+  uint8_t scale_log2 : 2 = 0;
+};
+
+[[gnu::no_caller_saved_registers]] void fetch_miss_helper();
+[[gnu::no_caller_saved_registers]] void data_miss_helper();
+// After the instruction: rcx, rsi and rdi were deferred_addresses[0 to 2] and are now `registers`.
+[[gnu::no_caller_saved_registers]] void repeated_string_helper();
+// Before it: the base is helper_address, and the number of lanes deferred_addresses[0].
+[[gnu::no_caller_saved_registers]] void vector_access_helper();
+
+// The repetitions that ran before a signal came.
+void simulate_interrupted_string(Thread& thread, const mcontext_t& context);
+
+}  // namespace tally::engine

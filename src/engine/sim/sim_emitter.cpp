@@ -1,0 +1,347 @@
+#include "engine/sim/sim_emitter.h"
+
+#include <bit>
+
+#include "engine/sim/cache_model.h"
+#include "engine/translate/helpers.h"
+#include "engine/translate/instruction_emitter.h"
+#include "engine/translate/places.h"
+
+namespace tally::engine {
+
+using namespace x86;
+using namespace recording;
+
+namespace {
+
+constexpr int history_bits = 7;
+constexpr int32_t branch_counters = thread_area::branch_predictor;
+constexpr int32_t branch_targets = branch_counters + (1 << 2 * history_bits);
+constexpr uint64_t branch_target_count = 512;
+
+Mem deferred_address(uint64_t index) {
+  return place::in_thread(offsetof(Thread, deferred_addresses) + index * sizeof(uint64_t));
+}
+
+void emit_stamp(Assembler& a, const Mem& resident_stamp, int16_t stamp) {
+  a.lea(scratch_a, at(no_register, ticks_register, stamps_per_instruction_log2, stamp));
+  a.mov(resident_stamp, scratch_a);
+}
+
+void emit_helper_keeping_flags(Assembler& a, Helper helper) {
+  emit_spill_rax_and_flags(a);
+  emit_helper_call(a, helper);
+  emit_restore_flags(a);
+  a.mov(rax, place::rax);
+}
+
+void emit_argument(Assembler& a, const VariableAccess& access) {
+  a.mov_constant(scratch_b, std::bit_cast<uint64_t>(access));
+  a.mov(place::helper_argument, scratch_b);
+}
+
+// `prefix` is the VEX or EVEX prefix and the opcode; the operand is at an offset from GS.
+template <typename... Bytes>
+void emit_vector_store(Assembler& a, size_t field, uint8_t reg, Bytes... prefix) {
+  a.raw(Segment::gs, prefix..., (reg & 7) << 3 | 4, 0x25);
+  a.put(static_cast<int32_t>(place::in_thread(field).displacement));
+}
+
+void emit_store_ymm(Assembler& a, size_t field, uint8_t reg) {
+  emit_vector_store(a, field, reg, 0xc5, (reg & 8) != 0 ? 0x7e : 0xfe, 0x7f);  // vmovdqu
+}
+
+}  // namespace
+
+void emit_sim_routines() {
+  Assembler& a = store.hot;
+  for (const bool is_data : {false, true}) {
+    store.routines.cache_miss[is_data ? 1 : 0] = a.position();
+    a.mov(place::helper_address, scratch_a);
+    a.mov(place::helper_argument, scratch_b);
+    emit_helper_call(a, is_data ? Helper::data_miss : Helper::fetch_miss);
+    a.encode(0x63, scratch_a, at(scratch_b, offsetof(MissSite, resume)), qword);  // movsxd
+    a.alu(Alu::add, scratch_b, scratch_a);
+    a.encode(0xff, 4, scratch_b, dword);  // jmp
+  }
+}
+
+void SimEmitter::begin_block(const PlannedBlock& block, bool is_simulating) {
+  const bool follows_branch = block_ != nullptr && (block_->flow() == Flow::branch ||
+                                                    block_->flow() == Flow::counted_branch);
+  if (!follows_branch) fetched_line_ = 0;
+  block_ = &block;
+  misses_.count = 0;
+  misses_.first = is_simulating ? next_miss_slot() : 0;
+  mispredictions_ = 0;
+}
+
+Slot SimEmitter::take_slots(size_t index, std::initializer_list<CountedEvent> events) {
+  for (const CountedEvent event : events)
+    misses_.slots[misses_.count++] = {static_cast<uint8_t>(index), event};
+  return new_miss_slots(events.size());
+}
+
+// r11 already includes the whole block.
+int16_t SimEmitter::stamp_of(size_t index, size_t access) const {
+  return static_cast<int16_t>(
+      ((index - block_->instructions.size()) << stamps_per_instruction_log2) + access);
+}
+
+void SimEmitter::emit_fixed_counts(Reg scratch, TraceBlock& record) {
+  const auto add = [&](CountedEvent event, int32_t amount) {
+    if (amount == 0) return;
+    scratch == no_register ? a_.alu_constant(Alu::add, place::running_total(event), amount)
+                           : emit_add_through(a_, scratch, place::running_total(event), amount);
+  };
+  int32_t reads = 0;
+  int32_t writes = 0;
+  for (const PlacedInstruction& instruction : block_->instructions) {
+    const AccessCounts counts = fixed_accesses(*instruction.shape);
+    reads += counts.reads;
+    writes += counts.writes;
+  }
+  add(data_reads, reads);
+  add(data_writes, writes);
+  if (!settings.simulates_branches || block_->instructions.empty()) return;
+  const Flow flow = block_->instructions.back()->flow;
+  if (flow == Flow::branch || flow == Flow::counted_branch)
+    record.branch_event = conditional_branches;
+  if (flow == Flow::indirect_jump || flow == Flow::indirect_call)
+    record.branch_event = indirect_branches;
+  if (record.branch_event != instructions) add(record.branch_event, 1);
+}
+
+// Into scratch_a.
+void SimEmitter::emit_address(const PlacedInstruction& instruction, Access access) {
+  const auto borrow = [&](Reg& reg, Reg stand_in) {
+    if (reg != ticks_register && reg != scratch_a && reg != scratch_b) return;
+    a_.mov(stand_in, place::home_of(reg));
+    reg = stand_in;
+  };
+  borrow(access.base, scratch_a);
+  borrow(access.index, scratch_b);
+  emit_offset(a_, scratch_a, instruction, access);
+  if (const Segment segment = instruction.address_of(access).segment; segment != Segment::none) {
+    a_.mov(scratch_b, segment == Segment::fs ? place::fs_base : place::gs_base);
+    a_.lea(scratch_a, at(scratch_a, scratch_b, 0));
+  }
+}
+
+// Follows what the stub has done to put the address in scratch_a.
+void SimEmitter::emit_miss_site(const Check& check) {
+  Assembler& cold = store.cold;
+  constexpr int lea_and_jump = 12;
+  const uint8_t* site = cold.position() + lea_and_jump;
+  cold.lea(scratch_b, near_code(site));
+  cold.jmp(store.routines.cache_miss[check.event != i1_misses ? 1 : 0]);
+  cold.put(MissSite{static_cast<int32_t>(a_.position() - site), check.misses, check.size,
+                    check.stamp, check.event});
+}
+
+void SimEmitter::emit_fetch_check(const Check& check) {
+  const uint64_t first = align_down(check.address, i1_shape.line_size());
+  const uint64_t last = align_down(check.address + check.size - 1, i1_shape.line_size());
+  if (first != last && !check.skips_first_line && i1_shape.set_mask == 0) {
+    a_.jmp(store.cold.position());  // both lines are in one set, and need different stamps
+  } else {
+    for (uint64_t line = check.skips_first_line ? last : first; line <= last;
+         line += i1_shape.line_size()) {
+      const int64_t resident = i1_shape.resident_offset(line);
+      a_.alu_constant(Alu::cmp, in_gs(resident), static_cast<int32_t>(line >> i1_shape.tag_shift),
+                      dword);
+      a_.jump_if(Condition::not_equal, store.cold.position());
+      emit_stamp(a_, in_gs(resident + offsetof(Resident, stamp)), check.stamp);
+    }
+  }
+  store.cold.mov_constant(scratch_a, check.address);
+  emit_miss_site(check);
+}
+
+// The address is in scratch_a.
+void SimEmitter::emit_data_check(const Check& check) {
+  const auto room = static_cast<int32_t>(d1_shape.line_size()) - check.size;
+  if (room < 0) {
+    a_.jmp(store.cold.position());
+    return emit_miss_site(check);
+  }
+  const Mem tag = in_gs(d1_shape.offset, scratch_b);
+  a_.mov(scratch_b, scratch_a, dword);
+  a_.shr(scratch_b, d1_shape.line_log2 - std::countr_zero(sizeof(Resident)), dword);
+  a_.alu_constant(Alu::and_, scratch_b,
+                  static_cast<int32_t>(d1_shape.resident_mask * sizeof(Resident)), dword);
+  // One comparison says that the line is resident and that the access ends within it.
+  a_.alu(Alu::sub, scratch_a, tag);
+  a_.alu_constant(Alu::cmp, scratch_a, room);
+  a_.jump_if(Condition::above, store.cold.position());
+  emit_stamp(a_, in_gs(d1_shape.offset + int64_t{offsetof(Resident, stamp)}, scratch_b),
+             check.stamp);
+  store.cold.alu(Alu::add, scratch_a, tag);
+  emit_miss_site(check);
+}
+
+void SimEmitter::add_check(const Check& check, bool are_flags_dead) {
+  const bool is_fetch = check.event == i1_misses;
+  if (are_flags_dead) return is_fetch ? emit_fetch_check(check) : emit_data_check(check);
+  Check& deferred = deferred_[deferred_count_] = check;
+  if (!is_fetch) a_.mov(deferred_address(deferred.address = deferred_count_), scratch_a);
+  ++deferred_count_;
+}
+
+void SimEmitter::emit_deferred(bool are_flags_dead) {
+  if (deferred_count_ == 0) return;
+  if (!are_flags_dead) {
+    a_.mov(place::rax, rax);
+    a_.flags_to_ax();
+  }
+  for (const Check& check : std::span(deferred_, std::exchange(deferred_count_, 0))) {
+    if (check.event != i1_misses) a_.mov(scratch_a, deferred_address(check.address));
+    add_check(check, true);
+  }
+  if (!are_flags_dead) {
+    a_.flags_from_ax();
+    a_.mov(rax, place::rax);
+  }
+}
+
+void SimEmitter::emit_accesses(size_t index, bool are_flags_dead) {
+  const PlacedInstruction& instruction = block_->instructions[index];
+  constexpr size_t most_checks = 3;
+  if (are_flags_dead || deferred_count_ + most_checks > std::size(deferred_))
+    emit_deferred(are_flags_dead);
+
+  const uint64_t first_line = align_down(instruction.address, i1_shape.line_size());
+  const uint64_t last_line = align_down(instruction.end() - 1, i1_shape.line_size());
+  if (first_line != fetched_line_ || last_line != fetched_line_) {
+    add_check({instruction.address, take_slots(index, {i1_misses, ll_instruction_misses}),
+               instruction->length, stamp_of(index, 0), i1_misses, first_line == fetched_line_},
+              are_flags_dead);
+  }
+  fetched_line_ = last_line;
+
+  const AccessCounts counts = fixed_accesses(*instruction.shape);
+  for (size_t number = 0; number < size_t{counts.reads} + counts.writes; ++number) {
+    const Access& access = instruction->accesses[number];
+    const CountedEvent event = access.is_write ? d1_write_misses : d1_read_misses;
+    emit_address(instruction, access);
+    add_check({0, take_slots(index, {event, static_cast<CountedEvent>(event + 1)}), access.size,
+               stamp_of(index, number), event},
+              are_flags_dead);
+  }
+}
+
+void SimEmitter::emit_before(size_t index, bool are_flags_dead) {
+  if (!settings.simulates_caches) return;
+  const PlacedInstruction& instruction = block_->instructions[index];
+  const size_t end = index + 1 == block_->own_count() ? block_->instructions.size() : index + 1;
+  for (size_t each = index; each < end; ++each) emit_accesses(each, are_flags_dead);
+
+  const Special special = instruction->special;
+  const bool is_variable =
+      special == Special::repeated_string || special == Special::vector_indexed;
+  // Stepping to a boundary must not pass an instruction that shows the trap flag, or that traps.
+  if (is_variable || instruction->flags_read == status_flags) emit_deferred(false);
+  if (special == Special::repeated_string) emit_string_start(index);
+  if (special == Special::vector_indexed) emit_vector_access(index);
+}
+
+void SimEmitter::emit_string_start(size_t index) {
+  const PlacedInstruction& instruction = block_->instructions[index];
+  VariableAccess string{take_slots(index, {data_reads, d1_read_misses, ll_read_misses, data_writes,
+                                           d1_write_misses, ll_write_misses}),
+                        stamp_of(index, 0), static_cast<uint8_t>(instruction->accesses[0].size)};
+  for (const Access& access : std::span(instruction->accesses, instruction->access_count)) {
+    string.reads_rsi |= access.base == rsi;
+    string.reads_rdi |= access.base == rdi && !access.is_write;
+    string.writes_rdi |= access.is_write;
+  }
+  emit_argument(a_, string);
+  a_.mov(deferred_address(0), rcx);
+  a_.mov(deferred_address(1), rsi);
+  a_.mov(deferred_address(2), rdi);
+}
+
+void SimEmitter::emit_after(size_t index) {
+  if (!settings.simulates_caches ||
+      block_->instructions[index]->special != Special::repeated_string)
+    return;
+  for (const Reg reg : {rcx, rsi, rdi}) a_.mov(place::home_of(reg), reg);
+  emit_helper_keeping_flags(a_, Helper::repeated_string);
+}
+
+void SimEmitter::emit_vector_access(size_t index) {
+  const PlacedInstruction& instruction = block_->instructions[index];
+  const VectorAccess lanes = decode_vector_access(instruction.bytes, instruction->length);
+  constexpr size_t indices = offsetof(Thread, gather_indices);
+  constexpr size_t mask = offsetof(Thread, gather_mask);
+  if (lanes.is_evex) {
+    const uint8_t reg = lanes.index_vector;
+    emit_vector_store(a_, indices, reg, 0x62, 0xf1 ^ ((reg & 8) << 4 | (reg & 16)), 0x7e, 0x48,
+                      0x7f);                                    // vmovdqu32
+    emit_vector_store(a_, mask, lanes.mask, 0xc5, 0xf8, 0x91);  // kmovw
+  } else {
+    emit_store_ymm(a_, indices, lanes.index_vector);
+    emit_store_ymm(a_, mask, lanes.mask);
+  }
+  emit_address(instruction, instruction->operand);
+  a_.mov(place::helper_address, scratch_a);
+  a_.mov_constant(deferred_address(0), lanes.lanes);
+  emit_argument(a_, {.slots = take_slots(index, {data_reads, d1_read_misses, ll_read_misses,
+                                                 data_writes, d1_write_misses, ll_write_misses}),
+                     .stamp = stamp_of(index, 0),
+                     .size = lanes.element_size,
+                     .reads_rdi = !instruction->operand.is_write,
+                     .has_wide_indices = lanes.index_size == 8,
+                     .is_evex = lanes.is_evex,
+                     .scale_log2 = instruction->operand.scale_log2});
+  emit_helper_keeping_flags(a_, Helper::vector_access);
+}
+
+void SimEmitter::emit_branch_outcome(Assembler& a, bool is_taken, bool are_flags_live) {
+  constexpr int32_t history_mask = (1 << history_bits) - 1;
+  constexpr Mem history = place::in_thread(offsetof(Thread, branch_history));
+  if (mispredictions_ == 0)
+    mispredictions_ = take_slots(block_->own_count() - 1, {conditional_mispredictions});
+  const auto column = static_cast<int64_t>(block_->last().address & history_mask) << history_bits;
+  const Mem counter = in_gs(branch_counters + column, scratch_b);
+  if (are_flags_live) {
+    a.mov(place::rax, rax);
+    a.flags_to_ax();
+  }
+  a.mov(scratch_b, history, dword);
+  a.movzx_byte(scratch_a, counter);
+  // The carry makes the counter saturate at 3 or at 0.
+  a.alu_constant(Alu::cmp, scratch_a, is_taken ? 3 : 1, dword);
+  a.alu_constant(Alu::adc, scratch_a, is_taken ? 0 : -1, dword);
+  a.encode(0x88, scratch_a, counter, dword);  // mov byte
+  a.lea(scratch_b, at(scratch_b, scratch_b, 0, is_taken ? 1 : 0), dword);
+  a.alu_constant(Alu::and_, scratch_b, history_mask, dword);
+  a.mov(history, scratch_b, dword);
+  // The prediction was right if the counter is now at its end.
+  is_taken ? a.alu_constant(Alu::cmp, scratch_a, 3, dword)
+           : a.alu_constant(Alu::add, scratch_a, -1, dword);
+  a.alu(Alu::sbb, scratch_a, scratch_a);
+  a.alu(Alu::sub, in_gs(mispredictions_), scratch_a);
+  a.alu(Alu::sub, place::running_total(conditional_mispredictions), scratch_a);
+  if (are_flags_live) {
+    a.flags_from_ax();
+    a.mov(rax, place::rax);
+  }
+}
+
+void SimEmitter::emit_indirect_outcome() {
+  if (!settings.simulates_branches) return;
+  const size_t index = block_->instructions.size() - 1;
+  const auto entry =
+      static_cast<int64_t>(block_->instructions[index].address % branch_target_count);
+  const Mem last_target = in_gs(branch_targets + entry * 8);
+  a_.mov(scratch_a, last_target);
+  a_.mov(last_target, rcx);
+  a_.alu(Alu::xor_, scratch_a, rcx);
+  a_.alu_constant(Alu::add, scratch_a, -1);
+  a_.alu(Alu::sbb, scratch_a, scratch_a);
+  a_.alu(Alu::sub, in_gs(take_slots(index, {indirect_mispredictions})), scratch_a);
+  a_.alu(Alu::sub, place::running_total(indirect_mispredictions), scratch_a);
+}
+
+}  // namespace tally::engine

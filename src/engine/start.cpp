@@ -1,0 +1,123 @@
+// The engine's start in a new process image. process/exec.h says how it finds its session.
+
+#include <asm/hwcap2.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "engine/calls/call_stack.h"
+#include "engine/code/zydis_library.h"
+#include "engine/process/exec.h"
+#include "engine/process/loader.h"
+#include "engine/process/repeatable.h"
+#include "engine/signals/actions.h"
+#include "engine/sim/cache_model.h"
+#include "engine/support/elf_image.h"
+#include "engine/switch.h"
+#include "engine/translate/code_cache.h"
+
+// The linker defines these.
+extern "C" [[gnu::visibility("hidden")]] const uint8_t image_start[] asm("__ehdr_start");
+extern "C" [[gnu::visibility("hidden")]] const Elf64_Dyn image_dynamic[] asm("_DYNAMIC");
+
+namespace tally::engine {
+
+using namespace recording;
+
+namespace {
+
+Mailbox instructions_from_before;
+
+void read_instructions(const InitialStack& stack) {
+  const char* digits = after_prefix(pointer<char>(stack.value(AT_EXECFN)), "/dev/fd/");
+  if (digits == nullptr) die("the engine is started by 'tally count'");
+  int own_file = 0;
+  for (; *digits != '\0'; ++digits) own_file = own_file * 10 + (*digits - '0');
+  const auto shared_file = static_cast<int>(system_call(SYS_lseek, own_file, 0, SEEK_CUR));
+  join_session(shared_file);
+  const int64_t place = system_call(SYS_lseek, shared_file, 0, SEEK_CUR);
+  system_call(SYS_pread64, shared_file, &instructions_from_before, sizeof(Mailbox), place);
+  const Request replaced = Request::replaced;
+  system_call(SYS_pwrite64, shared_file, &replaced, sizeof replaced, place);
+  system_call(SYS_close, own_file);
+  system_call(SYS_close, shared_file);
+}
+
+void log_command(char** arguments) {
+  constexpr size_t longest_command = 64 << 10;
+  size_t size = 0;
+  for (char** word = arguments; *word != nullptr && size + std::strlen(*word) < longest_command;
+       ++word) {
+    size += std::strlen(*word) + 1;
+  }
+  auto& record = begin_record<CommandRecord>(size);
+  record.text_size = size;
+  std::memcpy(&record + 1, arguments[0], size);
+  commit_record();
+}
+
+Thread& start_first_thread(const InitialStack& stack) {
+  const EngineLock lock;
+  switch_log(create_log());
+  Thread* thread = current_log().header != nullptr ? create_thread() : nullptr;
+  if (thread == nullptr) die("the engine is out of address space (see ulimit -v)");
+  log_command(stack.arguments);
+  become(*thread);
+  start_signals(*thread);
+  return *thread;
+}
+
+[[noreturn]] void refuse_launch(Obstacle obstacle, int error) {
+  session().launch_obstacle = obstacle;
+  session().launch_error = error;
+  system_call(SYS_exit_group, 126);
+  __builtin_unreachable();
+}
+
+// Returns the descriptor of tally's own child, if that is a binary. A script needs other arguments,
+// and so another exec.
+int open_launched_program(Thread& thread, const char* path, const InitialStack& stack) {
+  const Executable executable(path);
+  if (executable.obstacle() != Obstacle::none)
+    refuse_launch(executable.obstacle(), executable.error());
+  if (executable.word_count() == 0)
+    return static_cast<int>(system_call(SYS_dup, executable.file()));
+  const auto error = execute_in_engine(thread, executable, path, address_of(stack.arguments),
+                                       address_of(stack.environment));
+  refuse_launch(error ? Obstacle::system_error : Obstacle::session_unreachable,
+                static_cast<int>(-error.value_or(0)));
+}
+
+[[gnu::noinline]] void prepare_program(const InitialStack& stack) {
+  read_instructions(stack);
+  Handover handover{};
+  std::memcpy(&handover, instructions_from_before.numbers, sizeof handover);
+  has_foreign_pids = handover.has_foreign_pids != 0;
+  Thread& thread = start_first_thread(stack);
+  thread.random_state = handover.random_state;
+  const char* path = instructions_from_before.text;
+  const int file = instructions_from_before.request == Request::launch
+                       ? open_launched_program(thread, path, stack)
+                       : static_cast<int>(handover.program_file);
+  const EngineLock lock;
+  load_zydis(session().decoder_path, (stack.value(AT_HWCAP2) & HWCAP2_FSGSBASE) != 0);
+  start_call_graph();
+  start_cache_model();
+  start_code_cache();
+  if (settings.is_repeatable) make_start_repeatable(thread, stack);
+  load_program(thread, file, path, stack);
+  system_call(SYS_close, file);
+  CallStack(thread).push_root(false);
+  set_address_limits(handover.limits);
+}
+
+}  // namespace
+}  // namespace tally::engine
+
+using namespace tally::engine;
+
+void start_engine(uint64_t* stack) {
+  DynamicLinks(address_of(image_start), image_dynamic).relocate(nullptr);
+  prepare_program(InitialStack(stack));
+  resume_program();
+}

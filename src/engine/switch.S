@@ -1,0 +1,147 @@
+// Passing control between the program, the engine and the kernel. switch.h describes each entry.
+
+#include <asm/unistd.h>
+
+#include "engine/thread_offsets.h"
+
+        .intel_syntax noprefix
+        .text
+
+#define LABEL(name) .globl name; .hidden name; name:
+#define FUNCTION(name) .type name, @function; LABEL(name)
+#define SAVED(number) qword ptr gs:[THREAD_REGISTERS + 8 * number]
+
+// The stack that the kernel built becomes the program's, so the engine moves off it at once.
+        .globl  _start
+_start:
+        mov     rdi, rsp
+        lea     rsp, [rip + first_stack + 0x20000]
+        call    start_engine
+        .lcomm  first_stack, 0x20000
+
+FUNCTION(leave_cache)
+        mov     SAVED(9), r9
+        mov     SAVED(10), r10
+FUNCTION(leave_cache_simulating)
+        mov     SAVED(0), rax
+        mov     SAVED(1), rcx
+        mov     SAVED(2), rdx
+        mov     SAVED(3), rbx
+        mov     SAVED(4), rsp
+        mov     SAVED(5), rbp
+        mov     SAVED(6), rsi
+        mov     SAVED(7), rdi
+        mov     SAVED(8), r8
+        mov     gs:[THREAD_TICKS], r11
+        mov     SAVED(12), r12
+        mov     SAVED(13), r13
+        mov     SAVED(14), r14
+        mov     SAVED(15), r15
+        mov     rsp, gs:[THREAD_STACK]
+        pushfq
+        pop     rax
+        mov     gs:[THREAD_FLAGS], rax
+        test    eax, 0x40400            // the direction and alignment-check flags
+        jz      1f
+FUNCTION(resume_program)
+        mov     rsp, gs:[THREAD_STACK]
+        push    0
+        popfq
+1:      mov     rdi, gs:[THREAD_SELF]
+        call    dispatch
+LABEL(enter_cache)
+        cmp     dword ptr gs:[THREAD_HAS_SIGNAL], 0
+        jne     resume_program
+        push    qword ptr gs:[THREAD_FLAGS]
+        popfq
+        mov     rax, SAVED(0)
+        mov     rcx, SAVED(1)
+        mov     rdx, SAVED(2)
+        mov     rbx, SAVED(3)
+        mov     rsp, SAVED(4)
+        mov     rbp, SAVED(5)
+        mov     rsi, SAVED(6)
+        mov     rdi, SAVED(7)
+        mov     r8, SAVED(8)
+        mov     r9, SAVED(9)
+        mov     r10, SAVED(10)
+        mov     r11, gs:[THREAD_TICKS]
+        mov     r12, SAVED(12)
+        mov     r13, SAVED(13)
+        mov     r14, SAVED(14)
+        mov     r15, SAVED(15)
+        jmp     qword ptr gs:[THREAD_HOST]
+LABEL(enter_cache_end)
+
+FUNCTION(pass_gate)
+        mov     rax, rdi
+        mov     rdi, [rsi]
+        mov     rdx, [rsi + 16]
+        mov     r10, [rsi + 24]
+        mov     r8, [rsi + 32]
+        mov     r9, [rsi + 40]
+        mov     rsi, [rsi + 8]
+        xor     ecx, ecx                // syscall sets it, which tells a restart from a first try
+LABEL(gate_check)
+        cmp     dword ptr gs:[THREAD_HAS_SIGNAL], 0
+        jne     1f
+LABEL(gate_syscall)
+        syscall
+LABEL(gate_return)
+        ret
+1:      mov     rax, SYSCALL_NOT_RUN
+        ret
+
+FUNCTION(step_after_helper)
+        push    qword ptr gs:[THREAD_HELPER_RETURN]
+        pushfq
+        or      dword ptr [rsp], 0x100
+        popfq
+        ret
+
+FUNCTION(copy_checked)
+        mov     rcx, rdx
+LABEL(copy_checked_access)
+        rep movsb
+        mov     eax, 1
+        ret
+LABEL(copy_checked_failure)
+        xor     eax, eax
+        ret
+
+FUNCTION(clone_thread)
+        mov     r10, rcx
+        mov     eax, __NR_clone
+        syscall
+        test    rax, rax
+        jz      1f
+        ret
+1:      mov     rdi, r9
+        call    start_cloned_thread
+
+FUNCTION(unmap_and_exit)
+        mov     eax, __NR_munmap
+        syscall
+        mov     edi, edx
+        mov     eax, __NR_exit
+        syscall
+
+FUNCTION(return_from_engine_handler)
+        mov     eax, __NR_rt_sigreturn
+        syscall
+
+// Plain SSE moves, like the decoder's own, leave the upper parts of wider registers alone.
+FUNCTION(call_keeping_vectors)
+        push    rbp
+        mov     rbp, rsp
+        sub     rsp, 256
+        and     rsp, -16
+        .irp    n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        movaps  [rsp + 16 * \n], xmm\n
+        .endr
+        call    r9
+        .irp    n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        movaps  xmm\n, [rsp + 16 * \n]
+        .endr
+        leave
+        ret

@@ -1,0 +1,162 @@
+#pragma once
+
+// One thread of the program. Its memory is a single area, at whose seam GS points:
+//
+//   private: | scratch | caches | context buckets | three stacks | Thread | shared: ThreadSlab ...
+//
+// The program keeps FS and every register but r11, which in translated code holds `ticks`, the
+// running count of instructions. Simulation also takes r9 and r10.
+
+#include <csignal>
+
+#include "engine/support/session_link.h"
+#include "engine/thread_offsets.h"
+#include "x86/operands.h"
+
+namespace tally::engine {
+
+// Offsets from GS.
+namespace thread_area {
+constexpr int32_t stack_size = 128 << 10;
+constexpr int32_t engine_stack_top = THREAD_START;
+constexpr int32_t helper_stack_top = engine_stack_top - stack_size;
+constexpr int32_t signal_stack_top = helper_stack_top - stack_size;
+constexpr int32_t branch_predictor = -(1 << 20);
+constexpr int32_t context_buckets_size = 4 << 20;
+constexpr int32_t context_buckets = -(2 << 20) - context_buckets_size;
+constexpr int32_t first_level_cache_size = 4 << 20;
+constexpr int32_t d1 = context_buckets - first_level_cache_size;
+constexpr int32_t i1 = d1 - first_level_cache_size;
+constexpr int32_t ll = i1 - static_cast<int32_t>(recording::most_last_level_lines * 8);
+constexpr int32_t scratch_size = 8 << 20;
+constexpr int32_t scratch = ll - scratch_size;
+constexpr size_t private_size = -scratch;
+constexpr size_t size = private_size + recording::extent_size;
+}  // namespace thread_area
+
+// As the kernel's rt_sigaction takes it.
+struct SignalAction {
+  uint64_t handler = 0;
+  uint64_t flags = 0;
+  uint64_t restorer = 0;
+  uint64_t mask = 0;
+};
+using SignalActions = SignalAction[65];
+
+// A signal that the engine has caught and not yet given to the program.
+struct CaughtSignal {
+  siginfo_t info;
+  uint64_t mask;            // the program's, to be restored after the handler
+  uint64_t mask_when_sent;  // differs during sigsuspend and its kin
+  uint64_t error, trap, fault_address;
+  bool is_fault;
+  uint8_t vector_state_layout[48];  // the kernel's description of its XSAVE area
+};
+
+// The part of a block that was counted and did not run.
+struct Cut {
+  Slot block = 0;
+  uint32_t instruction = 0;
+};
+
+struct Thread {
+  uint64_t registers[16];  // of the program; in translated code, only those that it has given up
+  uint64_t flags;
+  uint64_t ticks;
+  const uint8_t* host;  // where to enter the code cache
+  Thread* self;
+  uint64_t engine_stack;
+  uint64_t helper_return;
+  uint32_t exit;  // by which it left the code cache; 0 for none
+  volatile uint32_t has_signal;
+
+  // Used by translated code.
+  uint64_t helper_stack;
+  uint64_t spilled_rax, spilled_rcx, spilled_rsp;
+  uint64_t spilled_flags;  // as lahf and seto leave them in ax
+  uint64_t target;         // of a return
+  uint64_t helper_argument, helper_address;
+  uint64_t stack_before_load, stack_after_load;
+  uint64_t fs_base, gs_base;  // the program's
+  uint64_t branch_history;
+  alignas(16) uint64_t spilled_xmm0[2];
+  // The running total of each event but the first, which is `ticks`.
+  alignas(16) uint64_t running[recording::most_events - 1];
+  uint64_t deferred_addresses[16];
+  uint8_t gather_indices[64], gather_mask[32];
+
+  uint64_t pc;
+  std::atomic<bool> is_in_cache;
+  uint32_t seen_generation;
+  uint32_t seen_epoch;
+  struct {
+    uint64_t key;
+    const uint8_t* host;
+  } recent_code[128];
+  Cut cut;
+
+  bool is_counting;
+  bool has_toggled;       // by client request
+  uint32_t open_toggles;  // functions that toggle, and are running
+  Slot region;            // the innermost open one
+  uint64_t random_state;
+
+  CaughtSignal signal;
+  bool is_stepping;
+  bool is_raising_fault;
+  uint32_t requeued_count;
+  siginfo_t requeued[6];  // came while `signal` was waiting
+  stack_t signal_stack;   // the program's
+  SignalAction* actions;
+  SignalActions own_actions;  // for a child that shares memory but not handlers
+  uint64_t mask_at_start;
+
+  uint32_t extent;
+  bool is_freed_by_parent;
+  Thread* next;
+
+  template <typename T>
+  T& at(int64_t offset) const {
+    return *pointer<T>(address_of(this) - THREAD_START + offset);
+  }
+  recording::ThreadSlab& slab() const { return at<recording::ThreadSlab>(0); }
+  uint64_t& counter(Slot slot) const { return at<uint64_t>(slot); }
+  uint64_t& total(size_t event) { return event == 0 ? ticks : running[event - 1]; }
+  uint64_t& syscall_argument(size_t index) {
+    constexpr x86::Reg order[] = {x86::rdi, x86::rsi, x86::rdx, x86::r10, x86::r8, x86::r9};
+    return registers[order[index]];
+  }
+};
+
+static_assert(sizeof(Thread) <= -THREAD_START);
+static_assert(offsetof(Thread, flags) == THREAD_FLAGS - THREAD_START);
+static_assert(offsetof(Thread, ticks) == THREAD_TICKS - THREAD_START);
+static_assert(offsetof(Thread, host) == THREAD_HOST - THREAD_START);
+static_assert(offsetof(Thread, self) == THREAD_SELF - THREAD_START);
+static_assert(offsetof(Thread, engine_stack) == THREAD_STACK - THREAD_START);
+static_assert(offsetof(Thread, helper_return) == THREAD_HELPER_RETURN - THREAD_START);
+static_assert(offsetof(Thread, exit) == THREAD_EXIT - THREAD_START);
+static_assert(offsetof(Thread, has_signal) == THREAD_HAS_SIGNAL - THREAD_START);
+
+inline Thread& current_thread() {
+  Thread* thread;
+  asm("mov %%gs:%c1, %0" : "=r"(thread) : "i"(THREAD_SELF));
+  return *thread;
+}
+
+// The threads that share this process's memory. These need the EngineLock.
+Thread* first_thread();
+Thread* create_thread();  // null if there is no address space left
+void forget_thread(Thread& thread);
+void unmap_thread(Thread& thread);
+
+// Fills in the header of a new slab, which its thread will find at `thread.slab()`.
+void prepare_slab(recording::ThreadSlab& slab, const Thread& thread, uint32_t log);
+// Makes the calling kernel thread this one: GS, the engine's signal stack, its ids and name.
+void become(Thread& thread);
+void record_name(Thread& thread);
+
+// Set once the program uses pid namespaces.
+extern bool has_foreign_pids;
+
+}  // namespace tally::engine

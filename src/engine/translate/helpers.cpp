@@ -1,0 +1,42 @@
+#include "engine/translate/helpers.h"
+
+#include <cstring>
+
+#include "engine/calls/context_tree.h"
+#include "engine/sim/cache_model.h"
+#include "engine/switch.h"
+#include "engine/translate/places.h"
+
+namespace tally::engine {
+namespace {
+
+const uint8_t* emit_far_jump(const uint8_t* target) {
+  auto* cell = static_cast<const uint8_t**>(store.allocate_data(sizeof target));
+  *cell = target;
+  const uint8_t* start = store.hot.position();
+  store.hot.jmp(x86::near_code(cell));
+  return start;
+}
+
+}  // namespace
+
+void emit_helper_table() {
+  const uint64_t helpers[static_cast<size_t>(Helper::count)] = {
+      reinterpret_cast<uint64_t>(&enter_context_helper),
+      reinterpret_cast<uint64_t>(&switch_context_helper),
+      reinterpret_cast<uint64_t>(&fetch_miss_helper),
+      reinterpret_cast<uint64_t>(&data_miss_helper),
+      reinterpret_cast<uint64_t>(&repeated_string_helper),
+      reinterpret_cast<uint64_t>(&vector_access_helper)};
+  store.routines.helpers = static_cast<const uint64_t*>(
+      std::memcpy(store.allocate_data(sizeof helpers), helpers, sizeof helpers));
+  store.routines.leave[0] = emit_far_jump(leave_cache);
+  store.routines.leave[1] = emit_far_jump(leave_cache_simulating);
+}
+
+void emit_helper_call(x86::Assembler& a, Helper helper) {
+  a.mov(place::ticks, ticks_register);
+  emit_call_aside(a, x86::near_code(store.routines.helpers + static_cast<size_t>(helper)));
+}
+
+}  // namespace tally::engine

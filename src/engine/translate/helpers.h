@@ -1,0 +1,25 @@
+#pragma once
+
+// The engine's functions that translated code calls without leaving the cache. They keep every
+// register but the status flags, run on the helper stack, and take no lock.
+
+#include "engine/translate/code_store.h"
+
+namespace tally::engine {
+
+enum class Helper : uint8_t {
+  enter_context,
+  switch_context,
+  fetch_miss,
+  data_miss,
+  repeated_string,
+  vector_access,
+  count,
+};
+
+// Also emits the jumps to leave_cache, which may be out of reach.
+void emit_helper_table();
+// The helper finds the running count in Thread::ticks.
+void emit_helper_call(x86::Assembler& a, Helper helper);
+
+}  // namespace tally::engine

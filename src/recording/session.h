@@ -1,0 +1,167 @@
+#pragma once
+
+// The memory that tally shares with every process of a counted program: one sparse file, cut into
+// extents of equal size. Extent 0 is the Session. The engine claims the others in order and never
+// reuses one; tally frees each one's pages once it has read them.
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace tally::recording {
+
+constexpr uint64_t extent_size = uint64_t{512} << 20;
+constexpr uint64_t session_file_size = extent_size << 32;
+constexpr size_t longest_path = 4096;
+
+// The first word of an extent, written once the rest of its header is in place.
+enum class ExtentKind : uint32_t { unfinished, log, thread, file_table };
+
+// What the engine can count. Counting alone keeps the first; the caches add the next eight.
+enum CountedEvent : uint8_t {
+  instructions,
+  data_reads,
+  data_writes,
+  i1_misses,
+  ll_instruction_misses,
+  d1_read_misses,
+  ll_read_misses,
+  d1_write_misses,
+  ll_write_misses,
+  conditional_branches,
+  conditional_mispredictions,
+  indirect_branches,
+  indirect_mispredictions,
+  most_events,
+};
+
+struct CacheGeometry {
+  uint64_t size = 0;
+  uint32_t ways = 0;
+  uint32_t line_size = 0;
+
+  uint64_t sets() const { return size / ways / line_size; }
+};
+constexpr uint64_t most_first_level_lines = 1 << 16;
+constexpr uint64_t most_last_level_lines = 1 << 24;
+
+struct EngineSettings {
+  bool simulates_caches = false;
+  bool simulates_branches = false;
+  CacheGeometry i1, d1, ll;
+
+  // Costs are kept while a thread is both instrumented, which is a state of its process, and
+  // collecting. If `either_switch_starts`, a toggle instead inverts the first.
+  bool instruments_at_start = true;
+  bool collects_at_start = true;
+  bool either_switch_starts = false;
+  bool nested_toggles_invert = false;  // as in Callgrind; otherwise only the outermost counts
+  bool follows_exec = true;
+  bool is_repeatable = false;
+
+  uint32_t most_contexts = 0;  // in one thread's calling-context tree; 0 keeps no tree
+  uint32_t code_cache_size = 384 << 20;
+
+  bool simulates() const { return simulates_caches || simulates_branches; }
+  uint32_t event_count() const {
+    if (simulates_branches) return most_events;
+    return simulates_caches ? conditional_branches : 1;
+  }
+};
+
+enum class Request : uint32_t {
+  none,
+  // Answered by tally, which then sets `none`.
+  describe_file,  // text: path; numbers: descriptor, offset. Reply: table extent, address of offset
+  zero_costs,
+  dump_costs,  // text: what asked for it
+  snapshot,    // text: where to write. Reply: text, empty on success
+  // Read by the next engine in the process, which then sets `replaced`.
+  launch,   // text: path
+  execute,  // text: the path given to exec; numbers: the engine's own
+  replaced,
+  // Left for tally to find if an exec succeeds without the engine. text: path; numbers: Obstacle.
+  ran_natively,
+};
+
+// Why a program cannot run under the engine.
+enum class Obstacle : uint32_t {
+  none,
+  system_error,
+  unknown_format,
+  is_32_bit,
+  is_foreign,
+  is_setuid,
+  is_unreadable,
+  is_damaged,
+  lacks_interpreter,
+  session_unreachable,
+};
+
+struct Mailbox {
+  std::atomic<Request> request;
+  uint64_t numbers[8];
+  char text[longest_path];
+};
+
+// Bits of Session::problems.
+enum Problem : uint32_t {
+  counters_full = 1 << 0,
+  call_stack_full = 1 << 1,
+  unknown_instruction = 1 << 2,
+  single_stepping = 1 << 3,
+  unbalanced_regions = 1 << 4,
+  engine_failed = 1 << 5,
+};
+
+struct Session {
+  static constexpr uint64_t current_magic = 0x3173'796c'6c61'74;
+
+  uint64_t magic;
+  uint64_t nonce;  // tells this session from another at the same place in /proc
+  EngineSettings settings;
+  char own_path[64];  // in /proc, through tally's descriptor
+  char engine_path[longest_path];
+  char decoder_path[longest_path];
+
+  // Robust, and held by tally while it listens, so that even its death shows.
+  pthread_mutex_t listener;
+  std::atomic<uint32_t> doorbell;  // a futex
+  std::atomic<uint32_t> extent_count;
+  std::atomic<uint32_t> problems;
+
+  Obstacle launch_obstacle;
+  int32_t launch_error;
+  Mailbox launch;
+  pthread_mutex_t snapshot_turn;  // robust; guards `snapshot`
+  Mailbox snapshot;
+
+  bool is_listening() const {
+    constexpr int owner_bits = 0x3fffffff;
+    return (__atomic_load_n(&listener.__data.__lock, __ATOMIC_ACQUIRE) & owner_bits) != 0;
+  }
+};
+
+// What tally knows about an executable file, in link-time addresses. Its entries follow, sorted.
+struct FileTable {
+  struct Range {
+    uint64_t start, end;
+  };
+  // Flags in the top bits of an entry.
+  static constexpr uint64_t toggles = uint64_t{1} << 63;
+  static constexpr uint64_t dumps_before = uint64_t{1} << 62;
+  static constexpr uint64_t dumps_after = uint64_t{1} << 61;
+  static constexpr uint64_t zeroes_before = uint64_t{1} << 60;
+  static constexpr uint64_t address_bits = zeroes_before - 1;
+
+  std::atomic<ExtentKind> kind;
+  uint32_t module;
+  uint64_t entry_count;
+  Range stubs[8];  // the sections of the PLT
+
+  const uint64_t* entries() const { return reinterpret_cast<const uint64_t*>(this + 1); }
+};
+
+}  // namespace tally::recording
