@@ -8,6 +8,9 @@ namespace tally {
 int run_cc(const Arguments& arguments);
 int run_cxx(const Arguments& arguments);
 int run_fc(const Arguments& arguments);
+int run_count(const Arguments& arguments);
+int run_sim(const Arguments& arguments);
+int run_snapshot(const Arguments& arguments);
 int run_diff(const Arguments& arguments);
 int run_export(const Arguments& arguments);
 int run_merge(const Arguments& arguments);

@@ -28,6 +28,9 @@ struct Command {
 const std::vector<Command>& commands() {
   static const std::vector<Command> table = {
       // Record
+      {"count", run_count, recording, "Count every instruction, line, branch and call, exactly"},
+      {"sim", run_sim, recording, "Count, and simulate the caches and branch predictor"},
+      {"snapshot", run_snapshot, reading, "Save the counts so far of a program that keeps running"},
       {"sample", run_sample, recording, "Sample where time goes, with whole stacks"},
       {"stat", run_stat, recording, "Count events, in all and in the program's marked regions"},
       {"probe", run_probe, recording, "Measure each call of chosen functions"},

@@ -1,0 +1,51 @@
+#include "collect/count/count.h"
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/engine_options.h"
+#include "cli/recording.h"
+#include "profile/tally_file.h"
+
+namespace tally {
+namespace {
+
+[[noreturn]] void record_counts(Recording& recording, CountOptions& count) {
+  recording.start(count.command);
+  count.on_snapshot = [&](Profile& profile, const std::string& path) {
+    recording.complete(profile, std::nullopt);
+    write_file(path, encode_profile(profile));
+  };
+  CountResult result = count_program(count);
+  recording.finish(result.profile, result.status);
+}
+
+}  // namespace
+
+int run_count(const Arguments& arguments) {
+  Options options("count",
+                  "Count exactly how often each instruction, line, branch and call of an "
+                  "unmodified program runs.");
+  Recording recording("count", options);
+  EngineOptions counting(options);
+  CountOptions count;
+  options.program(count.command);
+  options.parse(arguments);
+  counting.apply(count);
+  record_counts(recording, count);
+}
+
+int run_sim(const Arguments& arguments) {
+  Options options("sim",
+                  "Count as 'tally count' does, and simulate the caches and the branch predictor.");
+  Recording recording("sim", options);
+  EngineOptions counting(options);
+  SimulationOptions simulation(options);
+  CountOptions count;
+  options.program(count.command);
+  options.parse(arguments);
+  simulation.apply(count);
+  counting.apply(count);
+  record_counts(recording, count);
+}
+
+}  // namespace tally

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "cli/options.h"
+#include "collect/count/count_options.h"
+
+namespace tally {
+
+// The options of `tally count`, which `tally sim` shares.
+class EngineOptions {
+public:
+  explicit EngineOptions(Options& options);
+
+  // After parsing, and after the simulation's settings.
+  void apply(CountOptions& count) const;
+
+private:
+  std::vector<std::string> toggles_;
+  bool paused_ = false;
+  bool stacks_ = false;
+  uint64_t most_stacks_ = 500'000;
+  bool repeatable_ = false;
+  uint64_t code_cache_megabytes_ = 384;
+};
+
+// The options that only `tally sim` has.
+class SimulationOptions {
+public:
+  explicit SimulationOptions(Options& options);
+  void apply(CountOptions& count) const;
+
+private:
+  bool caches_ = true;
+  bool branches_ = true;
+  bool host_caches_ = false;
+  std::string i1_, d1_, ll_;
+  Latencies latencies_;
+};
+
+}  // namespace tally

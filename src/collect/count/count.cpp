@@ -1,0 +1,209 @@
+#include "collect/count/count.h"
+
+#include <chrono>
+
+#include "base/error.h"
+#include "collect/count/count_profile.h"
+#include "collect/count/launch.h"
+#include "collect/count/live_threads.h"
+#include "collect/count/program_watch.h"
+
+namespace tally {
+
+using namespace recording;
+
+namespace {
+
+constexpr std::pair<Problem, const char*> problem_notes[] = {
+    {counters_full,
+     "a process ran more code than the counters can hold, and the rest of its run was not counted"},
+    {call_stack_full,
+     "calls were nested too deeply to follow, so some inclusive costs are too low"},
+    {unknown_instruction,
+     "the program got SIGILL for an instruction that is invalid or that the engine cannot run"},
+    {single_stepping, "the program set the trap flag, which the engine ignored"},
+    {unbalanced_regions,
+     "regions were unbalanced: one was ended that was not the innermost open one"},
+    {engine_failed,
+     "a fault happened in the engine's own code, perhaps after a stray write by the program"},
+};
+
+// Serves the engine's requests, and keeps the books, for one run.
+class CountRun {
+public:
+  explicit CountRun(const CountOptions& options) : options_(options) {}
+
+  CountResult run() {
+    const SignalRelay relay;
+    ProgramWatch watch(session_);
+    const pid_t program = launch_engine(session_, options_, relay);
+    relay.pass_to(program);
+    constexpr std::chrono::milliseconds patrol_interval(100);
+    auto next_patrol = std::chrono::steady_clock::now() + patrol_interval;
+    while (true) {
+      const uint32_t rings = session_->doorbell;
+      if (const std::optional<ExitStatus> status = watch.poll(program)) return finish(*status);
+      const bool patrols = std::chrono::steady_clock::now() >= next_patrol;
+      if (patrols) next_patrol = std::chrono::steady_clock::now() + patrol_interval;
+      threads_.refresh(patrols);
+      serve_requests();
+      book_ended_threads();
+      session_.wait_for_doorbell(rings, patrol_interval.count());
+    }
+  }
+
+private:
+  void serve_requests() {
+    for (LiveThread& thread : threads_.all()) {
+      Mailbox& mailbox = thread.slab->mailbox;
+      switch (mailbox.request) {
+        case Request::describe_file:
+          modules_.describe_file(*thread.slab);
+          break;
+        case Request::zero_costs:
+          zero(thread.process());
+          break;
+        case Request::dump_costs:
+          dump(thread);
+          break;
+        default:
+          continue;
+      }
+      answer(mailbox);
+    }
+    if (session_->snapshot.request == Request::snapshot) take_snapshot();
+  }
+
+  void book_live_threads_of(ProcessKey process) {
+    for (LiveThread& thread : threads_.all()) {
+      if (thread.process() == process) ledger_.add(threads_.read(thread, true));
+    }
+  }
+
+  void zero(ProcessKey process) {
+    book_live_threads_of(process);
+    ledger_.zero(process);
+  }
+
+  void dump(const LiveThread& thread) {
+    book_live_threads_of(thread.process());
+    if (!options_.on_part) return ledger_.mark_dumped(thread.process());
+    std::string trigger = text_of(thread.slab->mailbox);
+    if (const Slot function = thread.slab->mailbox.numbers[0]; function != 0) {
+      trigger += modules_.function_name(function_entry(*thread.log, function));
+    }
+    emit_part(thread.slab->pid, trigger);
+  }
+
+  void emit_part(uint32_t pid, const std::string& trigger) {
+    Profile part = make_count_profile(ledger_.take(pid), options_, modules_, names_, {});
+    options_.on_part(part, pid, trigger);
+  }
+
+  void take_snapshot() {
+    Mailbox& mailbox = session_->snapshot;
+    try {
+      if (!options_.on_snapshot) fail("this kind of run takes no snapshots");
+      std::vector<Account> accounts = ledger_.accounts();
+      for (LiveThread& thread : threads_.all()) {
+        if (Account account = threads_.read(thread); !account.costs.self.empty())
+          accounts.push_back(std::move(account));
+      }
+      std::vector<std::string> notes = gather_notes();
+      notes.emplace_back(
+          "this is a snapshot: the counts of a thread that was busy were taken over a moment, not "
+          "at one instant");
+      Profile profile =
+          make_count_profile(std::move(accounts), options_, modules_, names_, std::move(notes));
+      options_.on_snapshot(profile, text_of(mailbox));
+      set_text(mailbox, "");
+    } catch (const Error& error) {
+      set_text(mailbox, error.what());
+    }
+    answer(mailbox);
+  }
+
+  void book(LiveThread& thread) {
+    const Mailbox& mailbox = thread.slab->mailbox;
+    if (mailbox.request == Request::ran_natively) {
+      warnings_.insert(fmt::format("{} ran natively and was not counted: {}", text_of(mailbox),
+                                   describe_obstacle(static_cast<Obstacle>(mailbox.numbers[0]))));
+    }
+    ledger_.add(threads_.read(thread));
+    if (options_.on_part && thread.slab->pid != 0) pids_without_last_part_.insert(thread.slab->pid);
+  }
+
+  void book_ended_threads() {
+    for (LiveThread& thread : threads_.all()) {
+      if (thread.has_ended) book(thread);
+    }
+    threads_.drop_ended();
+    std::erase_if(pids_without_last_part_, [&](uint32_t pid) {
+      const bool has_ended = has_process_ended(pid);
+      const bool is_booked =
+          has_ended && std::ranges::none_of(threads_.all(), [&](const LiveThread& thread) {
+            return thread.slab->pid == pid;
+          });
+      if (is_booked) emit_part(pid, "");
+      return is_booked;
+    });
+  }
+
+  std::vector<std::string> gather_notes() const {
+    std::vector<std::string> notes(warnings_.begin(), warnings_.end());
+    for (const auto& [problem, note] : problem_notes) {
+      if ((session_->problems & problem) != 0) notes.emplace_back(note);
+    }
+    for (const std::string& glob : modules_.unmatched_globs()) {
+      notes.push_back(
+          fmt::format("no function matches '{}'; it may be inlined, stripped or misspelt", glob));
+    }
+    return notes;
+  }
+
+  CountResult finish(ExitStatus status) {
+    check_launch(session_, options_);
+    threads_.refresh(false);
+    std::set<uint32_t> survivors;
+    for (LiveThread& thread : threads_.all()) {
+      const ThreadSlab& slab = *thread.slab;
+      const bool has_gone_on =
+          thread.has_ended || slab.is_finished != 0 || slab.mailbox.request == Request::replaced;
+      if (!has_gone_on && slab.pid != 0 && !slab.has_foreign_pids && !has_process_ended(slab.pid))
+        survivors.insert(slab.pid);
+      book(thread);
+    }
+    if (!survivors.empty()) {
+      warnings_.insert(
+          fmt::format("{} of the program's descendants outlived it; they go on running, and are "
+                      "counted only up to its end",
+                      survivors.size()));
+    }
+    for (const uint32_t pid : pids_without_last_part_) emit_part(pid, "");
+    std::vector<std::string> notes = gather_notes();
+    for (const std::string& note : notes) warn("{}", note);
+    if (ledger_.summed_threads() != 0)
+      notes.push_back(fmt::format("to bound memory, {} threads are summed as 'other threads'",
+                                  ledger_.summed_threads()));
+    if (ledger_.summed_processes() != 0)
+      notes.push_back(fmt::format("to bound memory, {} processes are summed by program, with pid 0",
+                                  ledger_.summed_processes()));
+    return {make_count_profile(ledger_.take(), options_, modules_, names_, std::move(notes)),
+            status};
+  }
+
+  const CountOptions& options_;
+  const SharedSession session_{options_.engine};
+  CountedModules modules_{session_, options_.triggers};
+  SharedNames names_;
+  LiveThreads threads_{session_, modules_, names_};
+  Ledger ledger_{!options_.on_part};
+  std::set<std::string> warnings_;
+  std::set<uint32_t> pids_without_last_part_;
+};
+
+}  // namespace
+
+CountResult count_program(const CountOptions& options) { return CountRun(options).run(); }
+
+}  // namespace tally

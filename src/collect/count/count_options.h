@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "profile/profile.h"
+#include "recording/session.h"
+
+namespace tally {
+
+// In cycles, on top of one per instruction.
+struct Latencies {
+  uint64_t first_level_miss = 10;
+  uint64_t last_level_miss = 100;
+  uint64_t misprediction = 15;
+};
+
+// Globs for the functions at which something happens.
+struct FunctionTriggers {
+  std::vector<std::string> toggle;
+  std::vector<std::string> dump_before;
+  std::vector<std::string> dump_after;
+  std::vector<std::string> zero_before;
+};
+
+struct CountOptions {
+  std::vector<std::string> command;
+  recording::EngineSettings engine;
+  Latencies latencies;
+  FunctionTriggers triggers;
+
+  // Writes the counts so far for `tally snapshot`.
+  std::function<void(Profile&, const std::string& path)> on_snapshot;
+  // If set, each process's costs go here instead of into the result: at each of its dump requests,
+  // and at its end, when the trigger is empty.
+  std::function<void(Profile&, uint32_t pid, const std::string& trigger)> on_part;
+};
+
+// 32 KiB 8-way I1 and D1, and an 8 MiB 16-way LL, all with 64-byte lines.
+void use_default_caches(recording::EngineSettings& settings);
+// This machine's, with the number of sets rounded down to a power of two.
+void use_host_caches(recording::EngineSettings& settings);
+// `name` is "I1", "D1" or "LL", and `text` "SIZE,WAYS,LINE". Throws with the reason if no such
+// cache can be simulated.
+void set_cache(recording::EngineSettings& settings, std::string_view name, std::string_view text);
+// "32768 B, 64 B, 8-way associative", as Valgrind puts it.
+std::string describe_cache(const recording::CacheGeometry& geometry);
+
+// Lowers the bound on calling contexts to what fits a thread's memory.
+uint32_t fit_context_count(uint64_t wanted, const recording::EngineSettings& settings);
+
+}  // namespace tally

@@ -1,0 +1,123 @@
+#include "collect/count/counted_modules.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "symbols/entry_points.h"
+#include "symbols/symbolize.h"
+
+namespace tally {
+
+using recording::FileTable;
+
+namespace {
+
+// A place has 16 bits for its module. Code in further files counts as generated.
+constexpr size_t most_modules = 0xffff;
+constexpr size_t most_kept_descriptors = 500;
+
+}  // namespace
+
+CountedModules::CountedModules(const SharedSession& session, const FunctionTriggers& triggers)
+    : session_(session), triggers_(triggers) {
+  modules_.push_back({.path = "[generated]"});
+  for (const auto* globs :
+       {&triggers.toggle, &triggers.dump_before, &triggers.dump_after, &triggers.zero_before}) {
+    unmatched_globs_.insert(globs->begin(), globs->end());
+  }
+}
+
+uint32_t CountedModules::add_generated_code() {
+  if (modules_.size() == most_modules) return 0;
+  modules_.push_back({.path = "[generated]"});
+  return modules_.size() - 1;
+}
+
+uint32_t CountedModules::write_table(uint32_t number, const ElfFile& file) {
+  std::vector<uint64_t> entries = function_entries(file);
+  const std::pair<const std::vector<std::string>&, uint64_t> flags[] = {
+      {triggers_.toggle, FileTable::toggles},
+      {triggers_.dump_before, FileTable::dumps_before},
+      {triggers_.dump_after, FileTable::dumps_after},
+      {triggers_.zero_before, FileTable::zeroes_before}};
+  for (const auto& [globs, flag] : flags) {
+    for (const std::string& glob : globs) {
+      for (const uint64_t address : matching_entries(file, {glob})) {
+        const auto entry = std::ranges::lower_bound(
+            entries, address, {}, [](uint64_t each) { return each & FileTable::address_bits; });
+        if (entry != entries.end()) *entry |= flag;
+        unmatched_globs_.erase(glob);
+      }
+    }
+  }
+
+  const uint32_t extent = session_->extent_count++;
+  const auto table =
+      session_.map<FileTable>(extent, sizeof(FileTable) + entries.size() * sizeof(uint64_t));
+  table->module = number;
+  table->entry_count = entries.size();
+  size_t count = 0;
+  for (const AddressRange& range : plt_ranges(file)) {
+    if (count < std::size(table->stubs)) table->stubs[count++] = {range.start, range.end};
+  }
+  std::ranges::copy(entries, reinterpret_cast<uint64_t*>(table.get() + 1));
+  table->kind = recording::ExtentKind::file_table;
+  return extent;
+}
+
+uint32_t CountedModules::add_file(const std::string& path, Descriptor descriptor) {
+  auto file =
+      ElfFile::try_open(descriptor ? fmt::format("/proc/self/fd/{}", descriptor.get()) : path);
+  if (!file || modules_.size() == most_modules) return 0;
+  // A separate debug file is found from the file's own name.
+  if (auto named = ElfFile::try_open(path); named && named->build_id() == file->build_id())
+    file = named;
+  const auto number = static_cast<uint32_t>(modules_.size());
+  const uint32_t extent = write_table(number, *file);
+  if (number > most_kept_descriptors) descriptor = Descriptor();
+  modules_.push_back({path, std::move(file), std::move(descriptor), extent});
+  return number;
+}
+
+// 0 if it is no ELF file.
+uint32_t CountedModules::find_module(const recording::ThreadSlab& slab) {
+  std::string path = text_of(slab.mailbox);
+  const auto their_descriptor = static_cast<int>(slab.mailbox.numbers[0]);
+  Descriptor descriptor;
+  struct stat status {};
+  if (their_descriptor >= 0) {
+    constexpr int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
+    const std::string link =
+        fmt::format("/proc/{}/task/{}/fd/{}", slab.pid, slab.tid, their_descriptor);
+    if (!slab.has_foreign_pids) descriptor = Descriptor(open(link.c_str(), flags));
+    if (!descriptor) descriptor = Descriptor(open(path.c_str(), flags));
+    if (!descriptor || fstat(descriptor.get(), &status) != 0 || !S_ISREG(status.st_mode)) return 0;
+  }
+  constexpr std::string_view deleted = " (deleted)";
+  if (path.ends_with(deleted)) path.resize(path.size() - deleted.size());
+  const auto [entry, is_new] = numbers_.try_emplace(
+      {status.st_dev, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec});
+  if (is_new) entry->second = add_file(path, std::move(descriptor));
+  return entry->second;
+}
+
+std::string CountedModules::function_name(Place entry) const {
+  Profile profile;
+  const ModuleId module = profile.modules.add({modules_.at(module_of_place(entry)).path});
+  const LocationId location = profile.locations.add({module, address_of_place(entry)});
+  symbolize(profile);
+  return profile.functions[profile.locations[location].function].name;
+}
+
+void CountedModules::describe_file(recording::ThreadSlab& slab) {
+  const CountedModule& module = modules_[find_module(slab)];
+  uint64_t* numbers = slab.mailbox.numbers;
+  const auto address = module.file ? module.file->address_of_offset(numbers[1]) : std::nullopt;
+  numbers[0] = address ? module.table_extent : 0;
+  numbers[1] = address.value_or(0);
+}
+
+}  // namespace tally

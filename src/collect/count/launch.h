@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/signal_relay.h"
+#include "collect/count/count_options.h"
+#include "collect/count/shared_session.h"
+
+namespace tally {
+
+// Starts the program under the engine, with our streams and environment.
+pid_t launch_engine(const SharedSession& session, const CountOptions& options,
+                    const SignalRelay& relay);
+
+// Once that process has ended: throws LaunchError if the engine could not run the program.
+void check_launch(const SharedSession& session, const CountOptions& options);
+
+// "it is a 32-bit program".
+std::string describe_obstacle(recording::Obstacle obstacle, int error = 0);
+
+}  // namespace tally

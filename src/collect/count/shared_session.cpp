@@ -1,0 +1,195 @@
+#include "collect/count/shared_session.h"
+
+#include <Zydis/Zydis.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/installation.h"
+#include "base/text.h"
+
+namespace tally {
+
+using recording::extent_size;
+using recording::Request;
+
+namespace {
+
+constexpr const char* session_name = "tally-session";
+
+void futex_wait(const void* word, uint32_t expected, int milliseconds) {
+  const timespec patience{.tv_sec = milliseconds / 1000,
+                          .tv_nsec = milliseconds % 1000 * 1'000'000L};
+  syscall(SYS_futex, word, FUTEX_WAIT, expected, &patience);
+}
+
+void futex_wake(const void* word) { syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX); }
+
+template <size_t capacity>
+void copy_into(char (&to)[capacity], std::string_view text) {
+  to[text.copy(to, capacity - 1)] = '\0';
+}
+
+void make_robust(pthread_mutex_t& mutex) {
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  pthread_mutex_init(&mutex, &attributes);
+}
+
+Descriptor create_session_file() {
+  Descriptor file(memfd_create(session_name, MFD_CLOEXEC));
+  if (!file) fail_with_errno("shared memory", "create");
+  // The file is sparse, but a limit on file sizes does not care.
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  if (limit.rlim_max < recording::session_file_size) {
+    fail("cannot count under a hard limit on file sizes (see ulimit -H -f)");
+  }
+  const rlimit raised{limit.rlim_max, limit.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &raised);
+  const int result = ftruncate(file.get(), recording::session_file_size);
+  setrlimit(RLIMIT_FSIZE, &limit);
+  if (result != 0) fail_with_errno("shared memory", "create");
+  return file;
+}
+
+std::string decoder_path() {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(&ZydisGetVersion), &library) == 0)
+    fail("cannot find the Zydis library");
+  return std::filesystem::absolute(library.dli_fname);
+}
+
+Descriptor open_session_held_by(pid_t process) {
+  std::error_code ignored;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", process), ignored)) {
+    if (std::filesystem::read_symlink(entry, ignored)
+            .string()
+            .starts_with(fmt::format("/memfd:{}", session_name))) {
+      return Descriptor(open(entry.path().c_str(), O_RDWR | O_CLOEXEC));
+    }
+  }
+  return Descriptor();
+}
+
+pid_t parent_of(pid_t process) {
+  const std::string status = read_file(fmt::format("/proc/{}/stat", process));
+  const auto fields = split(std::string_view(status).substr(status.rfind(')')), ' ');
+  return static_cast<pid_t>(parse_unsigned(fields.at(2)).value_or(0));
+}
+
+}  // namespace
+
+SharedSession::SharedSession(Descriptor file)
+    : file_(std::move(file)), header_(map<recording::Session>(0)) {}
+
+SharedSession::SharedSession(const recording::EngineSettings& settings)
+    : SharedSession(create_session_file()) {
+  recording::Session& session = *header_;
+  session.magic = recording::Session::current_magic;
+  if (getrandom(&session.nonce, sizeof session.nonce, 0) < 0) session.nonce = getpid();
+  session.settings = settings;
+  copy_into(session.own_path, fmt::format("/proc/{}/fd/{}", getpid(), file()));
+  copy_into(session.engine_path, installed_path("libexec/tally/tally-engine"));
+  copy_into(session.decoder_path, decoder_path());
+  session.extent_count = 1;
+  make_robust(session.snapshot_turn);
+  make_robust(session.listener);
+  pthread_mutex_lock(&session.listener);
+  is_owner_ = true;
+}
+
+SharedSession::~SharedSession() {
+  if (is_owner_ && header_) pthread_mutex_unlock(&header_->listener);
+}
+
+SharedSession SharedSession::of_process(pid_t process) {
+  if (process <= 0 || (kill(process, 0) != 0 && errno == ESRCH))
+    fail("process {}: no such process", process);
+  for (pid_t next = process; next > 0; next = parent_of(next)) {
+    if (Descriptor file = open_session_held_by(next)) {
+      SharedSession session(std::move(file));
+      if (session->magic == recording::Session::current_magic) return session;
+    }
+  }
+  fail("process {}: not running under a 'tally count' or 'tally sim' of yours", process);
+}
+
+Mapped<void> SharedSession::map_bytes(uint32_t extent, size_t size) const {
+  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file(),
+                      static_cast<off_t>(extent * extent_size));
+  if (memory == MAP_FAILED) fail_with_errno("shared memory", "map");
+  return {memory, [size](void* start) { munmap(start, size); }};
+}
+
+recording::ExtentKind SharedSession::kind_of(uint32_t extent) const {
+  recording::ExtentKind kind{};
+  const bool is_read =
+      pread(file(), &kind, sizeof kind, static_cast<off_t>(extent * extent_size)) == sizeof kind;
+  return is_read ? kind : recording::ExtentKind::unfinished;
+}
+
+void SharedSession::free_extent(uint32_t extent) const {
+  fallocate(file(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+            static_cast<off_t>(extent * extent_size), extent_size);
+}
+
+void SharedSession::ring_doorbell() const {
+  ++header_->doorbell;
+  futex_wake(&header_->doorbell);
+}
+
+void SharedSession::wait_for_doorbell(uint32_t seen, int milliseconds) const {
+  futex_wait(&header_->doorbell, seen, milliseconds);
+}
+
+void answer(recording::Mailbox& mailbox) {
+  mailbox.request = Request::none;
+  futex_wake(&mailbox.request);
+}
+
+std::string text_of(const recording::Mailbox& mailbox) {
+  return {mailbox.text, strnlen(mailbox.text, sizeof mailbox.text)};
+}
+
+void set_text(recording::Mailbox& mailbox, std::string_view text) { copy_into(mailbox.text, text); }
+
+void request_snapshot(pid_t process, const std::string& path) {
+  const SharedSession session = SharedSession::of_process(process);
+  recording::Mailbox& mailbox = session->snapshot;
+  const auto wait_for_answer = [&] {
+    while (mailbox.request != Request::none && session->is_listening()) {
+      futex_wait(&mailbox.request, static_cast<uint32_t>(Request::snapshot), 100);
+    }
+    return mailbox.request == Request::none;
+  };
+  if (pthread_mutex_lock(&session->snapshot_turn) == EOWNERDEAD) {
+    pthread_mutex_consistent(&session->snapshot_turn);
+    wait_for_answer();
+  }
+  set_text(mailbox, path);
+  mailbox.request = Request::snapshot;
+  session.ring_doorbell();
+  const bool is_answered = wait_for_answer();
+  const std::string error = text_of(mailbox);
+  pthread_mutex_unlock(&session->snapshot_turn);
+  if (!is_answered) fail("process {}: it ended before the snapshot was taken", process);
+  if (!error.empty()) throw Error(error);
+}
+
+}  // namespace tally

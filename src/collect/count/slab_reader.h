@@ -1,0 +1,16 @@
+#pragma once
+
+#include "collect/count/process_log.h"
+#include "collect/count/shared_names.h"
+
+namespace tally {
+
+// Turns a thread's counters into its costs so far, closing the calls that are still open. The
+// thread may be running or dead.
+ThreadCosts read_thread_costs(const SharedSession& session, uint32_t extent, const ProcessLog& log,
+                              SharedNames& names);
+
+// The entry of the function that has this slot in the log.
+Place function_entry(const ProcessLog& log, recording::Slot function);
+
+}  // namespace tally

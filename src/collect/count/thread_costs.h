@@ -1,0 +1,65 @@
+#pragma once
+
+// What one thread, or a group of them, has counted, in a form that can be added and subtracted.
+
+#include <algorithm>
+#include <compare>
+#include <numeric>
+
+#include "profile/profile.h"
+
+namespace tally {
+
+// A module's number in the top 16 bits, and an address below. 0 is nowhere.
+using Place = uint64_t;
+constexpr int place_address_bits = 48;
+constexpr uint64_t address_of_place(Place place) {
+  return place & ((uint64_t{1} << place_address_bits) - 1);
+}
+constexpr uint32_t module_of_place(Place place) { return place >> place_address_bits; }
+constexpr Place make_place(uint32_t module, uint64_t address) {
+  return uint64_t{module} << place_address_bits | address_of_place(address);
+}
+
+struct PlacePair {
+  Place from = 0;
+  Place to = 0;
+  BranchKind kind = BranchKind::jump;
+  auto operator<=>(const PlacePair&) const = default;
+};
+
+// Each table is sorted, with one row per key. A row has a value per counted event unless it says
+// so.
+struct ThreadCosts {
+  CostTable<Place> self;
+  CostTable<PlacePair> arcs;      // and first the calls
+  CostTable<PlacePair> branches;  // only a count
+  CostTable<uint32_t> contexts;   // by SharedNames::context
+  CostTable<uint32_t> regions;    // by SharedNames::region; and first the entries
+
+  void add(const ThreadCosts& other);
+  // Leaves nothing below zero.
+  void subtract(const ThreadCosts& other);
+};
+
+// Sorts the rows, and sums those with equal keys.
+template <typename Key>
+void consolidate(CostTable<Key>& table) {
+  if (std::ranges::adjacent_find(table.keys(), std::greater_equal()) == table.keys().end()) return;
+  std::vector<std::pair<Key, uint32_t>> order(table.size());
+  for (uint32_t row = 0; row < table.size(); ++row) order[row] = {table.key(row), row};
+  std::ranges::sort(order, {}, &std::pair<Key, uint32_t>::first);
+  CostTable<Key> result;
+  result.reserve(table.size(), table.width());
+  for (const auto& [key, row] : order) {
+    if (result.empty() || result.keys().back() != key) {
+      result.add(key, table.values(row));
+    } else {
+      const auto sums = result.values(result.size() - 1);
+      std::ranges::transform(sums, table.values(row), sums.begin(), std::plus());
+    }
+  }
+  table = std::move(result);
+}
+
+}  // namespace tally
