@@ -118,6 +118,15 @@ void add_first_part(std::span<const Step> steps, ForwardFlow& flow, StepList lin
   // A loop opens with a jump to its condition, and `} else` with the last jump of the block above.
   prefer_steps(line, [&](uint32_t i) { return !steps[i].is_filler(); });
 
+  // GCC may lead some ways to a `break` through a copy of it, and all through a last one.
+  std::erase_if(line, [&](uint32_t i) {
+    const uint32_t next = steps[i].is_nop ? i + 1 : steps[i].target;
+    return steps[i].is_filler() && next < steps.size() && flow.rank(next) > flow.rank(i) &&
+           steps[next].point == steps[i].point &&
+           steps[next].inlined_copy == steps[i].inlined_copy &&
+           flow.is_normal(next) == flow.is_normal(i);
+  });
+
   // A loop's condition may lie after its body.
   uint32_t first = line.front();
   std::ranges::sort(line, {}, [&](uint32_t i) { return flow.rank(i); });

@@ -94,6 +94,8 @@ class Generator:
             lambda: f"while (1) {{\n{self.block(depth, [])}\nif (@roll(2))\n$break;\n}}",
             lambda: f"for (;;) {{\n{self.simple()}\n"
                     f"if (@!roll(3) || ({condition})) {{\n$break;\n}}\n}}",
+            lambda: f"if (@{condition}) {{\n{body()}\n${self.leave(exits)}\n}}",
+            lambda: f"while (@1) {{\n{self.simple()}\nif (@roll(2))\n$break;\n{loop_body()}\n}}",
             lambda: self.switch(depth, exits),
         ]
         if self.is_cxx:
@@ -113,7 +115,7 @@ class Generator:
         for label in labels:
             text += self.random.choice([
                 f"{label}: $g++; break;\n",
-                f"{label}:\n{self.block(depth - 1, exits)}\n$g--;\n$break;\n",
+                f"{label}:\n{self.block(depth - 1, exits)}\n$break;\n",
                 f"{label}:\n{self.simple()}\n"])
         return text + "}"
 
@@ -121,7 +123,8 @@ class Generator:
         text = PRELUDE + "static int list[] = {1, 2, 3};\n"
         for self.function in range(functions):
             self.returns = self.random.choice(["", " x"])
-            text += f"static {'int' if self.returns else 'void'} f{self.function}(int x)\n"
+            inline = self.random.choice(["", "", "inline __attribute__((always_inline)) "])
+            text += f"static {inline if self.is_cxx else ''}{'int' if self.returns else 'void'} f{self.function}(int x)\n"
             text += f"{{ $\n$double d = x;\n{{\n{self.block(4, [])}\n}}\n"
             text += f"done:\n$g++;\n{'$return g;' if self.returns else ''}\n}}\n"
         calls = "".join(f"$f{n}(roll(4));\n" for n in range(functions))
@@ -195,6 +198,7 @@ class FortranGenerator(Generator):
         nested = [
             lambda: f"$if ({self.test()}) then\n{body()}\nelse\n{body()}\nend if",
             lambda: f"$if (x > 2) then\n{body()}\nelse if (@(roll(2) == 0)) then\n{body()}\nend if",
+            lambda: f"$if ({self.test()}) then\n{body()}\n${leave}\nend if",
             lambda: f"$do i{depth} = 1, roll(4)\n{loop_body()}\nend do",
             lambda: f"do while (@(roll(3) > 0))\n{loop_body()}\nend do",
             lambda: f"do\n$if (roll(3) == 0) exit\n{loop_body()}\nend do",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -83,6 +84,24 @@ public:
     for (const LineMark& handler : handlers) {
       forget_line(handler.point.file, handler.point.line);
       text_.marks.push_back(handler);
+    }
+  }
+
+  // The line of an endless loop has only jumps. Like any loop's, it counts the starts of a turn.
+  void mark_endless_loops() {
+    std::set<std::pair<uint32_t, uint32_t>> lines_with_code;
+    for (const Step& step : steps_) {
+      if (!step.is_filler()) lines_with_code.emplace(step.point.file, step.point.line);
+    }
+    for (uint32_t i = 0; i < steps_.size(); ++i) {
+      const Step& step = steps_[i];
+      if (step.flow != Step::Flow::jump || step.target > i) continue;
+      const std::string_view code = source_.code(step.point.file, step.point.line);
+      const std::string_view word = code.substr(0, code.find_first_of(" \t({"));
+      if ((word == "for" || word == "while" || word == "do") &&
+          !lines_with_code.contains({step.point.file, step.point.line})) {
+        text_.marks.push_back({step.target, step.point, step.inlined_copy});
+      }
     }
   }
 
@@ -218,6 +237,7 @@ void repair_positions(AssemblyUnit& unit) {
       if (!unit.is_from_clang) repairer.mark_final_breaks();
     }
     if (!unit.is_from_clang) repairer.forget_unguarded_lines();
+    repairer.mark_endless_loops();
     turn_marks_into_steps(unit.functions[f], unit.texts[f]);
   }
 }
