@@ -1,5 +1,6 @@
 """The counts of -ql, against counts that are known by construction."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -16,6 +17,11 @@ LABELLED = [
     for source in sorted(LINES.glob("*.[cf]*")) for family in FAMILIES
     if family == "gcc" or source.suffix != ".f90"
 ]
+
+# Jumps, the brace of an inlined function, and parts that GCC gives to their statement's first line.
+MAY_HAVE_NO_CODE = re.compile(r"break|continue|goto|return|cycle|while \(1\)|{|\(|v\d+\+\+")
+# GCC may join a jump out of a block with the jump that follows, and keep only the former's line.
+JUMP_AFTER_BLOCK = re.compile(r"(}|end \w+)(break;|continue;|goto done;|return;?|cycle|exit)")
 
 MANUAL = """\
         main()
@@ -87,10 +93,13 @@ def test_random_programs(suffix, family):
         compile_with("-ql", "-w", "program" + suffix, family=family)
         execute("./a.out")
         counts = line_counts()
-        listed = [line for line in marked if line in counts]
-        assert {n: counts[n] for n in listed} == {n: truth.get(n, 0) for n in listed}, seed
-        # A line to which the compiler gives no code is not listed.
-        assert len([line for line in truth if line not in counts]) < 0.05 * len(truth)
+        lines = ["", *program.split("\n")]
+        for n in marked:
+            if n in counts and counts[n] != truth.get(n, 0):
+                assert family == "gcc" and counts[n] < truth.get(n, 0), (seed, n)
+                assert JUMP_AFTER_BLOCK.fullmatch(lines[n - 1] + lines[n]), (seed, n)
+        unlisted = [lines[n] for n in truth if n not in counts]
+        assert [text for text in unlisted if not MAY_HAVE_NO_CODE.match(text)] == []
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -103,6 +112,17 @@ def test_header_functions_add_up_over_units(family):
     compile_with("-ql", "sub/a.cc", "b.cc", family=family)
     execute("./a.out")
     assert (count_at("own"), count_at("one")) == (3, 2)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_line_directives_count_where_the_text_is(family):
+    Path("real.y").write_text("\nan action\n")
+    Path("all.c").write_text('#line 2 "real.y"\nint one(void) { return 1; }\n'
+                             '#line 40 "gone.c"\nint main(void) {\n return one() - one();\n}\n')
+    compile_with("-ql", "all.c", family=family)
+    execute("./a.out")
+    assert line_counts("-r", "real.y") == {2: 2}
+    assert {4: 1, 5: 1}.items() <= line_counts("-r", "all.c").items()
 
 
 def test_resolver_in_a_static_program():

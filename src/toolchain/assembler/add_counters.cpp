@@ -18,6 +18,7 @@
 #include "toolchain/assembler/assembly_unit.h"
 #include "toolchain/assembler/counter_plan.h"
 #include "toolchain/assembler/directives.h"
+#include "toolchain/assembler/line_directives.h"
 #include "toolchain/assembler/position_repairs.h"
 
 namespace tally {
@@ -159,6 +160,7 @@ private:
 std::string add_counters(std::string_view assembly) {
   AssemblyUnit unit = parse_assembly(assembly);
   if (!unit.is_from_compiler) return std::string(assembly);
+  undo_dangling_line_directives(unit);
   repair_positions(unit);
   const auto parts = first_parts(unit.functions);
   std::unordered_set<std::string_view> returning_base;

@@ -7,8 +7,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "toolchain/assembler/debug_info_text.h"
 #include "toolchain/assembler/directives.h"
-#include "toolchain/assembler/inlined_calls.h"
 #include "toolchain/assembler/mnemonics.h"
 
 namespace tally {
@@ -28,6 +28,7 @@ public:
     mark_labels();
     link_indirect_jumps();
     mark_inlined_calls();
+    unit_.main_source = debug_info_.unit_name();
     for (size_t f = 0; f < unit_.functions.size(); ++f) {
       unit_.texts[f].is_global = globals_.contains(unit_.functions[f].symbol);
       unit_.texts[f].is_resolver = resolvers_.contains(unit_.functions[f].symbol);

@@ -42,6 +42,7 @@ struct FunctionText {
 // One translation unit as a compiler wrote it. It points into the text.
 struct AssemblyUnit {
   std::map<uint32_t, std::string> files;  // by the numbers in SourcePoint
+  std::string main_source;
   std::vector<FunctionSteps> functions;
   std::vector<FunctionText> texts;  // one for each function
   bool is_from_compiler = false;

@@ -68,6 +68,22 @@ public:
     }
   }
 
+  // Code for which GCC has no position seems to continue the `break` or `goto` above it.
+  void forget_code_after_lone_jumps() {
+    for (uint32_t i = 1; i + 1 < steps_.size(); ++i) {
+      const SourcePoint point = steps_[i].point;
+      const std::string_view rest = source_.at(point);
+      if (steps_[i].flow != Step::Flow::jump ||
+          !(rest.starts_with("break") || rest.starts_with("continue") ||
+            rest.starts_with("goto"))) {
+        continue;
+      }
+      if (steps_[i + 1].is_filler()) continue;
+      for (uint32_t next = i + 1; next < steps_.size() && steps_[next].point == point; ++next)
+        forget(next);
+    }
+  }
+
   // A `catch` line counts its handler's entries, not the search for a handler or the end of the
   // block above.
   void place_handlers() {
@@ -95,10 +111,10 @@ public:
     }
     for (uint32_t i = 0; i < steps_.size(); ++i) {
       const Step& step = steps_[i];
-      if (step.flow != Step::Flow::jump || step.target > i) continue;
+      if (step.flow != Step::Flow::jump || step.target > i + 1) continue;
       const std::string_view code = source_.code(step.point.file, step.point.line);
       const std::string_view word = code.substr(0, code.find_first_of(" \t({"));
-      if ((word == "for" || word == "while" || word == "do") &&
+      if ((word == "for" || word == "while" || (word == "do" && step.target <= i)) &&
           !lines_with_code.contains({step.point.file, step.point.line})) {
         text_.marks.push_back({step.target, step.point, step.inlined_copy});
       }
@@ -235,6 +251,7 @@ void repair_positions(AssemblyUnit& unit) {
       repairer.move_tests_to_operands(unit.is_from_clang);
       repairer.place_handlers();
       if (!unit.is_from_clang) repairer.mark_final_breaks();
+      repairer.forget_code_after_lone_jumps();
     }
     if (!unit.is_from_clang) repairer.forget_unguarded_lines();
     repairer.mark_endless_loops();

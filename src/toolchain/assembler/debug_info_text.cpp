@@ -1,4 +1,4 @@
-#include "toolchain/assembler/inlined_calls.h"
+#include "toolchain/assembler/debug_info_text.h"
 
 #include <algorithm>
 #include <span>
@@ -10,6 +10,7 @@ namespace {
 
 constexpr uint64_t tag_inlined_subroutine = 0x1d;
 enum AttributeName : uint8_t {
+  at_name = 0x03,
   at_high_pc = 0x12,
   at_ranges = 0x55,
   at_call_column = 0x57,
@@ -91,6 +92,14 @@ std::unordered_map<uint64_t, AbbreviationText> read_abbreviation_text(DirectiveS
   return abbreviations;
 }
 
+// Empty for another version of DWARF.
+DirectiveStream first_entry(std::span<const Statement> unit) {
+  constexpr size_t header_fields = 4;  // length, version, abbreviations, size of an address
+  const bool is_known =
+      unit.size() >= header_fields && DirectiveStream(unit.subspan(1)).number() == 4;
+  return DirectiveStream(unit.subspan(is_known ? header_fields : unit.size()));
+}
+
 std::string_view read_attribute_text(DirectiveStream& stream, uint64_t form) {
   switch (form) {
     case form_flag_present:
@@ -111,22 +120,34 @@ std::string_view read_attribute_text(DirectiveStream& stream, uint64_t form) {
 
 void DebugInfoText::add_label(std::string_view section, std::string_view label) {
   if (section == ".debug_ranges") range_lists_[label] = range_bounds_.size();
+  if (section == ".debug_str") strings_.emplace_back(label, "");
 }
 
 void DebugInfoText::add_data(std::string_view section, const Statement& directive) {
   if (section == ".debug_info") entries_.push_back(directive);
   if (section == ".debug_abbrev") abbreviations_.push_back(directive);
   if (section == ".debug_ranges") range_bounds_.push_back(directive);
+  if (section == ".debug_str" && !strings_.empty()) strings_.back().second = directive.operands;
+}
+
+std::string DebugInfoText::unit_name() const {
+  auto abbreviations = read_abbreviation_text(DirectiveStream(abbreviations_));
+  DirectiveStream stream = first_entry(entries_);
+  for (const auto& [name, form] : abbreviations[stream.number()].attributes) {
+    std::string_view value = read_attribute_text(stream, form);
+    if (name != at_name) continue;
+    for (const auto& [label, operands] : strings_) {
+      if (label == value) value = operands;
+    }
+    return take_string(value);
+  }
+  return {};
 }
 
 std::vector<InlinedRange> DebugInfoText::inlined_ranges() const {
   const auto abbreviations = read_abbreviation_text(DirectiveStream(abbreviations_));
   std::vector<InlinedRange> ranges;
-  DirectiveStream stream(entries_);
-  stream.next();  // the unit's length
-  if (stream.number() != 4) return ranges;
-  stream.next();  // where its abbreviations are
-  stream.next();  // the size of an address
+  DirectiveStream stream = first_entry(entries_);
   for (uint32_t call = 1; !stream.at_end(); ++call) {
     const uint64_t code = stream.number();
     if (code == 0) continue;

@@ -25,6 +25,8 @@ public:
   void add_label(std::string_view section, std::string_view label);
   void add_data(std::string_view section, const Statement& directive);
 
+  // The path of the file that was compiled, as the compiler was given it.
+  std::string unit_name() const;
   // Outer calls come before those nested in them.
   std::vector<InlinedRange> inlined_ranges() const;
 
@@ -34,6 +36,7 @@ private:
 
   std::vector<Statement> abbreviations_;
   std::vector<Statement> entries_;
+  std::vector<std::pair<std::string_view, std::string_view>> strings_;  // label and operands
   std::vector<Statement> range_bounds_;
   std::unordered_map<std::string_view, size_t> range_lists_;  // indexes into range_bounds_
 };
