@@ -93,6 +93,11 @@ struct Frame {
   uint32_t tail_calls;  // of a call: how many frames below share its slot
   bool is_outermost;
   bool is_inherited;  // a forked child did not enter it
+  // Of the latest call in this frame, which is often repeated.
+  Ref<Scope> caller;
+  uint32_t probe;
+  uint64_t return_address;
+  const char* stub;
 };
 
 // The regions that a thread was in lately, for the sampler.

@@ -18,7 +18,7 @@ struct Attachment {
   ProcessState* process = nullptr;
   size_t value_count = 1;  // in a reading
 };
-extern Attachment attachment;
+[[gnu::visibility("hidden")]] extern Attachment attachment;
 
 // Maps the memory of the nearest ancestor that is a recording tally of the same user, if there is
 // one. Call it once.

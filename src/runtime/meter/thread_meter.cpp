@@ -26,7 +26,8 @@ bool ThreadMeter::start() {
   record_->process = memory.ref(process);
   record_->tid = system_call(SYS_gettid);
   system_call(SYS_prctl, PR_GET_NAME, record_->name);
-  make_top(bottom);
+  bottom->slot = UINT64_MAX;
+  make_top(memory.ref(bottom));
   start_counters();
   if (memory.header().wants_timelines) {
     if (const auto* timeline = memory.claim<Timeline>()) record_->timeline = memory.ref(timeline);

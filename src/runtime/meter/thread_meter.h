@@ -28,46 +28,60 @@ public:
   Scope* scope_of_probe(uint32_t probe);
   void* allocate(size_t bytes);
 
+  // The functions below call no other if they are told that a reading is only its ticks.
+  enum Readings : bool { ticks_only, any };
+  static bool has_only_ticks() { return attachment.value_count == 1; }
+
+  template <Readings readings = any>
   void take_reading() {
-    uint64_t* const latest = values_after(record_);
-    if (counters_ != nullptr) read_counters();
+    if (readings == any && counters_ != nullptr) read_counters();
+    uint64_t& latest = values_after(record_)[ticks];
     const uint64_t now = read_ticks();
-    if (now < latest[ticks]) return;  // the thread moved to a processor whose clock is behind
-    self_[ticks] += now - latest[ticks];
-    latest[ticks] = now;
+    if (now < latest) return;  // the thread moved to a processor whose clock is behind
+    self_[ticks] += now - latest;
+    latest = now;
   }
 
   // Takes a reading, and opens a frame at it.
   Frame* enter(Edge& edge) {
-    const Memory memory = attachment.memory;
     if (!top_->above && !add_frame()) return nullptr;
-    Frame* const frame = memory.at(top_->above);
-    Scope* const scope = memory.at(edge.to);
-    frame->edge = memory.ref(&edge);
+    Frame* const frame = attachment.memory.at(top_->above);
+    frame->edge = attachment.memory.ref(&edge);
     frame->scope = edge.to;
-    frame->is_outermost = scope->open_frames++ == 0;
-    take_reading();
-    for (size_t index = 0; index < attachment.value_count; ++index) {
-      values_after(frame)[index] = values_after(record_)[index];
-    }
-    make_top(frame);
+    enter_again(*frame);
     return frame;
   }
 
+  // The same for the frame above the top one, along the edge that it had before.
+  template <Readings readings = any>
+  void enter_again(Frame& frame) {
+    Scope* const scope = attachment.memory.at(frame.scope);
+    frame.is_outermost = scope->open_frames++ == 0;
+    take_reading<readings>();
+    for (size_t index = 0; index < value_count<readings>(); ++index) {
+      values_after(&frame)[index] = values_after(record_)[index];
+    }
+    record_->top = top_->above;
+    top_ = &frame;
+    self_ = values_after(scope);
+  }
+
   // Closes the top frame at the latest reading, and returns how many ticks it was open.
+  template <Readings readings = any>
   uint64_t leave() {
     const Memory memory = attachment.memory;
     Frame* const frame = top_;
     const uint64_t* const latest = values_after(record_);
-    make_top(memory.at(frame->below));
+    const uint64_t duration = latest[ticks] - values_after(frame)[ticks];
+    make_top(frame->below);
     --memory.at(frame->scope)->open_frames;
     if (frame->is_outermost) {
       uint64_t* const inclusive = values_after(memory.at(frame->edge));
-      for (size_t index = 0; index < attachment.value_count; ++index) {
+      for (size_t index = 0; index < value_count<readings>(); ++index) {
         inclusive[index] += latest[index] - values_after(frame)[index];
       }
     }
-    return latest[ticks] - values_after(frame)[ticks];
+    return duration;
   }
 
 private:
@@ -95,9 +109,14 @@ private:
   void start_counters();
   void read_counters();
 
-  void make_top(Frame* frame) {
-    top_ = frame;
-    record_->top = attachment.memory.ref(frame);
+  template <Readings readings>
+  static size_t value_count() {
+    return readings == ticks_only ? 1 : attachment.value_count;
+  }
+
+  void make_top(Ref<Frame> ref) {
+    Frame* const frame = top_ = attachment.memory.at(ref);
+    record_->top = ref;
     self_ = frame->scope ? values_after(attachment.memory.at(frame->scope)) : values_after(frame);
   }
 

@@ -39,10 +39,44 @@ public:
   }
   bool is_in_a_call() const { return meter_.is_started() && !meter_.is_empty(); }
 
-  bool enter(uint32_t probe, const uint64_t* slot, bool is_tail_call) {
+  // The commonest entry and return, which need no search. They claim the
+  // records themselves, and change nothing if they fail.
+  [[gnu::always_inline]] const char* try_to_repeat_call(uint32_t probe, const uint64_t* slot) {
+    if (!ThreadMeter::has_only_ticks() || !meter_.is_started() || !claim(slot)) return nullptr;
+    const Frame& top = meter_.top();
+    const char* stub = nullptr;
+    Frame& frame = *attachment.memory.at(top.above);
+    if (top.above && frame.return_address == *slot && frame.probe == probe &&
+        frame.caller == top.scope && top.slot > address_of(slot)) {
+      stub = frame.stub;
+      frame.slot = address_of(slot);
+      ++attachment.memory.at(frame.edge)->entries;
+      meter_.enter_again<ThreadMeter::ticks_only>(frame);
+    }
+    release();
+    return stub;
+  }
+
+  [[gnu::always_inline]] bool try_to_leave_simply(const uint64_t* slot) {
+    if (!ThreadMeter::has_only_ticks() || !meter_.is_started() || !claim(slot)) return false;
+    const Frame& top = meter_.top();
+    if (top.slot != address_of(slot) || top.tail_calls != 0) {
+      release();
+      return false;
+    }
+    meter_.take_reading<ThreadMeter::ticks_only>();
+    Scope& scope = *attachment.memory.at(top.scope);
+    add_duration(scope, meter_.leave<ThreadMeter::ticks_only>());
+    release();
+    return true;
+  }
+
+  // A tail call has no stub of its own.
+  bool enter(uint32_t probe, const uint64_t* slot, const char* stub) {
+    const bool is_tail_call = stub == nullptr;
     if (!meter_.is_started() && !meter_.start()) return false;
     uint32_t tail_calls = 0;
-    if (!meter_.is_empty() && meter_.top().slot <= address_of(slot)) {
+    if (meter_.top().slot <= address_of(slot)) {
       tail_calls = make_room(address_of(slot), is_tail_call);
     }
     Edge* edge = meter_.find_edge(probe);
@@ -51,6 +85,10 @@ public:
     if (frame == nullptr) return false;
     frame->slot = address_of(slot);
     frame->tail_calls = tail_calls;
+    frame->caller = edge->from;
+    frame->probe = is_tail_call ? no_probe : probe;
+    frame->return_address = *slot;
+    frame->stub = stub;
     ++edge->entries;
     return true;
   }
@@ -85,6 +123,7 @@ public:
 
 private:
   static constexpr size_t nearby_frames = 32;
+  static constexpr uint32_t no_probe = UINT32_MAX;
 
   static uint64_t address_of(const uint64_t* slot) { return reinterpret_cast<uintptr_t>(slot); }
   static const Frame* below(const Frame* frame) { return attachment.memory.at(frame->below); }
@@ -117,19 +156,24 @@ private:
     return scope != nullptr ? meter_.add_edge(probe, *scope) : nullptr;
   }
 
-  [[gnu::always_inline]] void end_top() {
-    const Memory memory = attachment.memory;
-    Scope& scope = *memory.at(meter_.top().scope);
-    const uint64_t duration = meter_.leave();
+  void end_top() {
+    Scope& scope = *attachment.memory.at(meter_.top().scope);
+    add_duration(scope, meter_.leave());
+  }
+
+  [[gnu::always_inline]] void add_duration(Scope& scope, uint64_t duration) {
     if (duration > scope.longest) scope.longest = duration;
     const Bucket bucket = Bucket::of(duration);
     Ref<Octave>& octave = scope.durations[bucket.octave];
-    if (!octave) {
-      const auto* const made = static_cast<Octave*>(meter_.allocate(sizeof(Octave)));
-      if (made == nullptr) return;
-      octave = memory.ref(made);
-    }
-    ++memory.at(octave)->calls[bucket.index];
+    if (!octave) return add_octave(octave, bucket.index);
+    ++attachment.memory.at(octave)->calls[bucket.index];
+  }
+
+  [[gnu::noinline]] void add_octave(Ref<Octave>& octave, unsigned first_index) {
+    auto* const made = static_cast<Octave*>(meter_.allocate(sizeof(Octave)));
+    if (made == nullptr) return;
+    made->calls[first_index] = 1;
+    octave = attachment.memory.ref(made);
   }
 
   [[gnu::noinline]] void cut_top_short() {
@@ -168,7 +212,7 @@ void note_end_of_process(const uint64_t* slot) {
   process->end_ticks = read_ticks();
 }
 
-[[gnu::noinline]] void run_hook(uint32_t hook, const uint64_t* slot, SavedRegisters& registers) {
+void run_hook(uint32_t hook, const uint64_t* slot, SavedRegisters& registers) {
   if (hook == modules_changed) patch_new_modules();
   if (hook == long_jump) unwind_to(stack_pointer_in(pointer_to<uint64_t>(registers.rdi)), slot);
   // A stub in the slot belongs to a live function that made a tail call.
@@ -181,11 +225,8 @@ void note_end_of_process(const uint64_t* slot) {
   }
 }
 
-}  // namespace
-
-// Returns the stub that is to call the function, or null to go on with the stack as it is.
-extern "C" const char* tally_probe_on_enter(uint32_t probe, const uint64_t* slot,
-                                            SavedRegisters& registers) {
+[[gnu::noinline]] const char* enter_any_call(uint32_t probe, const uint64_t* slot,
+                                             SavedRegisters& registers) {
   if (probe < calibration_probe) {
     run_hook(probe, slot, registers);
     return nullptr;
@@ -193,7 +234,7 @@ extern "C" const char* tally_probe_on_enter(uint32_t probe, const uint64_t* slot
   const bool is_tail_call = is_in_stub(*slot);
   const char* const stub = is_tail_call ? nullptr : stub_for(*slot);
   if ((is_tail_call || stub != nullptr) && probe_thread.claim(slot)) {
-    const bool is_timed = probe_thread.enter(probe, slot, is_tail_call);
+    const bool is_timed = probe_thread.enter(probe, slot, stub);
     probe_thread.release();
     if (is_timed) return stub;
   }
@@ -202,10 +243,23 @@ extern "C" const char* tally_probe_on_enter(uint32_t probe, const uint64_t* slot
   return nullptr;
 }
 
-extern "C" void tally_probe_on_return(const uint64_t* slot) {
+[[gnu::noinline]] void leave_any_call(const uint64_t* slot) {
   if (!probe_thread.is_in_a_call() || !probe_thread.claim(slot)) return;
   probe_thread.leave(slot);
   probe_thread.release();
+}
+
+}  // namespace
+
+// Returns the stub that is to call the function, or null to go on with the stack as it is.
+extern "C" const char* tally_probe_on_enter(uint32_t probe, const uint64_t* slot,
+                                            SavedRegisters& registers) {
+  if (const char* stub = probe_thread.try_to_repeat_call(probe, slot)) return stub;
+  return enter_any_call(probe, slot, registers);
+}
+
+extern "C" void tally_probe_on_return(const uint64_t* slot) {
+  if (!probe_thread.try_to_leave_simply(slot)) leave_any_call(slot);
 }
 
 extern "C" void tally_probe_on_reveal(uint64_t* address) {
