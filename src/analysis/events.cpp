@@ -111,6 +111,16 @@ uint64_t sample_count(const Profile& profile) {
   return profile.samples.size();
 }
 
+uint64_t sample_count(const Profile& profile, size_t event) {
+  const auto samples = profile.find_event("samples");
+  uint64_t count = 0;
+  for (size_t row = 0; samples && row < profile.stack_costs.size(); ++row) {
+    const auto values = profile.stack_costs.values(row);
+    if (event < values.size() && values[event] != 0) count += values[*samples];
+  }
+  return count != 0 ? count : sample_count(profile);
+}
+
 // Wilson's interval, which unlike the normal one does not shrink to nothing at 0% and 100%.
 double sampling_error(double share, uint64_t samples) {
   constexpr double z = 1.96;

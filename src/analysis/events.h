@@ -23,6 +23,9 @@ std::string_view from_valgrind_name(std::string_view name);
 
 // How many samples the sampled events rest on; 0 if that is unknown.
 uint64_t sample_count(const Profile& profile);
+// The same for one event, which some samples may not have measured, as those of waiting threads do
+// not measure CPU time.
+uint64_t sample_count(const Profile& profile, size_t event);
 
 // Half the width of the 95% confidence interval of a share measured by so many samples.
 double sampling_error(double share, uint64_t samples);

@@ -79,7 +79,7 @@ private:
     const auto add = [&](const std::string& line) { label += dot_text(line, 110) + "\\l"; };
     add(fmt::format("Total {}: {} ({})", event_.name, format_cost(total_, event_),
                     describe_accuracy(event_)));
-    const uint64_t samples = sample_count(profile_);
+    const uint64_t samples = sample_count(profile_, options_.event);
     if (event_.kind == Accuracy::sampled && samples > 0) {
       add(fmt::format("Sampling error: at most ±{:.1f}% of the total, at 95% confidence",
                       100 * sampling_error(0.5, samples)));

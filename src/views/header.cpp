@@ -26,7 +26,7 @@ std::string render_totals(const Profile& profile, const std::vector<size_t>& eve
     const Event& event = profile.events[index];
     std::string accuracy = describe_accuracy(event);
     if (event.kind == Accuracy::sampled && event.name != "samples") {
-      const uint64_t samples = sample_count(profile);
+      const uint64_t samples = sample_count(profile, index);
       accuracy += samples > 0 ? fmt::format(" ({})", counted(samples, "sample")) : "";
     }
     table.add_row({{format_cost(totals[index], event), Ink::bold},

@@ -20,7 +20,7 @@ public:
       : profile_(profile),
         options_(options),
         event_(options.main_event()),
-        samples_(sample_count(profile)),
+        samples_(sample_count(profile, event_)),
         latencies_(call_latencies(profile)) {
     for (size_t event = 0; event < profile.events.size(); ++event) {
       self_balances_.emplace_back(profile, event, false);

@@ -79,7 +79,7 @@ private:
     add({has_inclusive ? name + "self" : event_heading(event)},
         [this, &event](uint32_t row) { return cost_cell(costs_.self[row][event_], event); });
     add({"%"}, [this, total](uint32_t row) { return share_cell(costs_.self[row][event_], total); });
-    const uint64_t samples = event.kind == Accuracy::sampled ? sample_count(profile_) : 0;
+    const uint64_t samples = event.kind == Accuracy::sampled ? sample_count(profile_, event_) : 0;
     if (samples > 0) {
       add({"error", false, key_figure}, [this, total, samples](uint32_t row) {
         return error_cell(costs_.self[row][event_], total, samples);

@@ -23,7 +23,8 @@ public:
                                    : startup_frames(profile, FunctionCosts(profile)),
               true),
         total_(tree_.inclusive[0][event_]),
-        samples_(profile.events[event_].kind == Accuracy::sampled ? sample_count(profile) : 0),
+        samples_(profile.events[event_].kind == Accuracy::sampled ? sample_count(profile, event_)
+                                                                  : 0),
         is_shown_(tree_.nodes.size()) {}
 
   std::string render() {

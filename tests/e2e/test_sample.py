@@ -1,5 +1,6 @@
 """tally sample on programs that it starts, with both samplers."""
 
+import os
 import re
 import shutil
 import signal
@@ -133,6 +134,8 @@ def test_wall_shows_where_threads_wait(sampler, flags):
     nap, work = (function(profile, name)["inclusive"] for name in ("nap", "work"))
     assert nap["wall_time"] == pytest.approx(0.2e9, rel=0.25) and nap["cpu_time"] < 0.01e9
     assert work["cpu_time"] == pytest.approx(0.1e9, rel=0.25)
+    summary_of_cpu = tally("report", "-e", "cpu_time", PROFILE).stdout
+    assert int(re.search(r"\((\d+) samples\)", summary_of_cpu)[1]) < 150
     costs = stacks(PROFILE)
     assert share(costs, "_start", "main", "work_and_nap", "nap") == share(costs, "nap")
 
@@ -141,6 +144,12 @@ def test_wall_shows_where_threads_wait(sampler, flags):
 def test_waits_are_not_broken_off(sampler):
     sample("--wall", "-F", 5000, program("busy.c"), "short_waits", 0.15, sampler=sampler)
     assert share(stacks(PROFILE), "short_waits") > 0
+
+
+def test_ptrace_is_not_drawn_to_where_threads_lose_their_cpu():
+    cpu = min(os.sched_getaffinity(0))
+    sample("taskset", "-c", cpu, program("busy.c"), "threads", 0.15, sampler="ptrace")
+    assert share(stacks("-e", "cpu_time", PROFILE), "clock_gettime") < 0.15
 
 
 def test_long_transfers_are_not_cut_short_by_ptrace():

@@ -19,6 +19,7 @@ public:
 
   uint64_t period() const { return period_; }
   uint64_t next() const { return next_; }
+  uint64_t last() const { return next_ - period_; }
 
   // True once for each beat.
   bool is_due() {

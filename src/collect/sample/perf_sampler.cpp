@@ -29,6 +29,7 @@ public:
 
   void run() {
     start();
+    Subject::ask_for_prompt_wakeups();
     std::vector<pollfd> ready;
     for (const auto* buffers : {&events_.sample_buffers(), &events_.change_buffers()}) {
       for (const RingBuffer& buffer : *buffers) ready.push_back({buffer.descriptor(), POLLIN});

@@ -98,6 +98,7 @@ SampleResult sample(const SampleOptions& options) {
   result.status = subject.finish();
 
   std::vector<std::string>& notes = result.profile.runs[run].notes;
+  recorder.summary().used_ptrace = why_ptrace.has_value();
   notes = describe(recorder.summary(), options);
   if (why_ptrace) {
     notes.push_back(fmt::format("sampled with ptrace in place of perf events ({})", *why_ptrace));

@@ -53,6 +53,9 @@ std::vector<std::string> describe(const SamplingSummary& summary, const SampleOp
                       "their next one; raise -F",
                       static_cast<double>(summary.sampled_weight) / 1e6,
                       static_cast<double>(sampled_time) / 1e6));
+  note_if(summary.used_ptrace && samples > 20 &&
+              summary.running_samples * 1'500'000'000 / options.frequency < sampled_time,
+          "tally often had to wait for a CPU, so the time in system calls is uncertain");
   note_if(summary.was_throttled, "the kernel lowered the rate (kernel.perf_event_max_sample_rate)");
   note_if(summary.lost_mappings,
           "records of new processes and libraries were lost, so some frames may be misplaced");

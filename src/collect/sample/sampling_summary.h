@@ -22,6 +22,7 @@ struct SamplingSummary {
   uint64_t unattributed_kernel_time = 0;   // the part of it that could not be sampled
   std::optional<uint64_t> counted_events;  // unless the event is the clock
 
+  bool used_ptrace = false;
   bool lost_mappings = false;
   bool was_throttled = false;
   bool may_miss_threads = false;

@@ -1,6 +1,8 @@
 #include "collect/sample/subject.h"
 
+#include <sched.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -76,6 +78,21 @@ bool Subject::process_has_ended() {
   if (process_ == 0) return false;
   last_status_ = status_of(process_).value_or(last_status_);  // it may be gone by the end
   return has_ended(process_);
+}
+
+void Subject::ask_for_prompt_wakeups() {
+  constexpr uint64_t shortest_slice = 100'000;
+  struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  if (attributes.policy != SCHED_OTHER) return;
+  attributes.slice = shortest_slice;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 double Subject::kernel_share() const {

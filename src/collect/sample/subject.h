@@ -33,6 +33,10 @@ public:
   bool wait_until(uint64_t time, std::vector<pollfd> ready = {});
   bool process_has_ended();
 
+  // Call it in the thread that samples, once the command has started. The shortest time slice lets
+  // it run as soon as it wakes, even on a busy CPU (from Linux 6.12).
+  static void ask_for_prompt_wakeups();
+
   // The part of the process's CPU time since start() that it spent in the kernel.
   double kernel_share() const;
 

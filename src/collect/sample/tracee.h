@@ -28,6 +28,7 @@ public:
 
   bool is_interrupt() const;
   bool is_in_transfer() const;
+  bool is_in_system_call() const { return machine_ && static_cast<long>(machine_->orig_rax) >= 0; }
 
   // Nothing if the thread has been killed.
   std::optional<unwind::Registers> registers() const;

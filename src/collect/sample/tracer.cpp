@@ -13,6 +13,8 @@
 namespace tally {
 namespace {
 
+constexpr uint64_t wakeup_latency = 200'000;  // of tally, when nothing holds it up
+
 bool is_alive(pid_t thread) {
   const auto status = status_of(thread);
   return status && status->state != 'Z';
@@ -51,6 +53,7 @@ void Tracer::attach(pid_t process) {
 }
 
 void Tracer::sample_until_over(Subject& subject) {
+  Subject::ask_for_prompt_wakeups();
   while (handle_news() && subject.wait_until(ticker_.next())) {
     if (ticker_.is_due()) tick();
   }
@@ -95,6 +98,7 @@ void Tracer::forget(pid_t thread) {
 }
 
 void Tracer::tick() {
+  is_tick_late_ = sample_clock() - ticker_.last() > wakeup_latency;
   if (waits_) waits_->tick();
   rota_.visit_next([this](Traced& thread) { busy_.insert(thread.probe.task().thread); });
   std::erase_if(busy_, [this](pid_t thread) {
@@ -109,9 +113,17 @@ bool Tracer::interrupt_if_running(Traced& thread) {
   if (!times || thread.transfer) return false;
   const bool has_run = std::exchange(thread.last_seen, *times) != *times;
   if (!has_run) return false;
-  if (thread.probe.look().is_runnable || thread.probe.is_hidden()) {
+  const ThreadProbe::Look look = thread.probe.look();
+  if (look.asleep_at) {
+    constexpr size_t most_beds = 256;
+    if (thread.beds.size() == most_beds) thread.beds.clear();
+    thread.beds.emplace(look.asleep_at->pc(), look.asleep_at->sp());
+  }
+  if (look.is_runnable || thread.probe.is_hidden()) {
     interrupt_thread(thread.probe.task().thread);
     interrupted_.insert(thread.probe.task().thread);
+
+    thread.was_tick_late = is_tick_late_;
   }
   return true;
 }
@@ -155,7 +167,9 @@ void Tracer::on_stop(pid_t thread, int stop_code) {
   const bool was_interrupted = interrupted_.erase(thread) > 0 && stop.is_interrupt();
   if (const auto registers = stop.registers();
       registers && (was_interrupted || stop.is_in_transfer())) {
-    take_sample(traced, *registers);
+    const bool is_unfair =
+        was_interrupted && stop.is_in_system_call() && was_descheduled(traced, *registers);
+    if (!is_unfair) take_sample(traced, *registers);
   }
   stop.resume(is_ending_);
 }
@@ -168,10 +182,22 @@ void Tracer::on_exec(pid_t process, pid_t former_thread) {
   adopt(process);
 }
 
+// Threads tend to sleep or lose their CPU in system calls, and stay there without using time. Such
+// a place is a fair sample only if it was tally's own wakeup, on time, that took the CPU.
+bool Tracer::was_descheduled(const Traced& thread, const unwind::Registers& registers) {
+  const SchedulerTimes times = thread.probe.times().value_or(thread.last_seen);
+  if (times.turns == thread.last_seen.turns) return false;
+  const uint64_t waited = times.waiting_for_cpu - thread.last_seen.waiting_for_cpu;
+  return thread.was_tick_late || waited > wakeup_latency / 2 ||
+         thread.beds.contains({registers.pc(), registers.sp()});
+}
+
 // The time since the last sample goes to this one, so the total stays true when ticks are missed.
 void Tracer::take_sample(Traced& thread, const unwind::Registers& registers) {
   count_time(thread);
-  if (thread.unsampled_time < ticker_.period() / 4) return;
+  const auto period = static_cast<int64_t>(ticker_.period());
+  if (thread.credit < period / 2 || thread.unsampled_time == 0) return;
+  thread.credit = std::min(thread.credit - period, period);
   const Task task = thread.probe.task();
   if (std::has_single_bit(++thread.samples)) {
     recorder_.processes().renamed(task, name_of_thread(task.thread));
@@ -186,6 +212,7 @@ void Tracer::count_time(Traced& thread) {
   const uint64_t time = thread.last_seen.running - thread.counted_time;
   thread.counted_time += time;
   thread.unsampled_time += time;
+  thread.credit += static_cast<int64_t>(time);
   recorder_.summary().cpu_time += time;
 }
 

@@ -32,6 +32,11 @@ private:
     SchedulerTimes last_seen;
     uint64_t counted_time = 0;  // its running time up to here is in the summary
     uint64_t unsampled_time = 0;
+    int64_t credit =
+        0;  // its running time less a period for each sample, which holds it to the rate
+
+    bool was_tick_late = false;
+    std::set<std::pair<uint64_t, uint64_t>> beds;  // the pc and sp at which it has been seen asleep
     uint64_t samples = 0;
     std::optional<CutTransfer> transfer;
   };
@@ -47,6 +52,7 @@ private:
   void on_exec(pid_t process, pid_t former_thread);
   void take_sample(Traced& thread, const unwind::Registers& registers);
   void count_time(Traced& thread);
+  static bool was_descheduled(const Traced& thread, const unwind::Registers& registers);
 
   Recorder& recorder_;
   Ticker ticker_;
@@ -54,6 +60,7 @@ private:
   std::optional<WaitSampler> waits_;
   pid_t root_ = 0;
   bool is_ending_ = false;
+  bool is_tick_late_ = false;
   Rota<Traced> rota_;
   std::set<pid_t> busy_;         // looked at on every tick, and not only in their turn
   std::set<pid_t> interrupted_;  // and not yet stopped

@@ -74,6 +74,7 @@ Profile read_folded(std::string_view name, std::string_view bytes) {
   std::unordered_map<std::string_view, LocationId> locations;
   bool was_rounded = false;
   for (LineReader lines(name, bytes); const auto line = next_folded_line(lines);) {
+    if (line->find('\r') != std::string_view::npos) lines.fail("lines must end in LF or CRLF");
     const auto parsed = parse_folded_line(*line);
     if (!parsed) lines.fail("expected frames, a space and a count");
     std::vector<LocationId> frames;

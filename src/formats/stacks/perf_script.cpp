@@ -28,6 +28,7 @@ void for_each_perf_sample(std::string_view name, std::string_view bytes, Visit v
   };
   for (LineReader lines(name, bytes); const auto line = lines.next();) {
     if (trim(*line).empty() || is_perf_aside(*line)) continue;
+    if (line->find('\r') != std::string_view::npos) lines.fail("lines must end in LF or CRLF");
     const bool is_indented = line->front() == ' ' || line->front() == '\t';
     if (const auto next = line->front() == '\t' ? std::nullopt : parse_perf_sample(*line)) {
       finish_sample();
