@@ -143,6 +143,14 @@ def test_library_functions_in_a_stripped_program():
     assert "luaL_checkinteger" not in calls_of(profile)
 
 
+def test_calls_agree_with_count():
+    command = ["sqlite3", ":memory:", "create table t(a); insert into t values (1)"]
+    probed = calls_of(probe("-f", "sqlite3*", *command)[1])
+    tally("count", *command)
+    counted = calls_of(report("sqlite3.count.tally"))
+    assert len(probed) > 200 and probed == {name: counted.get(name) for name in probed}
+
+
 def test_modules_limit_the_search(entries):
     result, profile = probe("-q", "-m", "libc.so*", "-f", "printf", "-f", "main", entries)
     assert calls_of(profile) == {"printf": 40}

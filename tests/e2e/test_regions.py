@@ -70,6 +70,15 @@ def test_hardware_counters_per_region(marked):
     assert long / short == pytest.approx(3, rel=0.1)
 
 
+@pytest.mark.parametrize("collector", ["count", "sim"])
+def test_exact_costs_per_region(marked, collector):
+    _, regions = record(collector, marked)
+    assert entries(regions) == NESTED
+    # The inner region and the workers touch 1,500 and 1,600 pages in the same loop.
+    inner, worker = (regions[name]["self"]["instructions"] for name in ("outer/inner", "worker"))
+    assert inner > 1500 * 3 and worker / inner == pytest.approx(16 / 15, rel=0.25)
+
+
 @pytest.mark.parametrize("sampler", ["perf", "ptrace"])
 def test_samples_are_labelled(marked, sampler):
     _, regions = record("sample", "--sampler", sampler, marked, "alternate")

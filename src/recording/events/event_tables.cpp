@@ -60,8 +60,8 @@ constexpr std::string_view without_last_term(std::string_view formula) {
 
 constexpr Preset preset_table[] = {
     {"PAPI_TOT_INS", {"instructions"}, "instructions"},
-    {"PAPI_TOT_CYC", {"cycles"}, "cycles"},
-    {"PAPI_REF_CYC", {"ref-cycles"}, "cycles"},
+    {"PAPI_TOT_CYC", {"cycles"}, "estimated_cycles"},
+    {"PAPI_REF_CYC", {"ref-cycles"}, "estimated_cycles"},
     {"PAPI_STL_ICY", {"stalled-cycles-frontend"}},
     {"PAPI_RES_STL", {"RESOURCE_STALLS:ANY", "stalled-cycles-backend"}},
     {"PAPI_BR_INS", {"branches"}, "conditional_branches"},
@@ -140,7 +140,7 @@ const std::vector<GenericEvent>& generic_events() {
         {"cpu-migrations", software(PERF_COUNT_SW_CPU_MIGRATIONS), "", "migrations"},
         {"alignment-faults", software(PERF_COUNT_SW_ALIGNMENT_FAULTS)},
         {"emulation-faults", software(PERF_COUNT_SW_EMULATION_FAULTS)},
-        {"cycles", hardware(PERF_COUNT_HW_CPU_CYCLES), "cycles", "cpu-cycles"},
+        {"cycles", hardware(PERF_COUNT_HW_CPU_CYCLES), "estimated_cycles", "cpu-cycles"},
         {"instructions", hardware(PERF_COUNT_HW_INSTRUCTIONS), "instructions"},
         {"branches", hardware(PERF_COUNT_HW_BRANCH_INSTRUCTIONS), "conditional_branches",
          "branch-instructions"},
@@ -151,7 +151,7 @@ const std::vector<GenericEvent>& generic_events() {
         {"cache-misses", hardware(PERF_COUNT_HW_CACHE_MISSES),
          "ll_instruction_misses, ll_read_misses, ll_write_misses"},
         {"bus-cycles", hardware(PERF_COUNT_HW_BUS_CYCLES)},
-        {"ref-cycles", hardware(PERF_COUNT_HW_REF_CPU_CYCLES), "cycles"},
+        {"ref-cycles", hardware(PERF_COUNT_HW_REF_CPU_CYCLES), "estimated_cycles"},
         {"stalled-cycles-frontend", hardware(PERF_COUNT_HW_STALLED_CYCLES_FRONTEND), "",
          "idle-cycles-frontend"},
         {"stalled-cycles-backend", hardware(PERF_COUNT_HW_STALLED_CYCLES_BACKEND), "",

@@ -40,28 +40,31 @@ void find_listener() {
   errno = saved_errno;
 }
 
-[[gnu::noinline]] void tell_listener(RegionRequest request, const char* name) {
+int listener() { return __atomic_load_n(&tally_region_listener, __ATOMIC_ACQUIRE); }
+
+[[gnu::noinline]] void tell_any_listener(RegionRequest request, const char* name) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (__atomic_load_n(&tally_region_listener, __ATOMIC_ACQUIRE) == unknown)
-    pthread_once(&once, find_listener);
-  const int listener = __atomic_load_n(&tally_region_listener, __ATOMIC_RELAXED);
+  if (listener() == unknown) pthread_once(&once, find_listener);
   if (name == nullptr) name = "(null)";
-  if (listener == engine) {
+  if (listener() == engine) {
     ask_engine(request, name);
-  } else if (listener == recorder) {
+  } else if (listener() == recorder) {
     (request == RegionRequest::begin ? record_region_begin : record_region_end)(name);
   }
 }
 
-[[gnu::noinline]] void tell_listener(RegionRequest request, const char* text, unsigned length) {
-  tell_listener(request, FortranName(text, length).c_str());
+// The engine counts these instructions too, so it gets the shortest way.
+inline void mark(RegionRequest request, const char* name) {
+  const int found = listener();
+  if (found == engine && name != nullptr) {
+    ask_engine(request, name);
+  } else if (found != nobody) {
+    tell_any_listener(request, name);
+  }
 }
 
-template <typename... Name>
-void mark(RegionRequest request, Name... name) {
-  if (__builtin_expect(__atomic_load_n(&tally_region_listener, __ATOMIC_RELAXED) != nobody, 0)) {
-    tell_listener(request, name...);
-  }
+void mark(RegionRequest request, const char* fortran_text, unsigned length) {
+  if (listener() != nobody) mark(request, FortranName(fortran_text, length).c_str());
 }
 
 }  // namespace
