@@ -11,6 +11,7 @@
 #include "compat/gprof/gprof.h"
 #include "compat/lprof/lprof.h"
 #include "compat/pprof/pprof.h"
+#include "compat/valgrind/valgrind.h"
 
 namespace tally {
 namespace {
@@ -52,6 +53,7 @@ const std::vector<Command>& commands() {
       {"lprof", lprof_main, reading, "List a program's source with each line's count"},
       {"pprof", pprof_main, reading,
        "Show a profile with the flags and output of gperftools' pprof"},
+      {"valgrind", valgrind_main, recording, "Run a program as Callgrind or Cachegrind would"},
   };
   return table;
 }

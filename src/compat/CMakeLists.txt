@@ -1,1 +1,1 @@
-tally_layer(compat tally_analysis tally_formats tally_symbols tally_views)
+tally_layer(compat tally_analysis tally_collect tally_formats tally_symbols tally_views)

@@ -58,6 +58,7 @@ struct EngineSettings {
   bool collects_at_start = true;
   bool either_switch_starts = false;
   bool nested_toggles_invert = false;  // as in Callgrind; otherwise only the outermost counts
+  bool heeds_callgrind_requests = true;
   bool follows_exec = true;
   bool is_repeatable = false;
 

@@ -38,6 +38,7 @@ void switch_instrumentation(Thread& thread, bool is_on) {
 void serve_client_request(Thread& thread) {
   uint64_t words[2];
   if (!read_program(words, thread.registers[x86::rax])) return;
+  if (words[0] >> 16 == callgrind_dump >> 16 && !settings.heeds_callgrind_requests) return;
   char text[1024] = {};
   const auto argument_text = [&] {
     read_program_text(text, sizeof text - 1, words[1]);

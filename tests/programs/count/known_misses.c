@@ -1,0 +1,34 @@
+// Walks whose misses in the default caches are known by construction.
+enum { kLine = 64, kWay = 4096, kSide = 1024 };
+
+_Alignas(kWay) static volatile char bytes[3][1 << 20];
+_Alignas(kWay) static volatile int matrix[2][kSide][kSide];
+
+// 1 MiB, twice: it fits LL but not D1.
+__attribute__((noipa)) void strided(void) {
+  for (int pass = 0; pass < 2; pass++) {
+    for (int i = 0; i < 1 << 20; i += kLine) (void)bytes[0][i];
+  }
+}
+
+// Lines of one set, 1,000 times round.
+static inline void conflict(volatile char* start, int lines) {
+  for (int pass = 0; pass < 1000; pass++) {
+    for (int i = 0; i < lines; i++) (void)start[i * kWay];
+  }
+}
+__attribute__((noipa)) void eight_ways(void) { conflict(bytes[1], 8); }
+__attribute__((noipa)) void nine_ways(void) { conflict(bytes[2], 9); }
+
+__attribute__((noipa)) void by_rows(void) {
+  for (int i = 0; i < kSide * kSide; i++) matrix[0][i / kSide][i % kSide] = i;
+}
+
+__attribute__((noipa)) void by_columns(void) {
+  for (int i = 0; i < kSide * kSide; i++) matrix[1][i % kSide][i / kSide] = i;
+}
+
+int main(void) {
+  strided(), eight_ways(), nine_ways(), by_rows(), by_columns();
+  return 0;
+}
