@@ -156,6 +156,7 @@ void keep_stacks(Profile& profile, const std::vector<bool>& focus,
   for (size_t event = 0; event < profile.events.size(); ++event) {
     if (graph.functions.sources[event] == InclusiveSource::stacks) {
       scale_by_stacks(profile, event, kept);
+      for (size_t row = 0; row < profile.arcs.size(); ++row) profile.arcs.values(row)[event] = 0;
     } else if (scale_by_arcs(profile, event, {ShareEstimator(graph, event), focused, ignored})) {
       profile.events[event].kind = Accuracy::estimated;
       costs_are_estimated = true;

@@ -48,7 +48,11 @@ FunctionCosts::FunctionCosts(const Profile& profile)
   for (size_t function = 0; function < self.rows(); ++function) {
     for (size_t event = 0; event < self.events(); ++event) {
       uint64_t& cost = inclusive[function][event];
-      if (sources[event] == InclusiveSource::stacks) cost = from_stacks[function][event];
+      // Counted arcs stay exact where stacks were folded into their callers.
+      const bool has_exact_arcs =
+          profile.has_call_counts && profile.events[event].kind != Accuracy::sampled;
+      if (sources[event] == InclusiveSource::stacks)
+        cost = std::max(from_stacks[function][event], has_exact_arcs ? cost : 0);
       // Arcs of other tools count recursion repeatedly.
       cost = std::max(std::min(cost, totals[event]), self[function][event]);
     }
