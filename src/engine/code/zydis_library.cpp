@@ -58,7 +58,8 @@ void load_zydis(const char* path, bool can_write_fs_base) {
   has_fs_instructions = can_write_fs_base;
   const auto file = static_cast<int>(system_call(SYS_open, path, O_RDONLY | O_CLOEXEC));
   ElfImage image;
-  if (file < 0 || !image.read(file) || !image.map(file)) die("cannot load ", path);
+  if (file < 0 || !image.read(file) || !image.map(file, next_engine_address(1)))
+    die("cannot load ", path);
   system_call(SYS_close, file);
   const DynamicLinks links(
       image.bias, pointer<Elf64_Dyn>(image.bias + image.find_segment(PT_DYNAMIC)->p_vaddr));

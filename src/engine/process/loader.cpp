@@ -11,6 +11,10 @@
 #include "engine/code/code_map.h"
 #include "engine/process/own_executable.h"
 #include "engine/support/elf_image.h"
+#include "engine/translate/code_store.h"
+
+// The linker defines it.
+extern "C" [[gnu::visibility("hidden")]] const uint8_t engine_end[] asm("_end");
 
 namespace tally::engine {
 namespace {
@@ -18,9 +22,21 @@ namespace {
 char exec_path[recording::longest_path];
 uint64_t stack_end;
 
+// Keeps the order that the kernel would give, since the C library's start-up depends on it: the
+// program below its libraries, and the loader, or a program that has none, where the engine is.
+uint64_t preferred_address(const ElfImage& image) {
+  constexpr uint64_t room_for_libraries = 256 << 20;
+  constexpr uint64_t room_below_stack = 32 << 20;
+  const uint64_t size = image.highest_address() - image.lowest_address();
+  if (image.find_segment(PT_INTERP) != nullptr)
+    return address_of(store.base) - room_for_libraries - size;
+  return size <= room_below_stack ? align_up(address_of(engine_end), page_size) : 0;
+}
+
 ElfImage load_image(int file, const char* path) {
   ElfImage image;
-  if (file < 0 || !image.read(file) || !image.map(file)) die("cannot load ", path);
+  if (file < 0 || !image.read(file)) die("cannot read ", path);
+  if (!image.map(file, preferred_address(image))) die("cannot load ", path);
   for (const Elf64_Phdr& segment : image.segments()) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
     const uint64_t start = align_down(image.bias + segment.p_vaddr, page_size);

@@ -82,7 +82,7 @@ uint64_t ElfImage::highest_address() const {
   return align_up(bias + end, page_size);
 }
 
-bool ElfImage::map(int file) {
+bool ElfImage::map(int file, uint64_t preferred) {
   if (header.e_type == ET_DYN) {
     uint64_t alignment = page_size;
     for (const Elf64_Phdr& segment : segments()) {
@@ -92,7 +92,7 @@ bool ElfImage::map(int file) {
     }
     const uint64_t size = highest_address() - lowest_address() + alignment - page_size;
     const int64_t free_space =
-        system_call(SYS_mmap, 0, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        system_call(SYS_mmap, preferred, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (is_error(free_space)) return false;
     system_call(SYS_munmap, free_space, size);
     bias = align_up(free_space - lowest_address(), alignment);

@@ -16,8 +16,9 @@ struct ElfImage {
 
   // False unless it is a sound 64-bit program or library.
   bool read(int file);
-  // As the kernel does. False if the addresses are taken or memory is short.
-  bool map(int file);
+  // As the kernel does; one that can go anywhere goes to `preferred` if that is free. False if
+  // memory is short.
+  bool map(int file, uint64_t preferred);
 
   // False if it has none.
   bool read_loader_path(int file, std::span<char> path) const;

@@ -52,10 +52,16 @@ uint8_t* map_extent(uint32_t extent, size_t size, void* address) {
   size = align_up(size, page_size);
   void* place = address != nullptr ? address : try_reserve(size);
   if (place == nullptr) return nullptr;
-  if (is_error(
-          system_call(SYS_mremap, shared_session, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, place)) ||
-      is_error(system_call(SYS_remap_file_pages, place, size, 0, extent * (extent_size / page_size),
-                           MAP_NONBLOCK))) {
+  // The kernel counts the new mapping before it has dropped the one in its place.
+  footprint.add(static_cast<int64_t>(size));
+  int64_t result =
+      system_call(SYS_mremap, shared_session, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, place);
+  if (!is_error(result)) {
+    result = system_call(SYS_remap_file_pages, place, size, 0, extent * (extent_size / page_size),
+                         MAP_NONBLOCK);
+  }
+  footprint.add(-static_cast<int64_t>(size));
+  if (is_error(result)) {
     if (address == nullptr) release(place, size);
     return nullptr;
   }
