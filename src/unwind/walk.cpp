@@ -66,11 +66,14 @@ std::optional<Registers> caller_by_rule(Target& target, const FrameRule& frame, 
   return caller;
 }
 
-// The caller, if the word at `slot` is the address after a call.
-std::optional<Registers> caller_returned_to(Target& target, uint64_t slot, Registers registers) {
+// The caller, if the word at `slot` is the address after a call. A runtime may have made up the
+// outermost one.
+std::optional<Registers> caller_returned_to(Target& target, uint64_t slot, Registers registers,
+                                            bool is_outermost = false) {
   const auto address = target.read_stack(slot);
   if (!address || !target.is_code(*address)) return std::nullopt;
-  if (const auto code = target.code_before(*address); code && !ends_with_call(*code)) return {};
+  const auto code = is_outermost ? std::nullopt : target.code_before(*address);
+  if (code && !ends_with_call(*code)) return std::nullopt;
   registers.set(rip, address);
   registers.set(rsp, slot + word_size);
   return registers;
@@ -83,8 +86,9 @@ std::optional<Registers> caller_without_rule(Target& target, const Registers& re
   }
   const auto frame = registers.get(rbp);
   if (!frame || *frame < registers.sp() || *frame % word_size != 0) return std::nullopt;
-  auto caller = caller_returned_to(target, *frame + word_size, {});
-  if (caller) caller->set(rbp, target.read_stack(*frame));
+  const auto outer_frame = target.read_stack(*frame);
+  auto caller = caller_returned_to(target, *frame + word_size, {}, outer_frame == 0);
+  if (caller) caller->set(rbp, outer_frame);
   return caller;
 }
 

@@ -87,7 +87,8 @@ def test_demo_gives_its_table(recorded_demo):
     total = sum(own for own, _ in rows.values())
     assert rows["func2"][0] == rows["func2"][1] and rows["func1"][0] + rows["func2"][0] > total - 3
     assert all(rows[name][1] > total - 2 for name in ["_start", "__libc_start_main", "main"])
-    assert any(re.fullmatch(r"func2 \S+demo.cpp:1[56]", row) for row in table("--lines", *recorded_demo))
+    lines = table("--lines", *recorded_demo)
+    assert any(re.fullmatch(r"func2 \S+demo.cpp:1[56]", row) for row in lines)
     assert table("--files", *recorded_demo)[str(PROGRAMS / "sample/demo.cpp")][0] > total - 3
     assert all(re.match("[0-9a-f]{16} ", row) for row in table("--addresses", *recorded_demo))
 
@@ -110,7 +111,8 @@ def test_listings(recorded_demo):
 def test_pdf_and_svg(recorded_demo):
     with open("graph.pdf", "wb") as pdf:
         subprocess.run([TALLY, "pprof", "--pdf", *recorded_demo], stdout=pdf, check=True)
-    assert {"func1", "func2", "func3", "main"} <= set(run("pdftotext", "graph.pdf", "-").stdout.split())
+    words = run("pdftotext", "graph.pdf", "-").stdout.split()
+    assert {"func1", "func2", "func3", "main"} <= set(words)
     assert "<svg" in pprof("--svg", *recorded_demo)
 
 
@@ -128,7 +130,7 @@ def test_inlined_time_is_its_hosts():
     assert table("--focus=count_down", "out.prof")["two_thirds"] == rows["two_thirds"]
 
 
-@pytest.mark.parametrize("library", ["ours", pytest.param("gperftools'", marks=needs("google-pprof"))])
+@pytest.mark.parametrize("library", ["ours", pytest.param("theirs", marks=needs("google-pprof"))])
 def test_moved_rebuilt_and_missing_binaries(library):
     flags = AGAINST_LIBPROFILER if library == "ours" else ["-lprofiler"]
     run(build("sample/linked.c", "-O2", *flags), "filter")

@@ -104,9 +104,11 @@ def test_threads_keep_their_names(sampler):
 
 @both_samplers
 def test_many_threads(sampler):
-    sample_busy("crowd", 0.003, 150, sampler=sampler)
+    summary = sample_busy("crowd", 0.003, 150, sampler=sampler)
     threads = report("--by", "thread", PROFILE)["threads"]
-    assert len(threads) > 100 and share(stacks(PROFILE), "in_crowd", "work") > 0.7
+    assert share(stacks("-e", "cpu_time", PROFILE), "in_crowd", "work") > 0.7
+    # The ptrace sampler competes with the threads for a CPU, and must own up to what it missed.
+    assert len(threads) > 100 or (sampler == "ptrace" and "samples cover only" in summary)
 
 
 @both_samplers

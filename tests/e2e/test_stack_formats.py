@@ -54,8 +54,10 @@ def cpu_profile(records, word="Q", text=""):
         ("pprof/sample.cpu", "samples", 176, "runtime.mapiternext", 128),
         ("pprof/simple.prof", "cpu_time", 1_500_000_000, "main.alpha", 480_000_000),
         # Eleven samples. The folded file beside it was made by a script that drops the last.
-        ("perf-script/perf-dd-stacks-01.txt", "cpu_time", 111_111_110, "__srcu_read_unlock", 30_303_030),
-        ("perf-script/perf-dd-stacks-01-collapsed-all.txt", "samples", 101_010_100, "__srcu_read_unlock_[k]", 30_303_030),
+        ("perf-script/perf-dd-stacks-01.txt", "cpu_time", 111_111_110,
+         "__srcu_read_unlock", 30_303_030),
+        ("perf-script/perf-dd-stacks-01-collapsed-all.txt", "samples", 101_010_100,
+         "__srcu_read_unlock_[k]", 30_303_030),
         ("perf-script/one-sample.linux-perf.txt", "samples", 1, "beta", 1),
     ],
 )
@@ -80,11 +82,14 @@ def test_perf_script_fields():
         ("[unknown]", "a.so+0x2000", "ns::leaf"): 1,
         ("main",): 1,
     }
-    assert list(stacks("--inlines", "--thread", "Web Content 12", "in")) == [("main", "ns::run", "step")]
+    inlined = stacks("--inlines", "--thread", "Web Content 12", "in")
+    assert list(inlined) == [("main", "ns::run", "step")]
 
 
 @needs("perf")
-@pytest.mark.parametrize("fields", [[], ["-F", "+pid,+srcline", "--header"], ["-F", "comm,tid,event,ip,sym"]])
+@pytest.mark.parametrize(
+    "fields", [[], ["-F", "+pid,+srcline", "--header"], ["-F", "comm,tid,event,ip,sym"]]
+)
 def test_real_perf_script(fields):
     command = ["perf", "record", "-N", "-F", 200, "-e", "cpu-clock:u", "--call-graph", "dwarf"]
     if run(*command, "-o", "perf.data", program("busy.c"), "split", 0.06, status=None).returncode:
@@ -138,7 +143,8 @@ def test_pprof_without_names_is_symbolized(go_pprof):
     busy = program("busy.c")
     run(busy, "work", 0.05, env={**PRELOAD, "CPUPROFILE": "out.prof"})
     run(go_pprof, "-proto", "-symbolize=none", "-output=out.pb.gz", "out.prof")
-    assert function(report("out.pb.gz"), "work")["self"] == function(report("out.prof"), "work")["self"]
+    converted, original = (function(report(path), "work") for path in ("out.pb.gz", "out.prof"))
+    assert converted["self"] == original["self"]
 
 
 def test_stacks_from_arcs_are_said_to_be_estimated():

@@ -184,6 +184,7 @@ private:
     SamplingSummary& summary = recorder_.summary();
     summary.cpu_time = totals.cpu_time;
     summary.lost_samples = std::max(summary.lost_samples, totals.lost_samples);
+    summary.stack_copy = events_.attributes().sample_stack_user;
     summary.may_miss_threads = events_.may_miss_threads();
     if (!event_.is_time()) summary.counted_events = totals.count;
     if (!events_.attributes().exclude_kernel) return;

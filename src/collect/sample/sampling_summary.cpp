@@ -56,6 +56,14 @@ std::vector<std::string> describe(const SamplingSummary& summary, const SampleOp
   note_if(summary.used_ptrace && samples > 20 &&
               summary.running_samples * 1'500'000'000 / options.frequency < sampled_time,
           "tally often had to wait for a CPU, so the time in system calls is uncertain");
+  const bool has_many_cuts =
+      !summary.used_ptrace && summary.cut_stacks * 20 > samples && summary.cut_stacks > 5;
+  note_if(has_many_cuts,
+          fmt::format("cut stacks are deeper than the {} bytes copied, or lack unwind tables; {}",
+                      with_commas(summary.stack_copy),
+                      summary.stack_copy + 8 <= options.stack_copy
+                          ? "a higher 'ulimit -l' allows more"
+                          : "--sampler ptrace reads any depth"));
   note_if(summary.was_throttled, "the kernel lowered the rate (kernel.perf_event_max_sample_rate)");
   note_if(summary.lost_mappings,
           "records of new processes and libraries were lost, so some frames may be misplaced");

@@ -22,6 +22,7 @@ struct SamplingSummary {
   uint64_t unattributed_kernel_time = 0;   // the part of it that could not be sampled
   std::optional<uint64_t> counted_events;  // unless the event is the clock
 
+  uint64_t stack_copy = 0;  // the bytes that the kernel was really asked for
   bool used_ptrace = false;
   bool lost_mappings = false;
   bool was_throttled = false;
