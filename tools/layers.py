@@ -18,7 +18,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "analysis": {"base", "profile"},
     "collect": {"base", "profile", "recording", "symbols", "unwind", "x86"},
     "formats": {"analysis", "base", "profile", "recording", "symbols"},
-    "symbols": {"base", "profile", "unwind"},
+    "symbols": {"base", "profile", "unwind", "x86"},
     "profile": {"base"},
     "base": set(),
     # Inside the user's process, where base/ and its exceptions and allocations have no place.

@@ -17,6 +17,16 @@ struct FunctionLines {
 // By the path of the file and the symbol.
 using FunctionsBySource = std::map<std::pair<std::string_view, std::string_view>, FunctionLines>;
 
+// A counted run also has the lines of system libraries, whose sources nobody has.
+bool is_of_interest(const Profile& profile, const LineCount& row) {
+  if (!row.file || row.line == 0) return false;
+  if (!row.function) return true;
+  const Function& function = profile.functions[row.function];
+  const std::string_view module = path_of(profile, function.module);
+  const bool is_system_library = module.starts_with("/usr/lib") || module.starts_with("/lib");
+  return !is_system_library || (function.file && profile.files[function.file].hash != 0);
+}
+
 std::vector<uint64_t> calls_by_function(const Profile& profile) {
   std::vector<uint64_t> calls(profile.functions.size());
   for (size_t row = 0; row < profile.arcs.size(); ++row) {
@@ -30,7 +40,7 @@ FunctionsBySource lines_by_function(const Profile& profile) {
   std::vector<uint64_t> calls = calls_by_function(profile);
   FunctionsBySource functions;
   for (const LineCount& row : profile.line_counts) {
-    if (!row.function || !row.file || row.line == 0) continue;
+    if (!row.function || !is_of_interest(profile, row)) continue;
     const Function& function = profile.functions[row.function];
     const std::string& symbol = function.symbol.empty() ? function.name : function.symbol;
     const FileId home = function.file ? function.file : row.file;
@@ -53,7 +63,7 @@ size_t executed_lines(const LineExecutions& lines) {
 std::vector<FileCoverage> coverage_of(const Profile& profile) {
   std::map<std::string_view, FileCoverage> files;
   for (const LineCount& row : profile.line_counts) {
-    if (!row.file || row.line == 0) continue;
+    if (!is_of_interest(profile, row)) continue;
     FileCoverage& file = files[path_of(profile, row.file)];
     if (file.lines.empty()) file.source = profile.files[row.file];
     if (!file.module && row.function) file.module = profile.functions[row.function].module;

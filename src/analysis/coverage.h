@@ -32,7 +32,7 @@ struct FileCoverage {
   std::vector<FunctionCoverage> functions;  // that start in the file, in the order of their lines
 };
 
-// In the order of their paths.
+// In the order of their paths. System libraries whose sources are not at hand are left out.
 std::vector<FileCoverage> coverage_of(const Profile& profile);
 
 }  // namespace tally

@@ -22,14 +22,6 @@ std::optional<DirectJump> direct_jump_at(const ElfFile& binary, uint64_t address
   return DirectJump{address + size, address + size + static_cast<uint64_t>(distance)};
 }
 
-// Optimising GCC marks the start of every statement with a row of its own, wherever the statement's
-// instructions went. Many of those rows are empty.
-bool marks_statements(const dwarf::UnitCode& unit) {
-  const auto empty = std::ranges::count_if(
-      unit.rows, [](const dwarf::LineRow& row) { return row.code.start == row.code.end; });
-  return unit.is_from_gcc && static_cast<size_t>(empty) * 10 > unit.rows.size();
-}
-
 class LineCounter {
 public:
   LineCounter(const dwarf::UnitCode& unit, const ElfFile& binary, const InstructionCounts& counts)
@@ -123,7 +115,14 @@ bool is_lambda(const Function& function) {
 
 }  // namespace
 
-InstructionCounts::InstructionCounts(const Profile& profile, ModuleId module, size_t event) {
+bool marks_statements(const dwarf::UnitCode& unit) {
+  const auto empty = std::ranges::count_if(
+      unit.rows, [](const dwarf::LineRow& row) { return row.code.start == row.code.end; });
+  return unit.is_from_gcc && static_cast<size_t>(empty) * 10 > unit.rows.size();
+}
+
+InstructionCounts::InstructionCounts(const Profile& profile, ModuleId module, size_t event)
+    : profile_(profile), module_(module) {
   for (size_t row = 0; row < profile.self_costs.size(); ++row) {
     const LocationId id = profile.self_costs.key(row).location;
     if (!id || profile.locations[id].module != module) continue;
@@ -139,6 +138,19 @@ InstructionCounts::InstructionCounts(const Profile& profile, ModuleId module, si
     }
   }
   counts_.resize(kept);
+}
+
+uint64_t InstructionCounts::falls_through(uint64_t address) const {
+  if (!untaken_) {
+    untaken_.emplace();
+    for (const BranchEdge& edge : profile_.branches) {
+      const Location& from = profile_.locations[edge.from];
+      if (edge.kind == BranchKind::not_taken && from.module == module_)
+        (*untaken_)[from.address] += edge.count;
+    }
+  }
+  const auto found = untaken_->find(address);
+  return found != untaken_->end() ? found->second : 0;
 }
 
 uint64_t InstructionCounts::at(uint64_t address) const {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "symbols/debug_file.h"
+#include "symbols/lines/unoptimised_lines.h"
 #include "symbols/ranges.h"
 #include "symbols/unit_symbolizer.h"
 
@@ -78,10 +79,13 @@ private:
       for (const LocationId id : locations) unit.symbolize(profile_.locations[id]);
       if (!counts_) return;
       std::vector<LinePart> parts = unit.line_parts(ranges_, offset);
-      if (!counted_before_.empty()) {
-        std::erase_if(
-            parts, [&](const LinePart& part) { return counted_before_.contains(part.function); });
-      }
+      const auto is_counted = [&](const LinePart& part) {
+        return counted_before_.contains(part.function);
+      };
+      if (!counted_before_.empty() && std::ranges::any_of(parts, is_counted)) return;
+      if (count_unoptimised_lines(parts, unit.code(), *job_.binary, functions_.map(), *counts_,
+                                  profile_))
+        return;
       count_lines(std::move(parts), unit.code(), *job_.binary, *counts_, profile_.line_counts);
     } catch (const Error& error) {
       complain_(error.what());

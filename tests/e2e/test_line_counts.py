@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, run
+from harness import PROGRAMS, run, tally
 from lprof_tools import (COMPILED, compile_with, count_at, count_files, execute, labels,
                          line_counts, lprof)
 from random_programs import random_fortran_program, random_program
@@ -41,9 +41,9 @@ MANUAL = """\
 """
 
 
-def assert_labels_hold(source):
+def assert_labels_hold(source, *options):
     expected = labels(source)
-    counts = line_counts("-r", source)
+    counts = line_counts("-r", source, *options)
     assert {line: counts.get(line) for line in expected} == expected
 
 
@@ -63,6 +63,26 @@ def test_labelled_counts(source, family):
     assert_labels_hold(source)
     if source.stem == "classes":
         assert_labels_hold(LINES / "classes.h")
+
+
+@pytest.mark.parametrize("source, family", LABELLED)
+def test_labelled_counts_of_an_unmodified_binary(source, family):
+    compile_with("-g", "-w", source, family=family)
+    tally("count", "-o", "run.tally", "--", "./a.out", status=None)
+    assert_labels_hold(source, "-c", "run.tally")
+
+
+def test_listing_and_coverage_of_a_counted_run():
+    Path("main.c").write_text("int main(int n) {\n if (n > 1)\n  return 1;\n return 0;\n}\n")
+    Path("idle.c").write_text("void idle(void) {}\n")
+    compile_with("-g", "-w", "main.c", "idle.c")
+    tally("count", "-o", "run.tally", "--", "./a.out")
+    result = lprof("-c", "run.tally", "-x")
+    assert result.stderr == "" and "[U] [3]" in result.stdout and "SOURCE FILE" not in result.stdout
+    tally("export", "--format", "lcov", "run.tally", "-o", "run.info")
+    summary = run("genhtml", "--branch-coverage", "run.info", "-o", "html").stdout
+    assert re.findall(r"\((\d+ of \d+ \w+)\)", summary) == [
+        "4 of 6 lines", "1 of 2 functions", "1 of 2 branches"]
 
 
 @pytest.mark.parametrize("family, flags", [

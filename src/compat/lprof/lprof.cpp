@@ -49,15 +49,6 @@ SourceText find_listed_source(const Profile& profile, const FileCoverage& file,
   return find_source(file.source, folders);
 }
 
-// A run under `tally count` also knows the lines of libraries whose sources nobody has.
-void drop_foreign_libraries(const Profile& profile, std::vector<FileCoverage>& files) {
-  if (!profile.find_event("instructions")) return;
-  std::erase_if(files, [&](const FileCoverage& file) {
-    const std::string_view module = path_of(profile, file.module);
-    return file.source.hash == 0 && (module.starts_with("/usr/lib") || module.starts_with("/lib"));
-  });
-}
-
 // Returns whether all sources were found.
 bool print_listings(const Profile& profile, const std::vector<FileCoverage>& files,
                     const LprofRequest& request) {
@@ -88,7 +79,6 @@ bool print_listings(const Profile& profile, const std::vector<FileCoverage>& fil
 int report_line_counts(const LprofRequest& request) {
   const Profile profile = load_line_counts(request);
   std::vector<FileCoverage> files = coverage_of(profile);
-  drop_foreign_libraries(profile, files);
   if (files.empty()) {
     fail(
         "no line is counted: compile the sources with 'tally cc -ql', or with -g for 'tally "

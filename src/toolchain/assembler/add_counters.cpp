@@ -9,17 +9,19 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <filesystem>
 #include <iterator>
 
 #include "formats/cnt/unit_table.h"
 #include "recording/cnt_layout.h"
+#include "symbols/lines/first_parts.h"
+#include "symbols/lines/position_repairs.h"
 #include "symbols/source_files.h"
 #include "toolchain/assembler/assembly_unit.h"
 #include "toolchain/assembler/counter_plan.h"
 #include "toolchain/assembler/directives.h"
 #include "toolchain/assembler/line_directives.h"
-#include "toolchain/assembler/position_repairs.h"
 
 namespace tally {
 namespace {
@@ -27,6 +29,11 @@ namespace {
 constexpr std::string_view load_distance =
     "movq __tally_lines_slot(%rip),%r11\nmovq %fs:(%r11),%r11\n";
 constexpr std::string_view add_array = "addq .Ltally_array(%rip),%r11\n";
+
+const char* place_of(const Step& step, const FunctionText& text) {
+  if (step.kind != Step::Kind::mark_before_labels) return text.instructions[step.instruction].start;
+  return std::strchr(text.instructions[step.instruction - 1].start, '\n') + 1;
+}
 
 class CounterWriter {
 public:
@@ -40,17 +47,17 @@ public:
     describe(function, plan);
     auto site = plan.sites.begin();
     for (uint32_t i = 0; i < function.steps.size(); ++i) {
-      const InstructionText& instruction = text.instructions[i];
       const Step& step = function.steps[i];
+      const char* place = place_of(step, text);
       for (; site != plan.sites.end() && site->step == i; ++site, ++table_.counters) {
-        insert_before(instruction, [&] { emit_counter(*site, text, site == plan.sites.begin()); });
+        insert_at(place, [&] { emit_counter(*site, text, site == plan.sites.begin()); });
       }
       if (step.flow == Step::Flow::ret && std::ranges::count(plan.loads_before_return, i) > 0) {
-        insert_before(instruction, [&] { emit_load(false); });
+        insert_at(place, [&] { emit_load(false); });
       }
       // Clang writes many jumps to the next instruction. Dropping them pays for the counters.
       if (step.flow == Step::Flow::jump && step.target == i + 1) {
-        copy_up_to(instruction.start);
+        copy_up_to(place);
         take_line(rest_);
       }
     }
@@ -85,8 +92,8 @@ private:
   }
 
   template <typename Emit>
-  void insert_before(const InstructionText& instruction, Emit emit_code) {
-    copy_up_to(instruction.start);
+  void insert_at(const char* place, Emit emit_code) {
+    copy_up_to(place);
     if (unit_.is_intel_syntax) output_ += ".att_syntax\n";
     emit_code();
     if (unit_.is_intel_syntax) output_ += ".intel_syntax noprefix\n";
@@ -161,7 +168,7 @@ std::string add_counters(std::string_view assembly) {
   AssemblyUnit unit = parse_assembly(assembly);
   if (!unit.is_from_compiler) return std::string(assembly);
   undo_dangling_line_directives(unit);
-  repair_positions(unit);
+  repair_positions(unit.functions, unit.files, unit.is_from_clang);
   const auto parts = first_parts(unit.functions);
   std::unordered_set<std::string_view> returning_base;
   for (size_t f = 0; f < unit.functions.size(); ++f) {

@@ -147,15 +147,8 @@ private:
     if (mnemonic.flow == Step::Flow::indirect_jump) {
       indirect_jumps_.emplace_back(next_place(), taken_labels_.empty() ? "" : taken_labels_.back());
     }
-    if (!mnemonic.target.empty()) unit_.functions.back().callees.push_back(mnemonic.target);
-    add_step({.flow = mnemonic.flow,
-              .is_nop = statement.word == "nop",
-              .is_cut_off = std::exchange(is_after_last_call_, mnemonic.never_returns)},
-             {.start = line.data(),
-              .callee = mnemonic.target,
-              .flags = mnemonic.flags,
-              .is_frame_setup = mnemonic.is_frame_setup,
-              .is_marker = statement.word == "endbr64"});
+    add_step({.flow = mnemonic.flow, .kind = mnemonic.kind, .callee = mnemonic.target},
+             {line.data(), mnemonic.flags, mnemonic.is_frame_setup, statement.word == "endbr64"});
   }
 
   void note_operands(std::string_view operands) {
@@ -168,8 +161,11 @@ private:
   }
 
   void add_step(Step step, const InstructionText& text) {
+    std::vector<Step>& steps = unit_.functions.back().steps;
     step.point = point_;
-    unit_.functions.back().steps.push_back(step);
+    step.instruction = static_cast<uint32_t>(steps.size());
+    step.arrival.never_from_above = !steps.empty() && never_returns(steps.back().callee);
+    steps.push_back(step);
     unit_.texts.back().instructions.push_back(text);
   }
 
@@ -192,10 +188,6 @@ private:
     return unit_.functions[place.function].steps[place.step];
   }
 
-  InstructionText& text_at(const CodePlace& place) {
-    return unit_.texts[place.function].instructions[place.step];
-  }
-
   void link_jumps() {
     for (const auto& [from, label] : jumps_) {
       const CodePlace* to = label.starts_with(".L") ? find_instruction(label) : nullptr;
@@ -203,7 +195,7 @@ private:
       if (to->function == from.function) {
         step_at(from).target = to->step;
       } else {
-        text_at(*to).is_entered_from_afar = true;
+        step_at(*to).arrival.from_afar = true;
       }
     }
   }
@@ -212,16 +204,16 @@ private:
     for (const auto& [table, labels] : tables_) {
       for (const std::string_view label : labels) {
         if (const CodePlace* place = find_instruction(label))
-          text_at(*place).is_table_target = true;
+          step_at(*place).arrival.by_table = true;
       }
     }
     for (const auto* labels : {&taken_labels_, &landing_pads_}) {
       for (const std::string_view label : *labels) {
         const CodePlace* place = find_instruction(label);
         if (place == nullptr) continue;
-        text_at(*place).is_entered_from_afar = true;
-        (labels == &landing_pads_ ? step_at(*place).is_cut_off : text_at(*place).is_table_target) =
-            true;
+        step_at(*place).arrival.from_afar = true;
+        (labels == &landing_pads_ ? step_at(*place).arrival.never_from_above
+                                  : step_at(*place).arrival.by_table) = true;
       }
     }
   }
@@ -235,9 +227,9 @@ private:
         if (to != nullptr && to->function == from.function) jumps.emplace(from.step, to->step);
       }
       if (jumps.contains(from.step)) continue;
-      const auto& instructions = unit_.texts[from.function].instructions;
-      for (uint32_t to = 0; to < instructions.size(); ++to) {
-        if (instructions[to].is_table_target) jumps.emplace(from.step, to);
+      const std::vector<Step>& steps = unit_.functions[from.function].steps;
+      for (uint32_t to = 0; to < steps.size(); ++to) {
+        if (steps[to].arrival.by_table) jumps.emplace(from.step, to);
       }
     }
   }
@@ -251,7 +243,7 @@ private:
         continue;
       }
       if (range.site.line != 0) {
-        unit_.texts[start->function].marks.push_back(
+        unit_.functions[start->function].marks.push_back(
             {start->step, range.site, step_at(*start).inlined_copy});
       }
       for (CodePlace at = *start; at.step < end->second.step; ++at.step) {
@@ -266,7 +258,6 @@ private:
   std::string_view declared_function_;
   std::string_view declared_ifunc_;
   std::string_view data_label_;
-  bool is_after_last_call_ = false;
   bool in_inline_assembly_ = false;
   SourcePoint point_;
   std::pair<Difference, Difference> call_site_;  // the last two entries of an exception table

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "symbols/line_rule.h"
+#include "symbols/lines/steps.h"
 
 namespace tally {
 
@@ -15,25 +15,13 @@ struct InstructionText {
   enum class Flags : uint8_t { untouched, read, overwritten };
 
   const char* start = nullptr;  // of its line
-  std::string_view callee;      // of a direct call
   Flags flags = Flags::untouched;
   bool is_frame_setup = false;  // endbr64, push %rbp or mov %rsp, %rbp
-  bool is_marker = false;       // endbr64, which must stay first at its label
-  bool is_table_target = false;
-  bool is_entered_from_afar = false;  // by an exception, or by a jump from another function
-};
-
-// A place that stands for a line to which the compiler gave no instruction.
-struct LineMark {
-  uint32_t step = 0;  // that follows the mark
-  SourcePoint point;
-  uint32_t inlined_copy = 0;
-  bool is_before_labels = false;  // so that only the step before it leads there
+  bool is_endbr = false;        // it must stay first at its label
 };
 
 struct FunctionText {
-  std::vector<InstructionText> instructions;  // one for each step
-  std::vector<LineMark> marks;
+  std::vector<InstructionText> instructions;  // by Step::instruction
   bool uses_r11 = false;
   bool is_global = false;    // so that the linker may put another in its place
   bool is_resolver = false;  // of an ifunc

@@ -29,8 +29,13 @@ public:
   }
 
 private:
+  // For a mark, the one that follows it.
+  const InstructionText& instruction_of(uint32_t step) const {
+    return instructions_[steps_[step].instruction];
+  }
+
   bool has_unknown_way_in(uint32_t i) const {
-    return i == 0 || instructions_[i].is_table_target || instructions_[i].is_entered_from_afar;
+    return i == 0 || steps_[i].arrival.by_table || steps_[i].arrival.from_afar;
   }
 
   template <typename Visit>
@@ -60,7 +65,7 @@ private:
     // Debuggers and unwinders look for the frame's setup at the very start.
     const bool is_entry = step == 0;
     while (step + 1 < steps_.size() && runs[step + 1] == runs[step] &&
-           (is_entry ? instructions_[step].is_frame_setup : instructions_[step].is_marker)) {
+           (is_entry ? instruction_of(step).is_frame_setup : instruction_of(step).is_endbr)) {
       ++step;
     }
     site_at_[step] = static_cast<uint32_t>(plan_.sites.size());
@@ -71,7 +76,7 @@ private:
   bool are_flags_live(uint32_t step) const {
     constexpr int patience = 1000;
     for (int seen = 0; seen < patience && step < steps_.size(); ++seen) {
-      const InstructionText::Flags flags = instructions_[step].flags;
+      const InstructionText::Flags flags = instruction_of(step).flags;
       if (flags != InstructionText::Flags::untouched) return flags == InstructionText::Flags::read;
       step = steps_[step].flow == Step::Flow::jump ? steps_[step].target : step + 1;
     }
@@ -87,8 +92,8 @@ private:
       is_lost[i] = true;
     };
     for (uint32_t i = 0; i < steps_.size(); ++i) {
-      if (i == 0 || instructions_[i].is_entered_from_afar) lose(i);
-      if (steps_[i].flow == Step::Flow::call && !returning_base.contains(instructions_[i].callee)) {
+      if (i == 0 || steps_[i].arrival.from_afar) lose(i);
+      if (steps_[i].flow == Step::Flow::call && !returning_base.contains(steps_[i].callee)) {
         for_each_successor(i, lose);
       }
     }
@@ -104,7 +109,7 @@ private:
       for_each_successor(i, lose);
       for (uint32_t to = 0; steps_[i].flow == Step::Flow::indirect_jump && to < steps_.size();
            ++to) {
-        if (instructions_[to].is_table_target) lose(to);
+        if (steps_[to].arrival.by_table) lose(to);
       }
     }
   }
@@ -125,7 +130,7 @@ bool can_return_base(const FunctionSteps& function, const FunctionText& text) {
                             ? !function.table_jumps.contains(i)
                             : jumps && step.target == Step::elsewhere;
     // __morestack relies on what follows its call.
-    if (leaves || text.instructions[i].callee == "__morestack") return false;
+    if (leaves || step.callee == "__morestack") return false;
   }
   // A naked function sets up no frame, and returns from inline assembly.
   return text.instructions.front().is_frame_setup && !text.is_global && !text.uses_r11 &&

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "symbols/line_rule.h"
+#include "symbols/lines/steps.h"
 #include "toolchain/assembler/directives.h"
 
 namespace tally {

@@ -65,9 +65,9 @@ void undo_dangling_line_directives(AssemblyUnit& unit) {
     point = {main_file, static_cast<uint32_t>(claim->first + point.line - claim->claimed),
              point.column};
   };
-  for (size_t f = 0; f < unit.functions.size(); ++f) {
-    for (Step& step : unit.functions[f].steps) restore(step.point);
-    for (LineMark& mark : unit.texts[f].marks) restore(mark.point);
+  for (FunctionSteps& function : unit.functions) {
+    for (Step& step : function.steps) restore(step.point);
+    for (LineMark& mark : function.marks) restore(mark.point);
   }
 }
 

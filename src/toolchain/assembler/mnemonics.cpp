@@ -38,11 +38,12 @@ std::string_view direct_target(std::string_view operands) {
   return take_symbol(operands);
 }
 
-bool never_returns(std::string_view callee) {
-  const Words known = {"exit",        "_exit",         "abort",         "longjmp",
-                       "_longjmp",    "siglongjmp",    "__assert_fail", "pthread_exit",
-                       "__cxa_throw", "__cxa_rethrow", "_Unwind_Resume"};
-  return std::ranges::find(known, callee) != known.end();
+Step::Kind kind_of(std::string_view word) {
+  if (word == "nop") return Step::Kind::nop;
+  if (word == "jp") return Step::Kind::parity_branch;
+  const bool compares =
+      is_any(word, {"cmp", "test"}) || word.find("comi") != std::string_view::npos;
+  return compares ? Step::Kind::comparison : Step::Kind::other;
 }
 
 bool sets_up_frame(const Statement& instruction) {
@@ -64,8 +65,7 @@ Mnemonic classify(Statement instruction) {
   const auto& [word, operands] = instruction;
   if (is_any(word, {"ret"})) return {Step::Flow::ret, FlagUse::overwritten};
   if (is_any(word, {"call"})) {
-    const std::string_view callee = direct_target(operands);
-    return {Step::Flow::call, FlagUse::overwritten, false, callee, never_returns(callee)};
+    return {Step::Flow::call, FlagUse::overwritten, false, direct_target(operands)};
   }
   if (is_any(word, {"jmp"})) {
     const std::string_view target = direct_target(operands);
@@ -73,11 +73,12 @@ Mnemonic classify(Statement instruction) {
     return {.flow = Step::Flow::jump, .target = target};
   }
   if (word.starts_with('j') || word == "xbegin") {
-    return {Step::Flow::branch, FlagUse::read, false, direct_target(operands)};
+    return {Step::Flow::branch, FlagUse::read, false, direct_target(operands), kind_of(word)};
   }
   // What follows a trap may never run, as with a call.
   if (is_any(word, {"ud2", "int3", "div", "idiv"})) return {Step::Flow::call};
-  return {.flags = flag_use(word), .is_frame_setup = sets_up_frame(instruction)};
+  return {
+      .flags = flag_use(word), .is_frame_setup = sets_up_frame(instruction), .kind = kind_of(word)};
 }
 
 }  // namespace tally

@@ -12,8 +12,8 @@ struct Mnemonic {
   // "Untouched" is the safe answer for an instruction that writes the flags.
   InstructionText::Flags flags = InstructionText::Flags::untouched;
   bool is_frame_setup = false;
-  std::string_view target;     // of a direct jump or call
-  bool never_returns = false;  // a call of a well-known function
+  std::string_view target;  // of a direct jump or call
+  Step::Kind kind = Step::Kind::other;
 };
 
 // Takes AT&T or Intel syntax.

@@ -32,7 +32,7 @@ even:
 odd:
   steps += 1; //=3
   __asm__ goto("jmp %l0" :::: next); //=3
-  abort(); //=0
+  abort();
 }
 int main(void) {
   const double nan = __builtin_nan("");

@@ -1,4 +1,4 @@
-#include "toolchain/assembler/source_peek.h"
+#include "symbols/lines/source_peek.h"
 
 #include <algorithm>
 #include <cctype>

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "symbols/line_rule.h"
+#include "symbols/lines/steps.h"
 
 namespace tally {
 

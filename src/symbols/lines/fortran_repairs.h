@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "symbols/line_rule.h"
-#include "toolchain/assembler/source_peek.h"
+#include "symbols/lines/source_peek.h"
+#include "symbols/lines/steps.h"
 
 namespace tally {
 

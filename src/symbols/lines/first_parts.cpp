@@ -1,4 +1,4 @@
-#include "symbols/line_rule.h"
+#include "symbols/lines/first_parts.h"
 
 #include <algorithm>
 #include <functional>
@@ -52,7 +52,8 @@ public:
 private:
   template <typename Visit>
   void for_each_successor(uint32_t i, Visit visit) const {
-    if (steps_[i].falls_through() && i + 1 < steps_.size() && !steps_[i + 1].is_cut_off) {
+    if (steps_[i].falls_through() && i + 1 < steps_.size() &&
+        !steps_[i + 1].arrival.never_from_above) {
       visit(i + 1);
     }
     if (steps_[i].target < steps_.size()) visit(steps_[i].target);
@@ -120,7 +121,7 @@ void add_first_part(std::span<const Step> steps, ForwardFlow& flow, StepList lin
 
   // GCC may lead some ways to a `break` through a copy of it, and all through a last one.
   std::erase_if(line, [&](uint32_t i) {
-    const uint32_t next = steps[i].is_nop ? i + 1 : steps[i].target;
+    const uint32_t next = steps[i].kind == Step::Kind::nop ? i + 1 : steps[i].target;
     return steps[i].is_filler() && next < steps.size() && flow.rank(next) > flow.rank(i) &&
            steps[next].point == steps[i].point &&
            steps[next].inlined_copy == steps[i].inlined_copy &&
@@ -185,7 +186,8 @@ bool only_borrows_lines(const FunctionSteps& function) {
     if (function.symbol.starts_with(prefix)) return true;
   }
   if (function.symbol.find("_MOD___") != std::string_view::npos) return true;  // gfortran's own
-  return std::ranges::any_of(function.callees, [&](std::string_view callee) {
+  return std::ranges::any_of(function.steps, [&](const Step& step) {
+    const std::string_view callee = step.callee;
     return callee == "_gfortran_set_args" || is_outer_variant(function.symbol, callee);
   });
 }

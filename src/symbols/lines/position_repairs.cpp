@@ -1,15 +1,13 @@
-#include "toolchain/assembler/position_repairs.h"
+#include "symbols/lines/position_repairs.h"
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 #include <utility>
 
 #include "base/text.h"
-#include "toolchain/assembler/directives.h"
-#include "toolchain/assembler/fortran_repairs.h"
-#include "toolchain/assembler/line_marks.h"
-#include "toolchain/assembler/source_peek.h"
+#include "symbols/lines/fortran_repairs.h"
+#include "symbols/lines/line_marks.h"
+#include "symbols/lines/source_peek.h"
 
 namespace tally {
 namespace {
@@ -24,8 +22,8 @@ bool closes_with_logic(std::string_view text) {
 
 class PositionRepairer {
 public:
-  PositionRepairer(SourcePeek& source, std::vector<Step>& steps, FunctionText& text)
-      : source_(source), steps_(steps), text_(text) {}
+  PositionRepairer(SourcePeek& source, FunctionSteps& function)
+      : source_(source), steps_(function.steps), marks_(function.marks) {}
 
   // Tests in a condition of several lines are placed at an operator, not at what they test.
   void move_tests_to_operands(bool is_from_clang) {
@@ -54,7 +52,7 @@ public:
   // the comparison, and perhaps a nop for the next line that runs at the wrong times.
   void forget_unguarded_lines() {
     for (uint32_t i = 0; i + 1 < steps_.size(); ++i) {
-      if (!is_unused_comparison(i)) continue;
+      if (steps_[i].kind != Step::Kind::comparison || !steps_[i + 1].is_filler()) continue;
       const SourcePoint test = steps_[i].point;
       const Step* next = nullptr;  // on the nearest later line, and no filler if there is a choice
       const auto order = [](const Step& step) {
@@ -89,8 +87,7 @@ public:
   void place_handlers() {
     std::vector<LineMark> handlers;
     for (uint32_t i = 1; i + 1 < steps_.size(); ++i) {
-      if (steps_[i].flow != Step::Flow::call) continue;
-      if (statement(i).operands.find("__cxa_begin_catch") == std::string_view::npos) continue;
+      if (steps_[i].callee != "__cxa_begin_catch") continue;
       const auto body = std::find_if(steps_.begin() + i, steps_.end(), [&](const Step& step) {
         return step.point != steps_[i].point && step.point.line != 0;
       });
@@ -99,7 +96,7 @@ public:
     }
     for (const LineMark& handler : handlers) {
       forget_line(handler.point.file, handler.point.line);
-      text_.marks.push_back(handler);
+      marks_.push_back(handler);
     }
   }
 
@@ -116,7 +113,7 @@ public:
       const std::string_view word = code.substr(0, code.find_first_of(" \t({"));
       if ((word == "for" || word == "while" || (word == "do" && step.target <= i)) &&
           !lines_with_code.contains({step.point.file, step.point.line})) {
-        text_.marks.push_back({step.target, step.point, step.inlined_copy});
+        marks_.push_back({step.target, step.point, step.inlined_copy});
       }
     }
   }
@@ -137,18 +134,6 @@ public:
 
 private:
   void forget(uint32_t i) { steps_[i].point = {}; }
-
-  Statement statement(uint32_t i) const {
-    const char* start = text_.instructions[i].start;
-    return Statement::of({start, std::strcspn(start, "\n")});
-  }
-
-  bool is_unused_comparison(uint32_t i) const {
-    if (text_.instructions[i].flags != InstructionText::Flags::overwritten) return false;
-    const std::string_view word = statement(i).word;
-    return steps_[i + 1].is_filler() && (word.starts_with("cmp") || word.starts_with("test") ||
-                                         word.find("comi") != std::string_view::npos);
-  }
 
   void forget_line(uint32_t file, uint32_t line) {
     for (Step& step : steps_) {
@@ -194,7 +179,7 @@ private:
   void spread_tests(const std::vector<uint32_t>& steps, uint32_t right_line) {
     std::vector<uint32_t> test_ends;
     std::ranges::copy_if(steps, std::back_inserter(test_ends), [&](uint32_t i) {
-      return steps_[i].flow == Step::Flow::branch && statement(i).word != "jp";
+      return steps_[i].flow == Step::Flow::branch && steps_[i].kind != Step::Kind::parity_branch;
     });
     if (test_ends.empty()) return;
     const SourcePoint point = steps_[steps.front()].point;
@@ -220,7 +205,7 @@ private:
       return;
 
     size_t own_jumps = 0;
-    size_t other_jumps = text_.instructions[exit].is_table_target ? 1 : 0;
+    size_t other_jumps = steps_[exit].arrival.by_table ? 1 : 0;
     for (uint32_t i = 0; i < steps_.size(); ++i) {
       const SourcePoint& point = steps_[i].point;
       const bool is_own = point.file == file && first_line <= point.line && point.line < line;
@@ -229,33 +214,33 @@ private:
       if (steps_[i].target == exit) ++(is_own ? own_jumps : other_jumps);
     }
     if (own_jumps > 0 && other_jumps > 0) return;
-    text_.marks.push_back({exit, {file, line, 1}, steps_[branch].inlined_copy, own_jumps == 0});
+    marks_.push_back({exit, {file, line, 1}, steps_[branch].inlined_copy, own_jumps == 0});
   }
 
   SourcePeek& source_;
   std::vector<Step>& steps_;
-  FunctionText& text_;
+  std::vector<LineMark>& marks_;
 };
 
 }  // namespace
 
-void repair_positions(AssemblyUnit& unit) {
-  SourcePeek source(unit.files);
-  for (size_t f = 0; f < unit.functions.size(); ++f) {
-    std::vector<Step>& steps = unit.functions[f].steps;
-    if (steps.empty()) continue;
-    PositionRepairer repairer(source, steps, unit.texts[f]);
-    if (source.is_fortran(steps.front().point.file)) {
-      repair_fortran_positions(source, steps);
+void repair_positions(std::span<FunctionSteps> functions,
+                      const std::map<uint32_t, std::string>& files, bool is_from_clang) {
+  SourcePeek source(files);
+  for (FunctionSteps& function : functions) {
+    if (function.steps.empty()) continue;
+    PositionRepairer repairer(source, function);
+    if (source.is_fortran(function.steps.front().point.file)) {
+      repair_fortran_positions(source, function.steps);
     } else {
-      repairer.move_tests_to_operands(unit.is_from_clang);
+      repairer.move_tests_to_operands(is_from_clang);
       repairer.place_handlers();
-      if (!unit.is_from_clang) repairer.mark_final_breaks();
+      if (!is_from_clang) repairer.mark_final_breaks();
       repairer.forget_code_after_lone_jumps();
     }
-    if (!unit.is_from_clang) repairer.forget_unguarded_lines();
+    if (!is_from_clang) repairer.forget_unguarded_lines();
     repairer.mark_endless_loops();
-    turn_marks_into_steps(unit.functions[f], unit.texts[f]);
+    turn_marks_into_steps(function);
   }
 }
 

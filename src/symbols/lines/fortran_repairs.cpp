@@ -1,4 +1,4 @@
-#include "toolchain/assembler/fortran_repairs.h"
+#include "symbols/lines/fortran_repairs.h"
 
 #include <algorithm>
 #include <cctype>
