@@ -63,6 +63,34 @@ def test_make_project_that_is_already_built(compiler):
     assert Path("prog").read_bytes() == built
 
 
+@pytest.mark.parametrize("compiler, profile", [("gcc", "gcc.afdo"), ("clang", "clang.samples")])
+def test_feedback_from_counting_the_plain_build(compiler, profile):
+    result = pgo("--method", "count", build=f"make CC={compiler} CPPFLAGS=-fno-inline")
+    assert "instrumented" not in result.stderr
+    assert f"tally-pgo/{profile}" in result.stdout.splitlines()[2]
+    assert function(report("tally-pgo"), "main")["calls"] >= 1
+
+
+def test_counting_another_binary():
+    assert_stopped(pgo("--method", "count", train="true", status=2), "another binary")
+
+
+def test_evaluation_compares_both_builds_and_leaves_the_new_one():
+    # Only the build with the profile skips the loop, so the gain is known.
+    source = "int main(void) { for (volatile int i = 0; i < TURNS; i++) {} }\n"
+    Path("loop.c").write_text(source)
+    turns = 'case $CFLAGS in *-fprofile-*) n=0;; *) n=100000000;; esac'
+    build = f"{turns}; cc $CFLAGS -w -DTURNS=$n loop.c -o prog"
+    result = pgo("--evaluate", "./prog && cksum <prog >>log", "--rounds", "4", build=build)
+
+    before, after = re.search(r"instructions +([\d,]+) +([\d,]+)", result.stdout).groups()
+    assert int(before.replace(",", "")) > 300_000_000 > 100 * int(after.replace(",", ""))
+    assert re.search(r"95%: .*4 pairs\)\n(Faster|No gain)", result.stdout)
+    new = run("sh", "-c", "cksum <prog").stdout.strip()
+    order = "".join("B" if line == new else "A" for line in Path("log").read_text().splitlines())
+    assert order == "AABB" + "ABBA" * 2
+
+
 def test_fortran():
     Path("p.f90").write_text("program p\n  print *, command_argument_count()\nend\n")
     pgo(build="gfortran $FFLAGS p.f90 -o prog")

@@ -59,7 +59,7 @@ Profile read_any(std::string_view bytes) {
   if (bytes.starts_with(ELFMAG)) return read_binary(bytes);
   if (bytes.starts_with(section_mark)) {
     file::SectionWriter file;
-    file.add(bytes.substr(section_mark.size()));
+    file.add(std::string(bytes.substr(section_mark.size())));
     return decode_profile("input", file.finish());
   }
   if (const size_t at = bytes.find(pair_mark); is_gcov_notes(bytes) && at != std::string::npos) {

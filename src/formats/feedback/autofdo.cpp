@@ -111,8 +111,11 @@ std::string write_autofdo(const Profile& profile, const ExportOptions& options) 
   // Before GCC 13 a line has one count.
   const DecodeDiscriminator whole_lines = [](uint32_t) { return Discriminator{}; };
   const DecodeDiscriminator as_given = [](uint32_t bits) { return Discriminator{bits & 0xffff}; };
-  return AutofdoWriter(gcc).write(
-      source_counts(profile, targets, gcc < 13 ? whole_lines : as_given));
+  const DecodeDiscriminator decode = gcc < 13 ? whole_lines : as_given;
+  SourceCounts counts = source_counts(profile, targets, decode);
+  // A function that was always inlined needs counts too, in case it is not this time.
+  counts.merge(without_inlining(counts));
+  return AutofdoWriter(gcc).write(counts);
 }
 
 }  // namespace tally

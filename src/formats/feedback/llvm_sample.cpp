@@ -33,20 +33,32 @@ bool is_plain_word(std::string_view symbol) {
          (symbol[0] < '0' || symbol[0] > '9');
 }
 
-void append_llvm_instance(std::string& text, const Instance& instance, size_t depth) {
-  const std::string indent(depth, ' ');
+bool has_discriminators(const SourceCounts& counts) {
+  return std::ranges::any_of(counts, [](const auto& function) {
+    return std::ranges::any_of(function.second.body,
+                               [](const auto& place) { return place.first.discriminator != 0; });
+  });
+}
+
+// Clang numbers the blocks and calls of each line when it uses a profile, but not in a plain
+// build. Without counts under those numbers, it would take hot calls for cold ones.
+void repeat_for_each_block(Instance& instance) {
+  constexpr uint32_t usual_blocks_per_line = 7;
+  for (const auto& [offset, place] : std::map(instance.body)) {
+    for (uint32_t block = 1; block < usual_blocks_per_line; ++block) {
+      instance.body[{offset.lines, block}].count = place.count;
+    }
+  }
+}
+
+void append_llvm_function(std::string& text, const std::string& symbol, const Instance& instance) {
+  text += fmt::format("{}:{}:{}\n", symbol, instance.total(), instance.entries);
   for (const auto& [offset, place] : instance.body) {
-    text += fmt::format("{}{}: {}", indent, offset_text(offset), place.count);
+    text += fmt::format(" {}: {}", offset_text(offset), place.count);
     for (const auto& [callee, calls] : place.callees) {
       if (is_plain_word(callee)) text += fmt::format(" {}:{}", callee, calls);
     }
     text += '\n';
-  }
-  for (const auto& [call, copy] : instance.inlined) {
-    if (!is_plain_word(call.second)) continue;
-    text +=
-        fmt::format("{}{}: {}:{}\n", indent, offset_text(call.first), call.second, copy.total());
-    append_llvm_instance(text, copy, depth + 1);
   }
 }
 
@@ -54,12 +66,15 @@ void append_llvm_instance(std::string& text, const Instance& instance, size_t de
 
 std::string write_llvm_sample(const Profile& profile, const ExportOptions& options) {
   const std::vector<Target> targets = feedback_targets(profile, options.binary);
+  SourceCounts counts = source_counts(profile, targets, decode_clang_discriminator);
+  add_unexecuted_lines(counts, targets, decode_clang_discriminator);
+  // Clang would repeat the plain build's inlining. Left to choose by the counts, it does better.
+  counts = without_inlining(counts);
+  const bool is_plain_build = !has_discriminators(counts);
   std::string text;
-  for (const auto& [symbol, instance] :
-       source_counts(profile, targets, decode_clang_discriminator)) {
-    if (!is_plain_word(symbol)) continue;
-    text += fmt::format("{}:{}:{}\n", symbol, instance.total(), instance.entries);
-    append_llvm_instance(text, instance, 1);
+  for (auto& [symbol, instance] : counts) {
+    if (is_plain_build) repeat_for_each_block(instance);
+    if (is_plain_word(symbol)) append_llvm_function(text, symbol, instance);
   }
   return text;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "formats/feedback/line_rows.h"
 
 namespace tally {
 namespace {
@@ -96,6 +97,30 @@ private:
   std::map<FunctionId, Instance> instances_;
 };
 
+// The count of its first line.
+uint64_t entries_of_copy(const Instance& copy) {
+  std::map<SourceOffset, uint64_t> first;
+  if (!copy.body.empty()) first[copy.body.begin()->first] = copy.body.begin()->second.count;
+  for (const auto& [call, inner] : copy.inlined) {
+    if (!first.empty() && first.begin()->first < call.first) break;
+    first[call.first] = std::max(first[call.first], entries_of_copy(inner));
+  }
+  return first.empty() ? 0 : first.begin()->second;
+}
+
+void add_outlined(SourceCounts& flat, const std::string& symbol, const Instance& instance,
+                  uint64_t entries) {
+  Instance own{entries, instance.body};
+  for (const auto& [call, copy] : instance.inlined) {
+    const uint64_t calls = entries_of_copy(copy);
+    OffsetCount& place = own.body[call.first];
+    place.count = std::max(place.count, calls);
+    if (calls != 0) place.callees[call.second] += calls;
+    add_outlined(flat, call.second, copy, calls);
+  }
+  flat[symbol].add(own);
+}
+
 }  // namespace
 
 uint64_t Instance::total() const {
@@ -129,6 +154,27 @@ SourceCounts source_counts(const Profile& profile, const std::vector<Target>& ta
          profile.modules[targets.front().module].path);
   }
   return counts;
+}
+
+void add_unexecuted_lines(SourceCounts& counts, const std::vector<Target>& targets,
+                          DecodeDiscriminator decode) {
+  const std::vector<Target> only_module = {{ModuleId{0}}};
+  for (const Target& target : targets) {
+    if (!target.binary) continue;
+    const Profile rows = all_line_rows(*target.binary);
+    CountGatherer zeros(rows, only_module, decode);
+    zeros.add_instructions(0);
+    for (const auto& [symbol, instance] : zeros.by_symbol()) {
+      if (const auto ran = counts.find(symbol); ran != counts.end()) ran->second.add(instance);
+    }
+  }
+}
+
+SourceCounts without_inlining(const SourceCounts& counts) {
+  SourceCounts flat;
+  for (const auto& [symbol, instance] : counts)
+    add_outlined(flat, symbol, instance, instance.entries);
+  return flat;
 }
 
 }  // namespace tally

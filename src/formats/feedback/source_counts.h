@@ -44,4 +44,11 @@ using DecodeDiscriminator = Discriminator (*)(uint32_t);
 SourceCounts source_counts(const Profile& profile, const std::vector<Target>& targets,
                            DecodeDiscriminator decode);
 
+// Adds a count of 0 for the rest of each function that ran. Only the binary knows those lines.
+void add_unexecuted_lines(SourceCounts& counts, const std::vector<Target>& targets,
+                          DecodeDiscriminator decode);
+
+// As if nothing had been inlined: each copy becomes a call, and adds to its function's own counts.
+SourceCounts without_inlining(const SourceCounts& counts);
+
 }  // namespace tally

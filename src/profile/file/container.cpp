@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include <bit>
+#include <memory>
 #include <new>
 
 #include "base/reader.h"
@@ -20,13 +21,34 @@ constexpr auto trailer_start = "\x5b\x2a\x4d\x18\x10\0\0\0tallyend"sv;
 constexpr size_t header_size = header_start.size() + sizeof(uint32_t);    // the major version
 constexpr size_t trailer_size = trailer_start.size() + sizeof(uint64_t);  // the size of the file
 
-constexpr int compression_level = 1;
+constexpr int compression_level = -1;
+constexpr size_t most_sections_in_flight = 4;
 constexpr uint64_t base_allowance = uint64_t{1} << 30;
 constexpr uint64_t allowance_per_byte = 1024;
 
 template <typename T>
 void append_raw(std::string& bytes, T value) {
   bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+// A small section is not worth a thread, and where none can be started a large one does without.
+std::launch launch_for(size_t bytes) {
+  constexpr size_t small = size_t{256} << 10;
+  return bytes < small ? std::launch::deferred : std::launch::async | std::launch::deferred;
+}
+
+std::string compressed_section(const std::string& contents) {
+  const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
+                                                                   ZSTD_freeCCtx);
+  if (!context) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, compression_level);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  std::string frame(ZSTD_compressBound(contents.size()), '\0');
+  const size_t size =
+      ZSTD_compress2(context.get(), frame.data(), frame.size(), contents.data(), contents.size());
+  if (ZSTD_isError(size) != 0) fail("cannot compress the profile: {}", ZSTD_getErrorName(size));
+  frame.resize(size);
+  return frame;
 }
 
 void check_header(std::string_view name, std::string_view bytes) {
@@ -62,22 +84,21 @@ bool is_tally_file(std::string_view bytes) {
 
 namespace file {
 
-SectionWriter::SectionWriter() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx), file_(header_start) {
-  if (!context_) throw std::bad_alloc();
-  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, compression_level);
-  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
-  append_raw(file_, major_version);
+SectionWriter::SectionWriter() : file_(header_start) { append_raw(file_, major_version); }
+
+void SectionWriter::add(std::string contents) {
+  if (compressing_.size() == most_sections_in_flight) append_oldest();
+  const std::launch launch = launch_for(contents.size());
+  compressing_.push_back(std::async(launch, compressed_section, std::move(contents)));
 }
 
-void SectionWriter::add(std::string_view contents) {
-  compressed_.resize(std::max(compressed_.size(), ZSTD_compressBound(contents.size())));
-  const size_t size = ZSTD_compress2(context_.get(), compressed_.data(), compressed_.size(),
-                                     contents.data(), contents.size());
-  if (ZSTD_isError(size) != 0) fail("cannot compress the profile: {}", ZSTD_getErrorName(size));
-  file_.append(compressed_, 0, size);
+void SectionWriter::append_oldest() {
+  file_ += compressing_.front().get();
+  compressing_.pop_front();
 }
 
 std::string SectionWriter::finish() {
+  while (!compressing_.empty()) append_oldest();
   const uint64_t size = file_.size() + trailer_size;
   file_ += trailer_start;
   append_raw(file_, size);
@@ -85,31 +106,39 @@ std::string SectionWriter::finish() {
 }
 
 SectionReader::SectionReader(std::string_view name, std::string_view bytes)
-    : context_(ZSTD_createDCtx(), ZSTD_freeDCtx),
-      name_(name),
-      allowance_(base_allowance + allowance_per_byte * bytes.size()) {
-  if (!context_) throw std::bad_alloc();
+    : name_(name), allowance_(base_allowance + allowance_per_byte * bytes.size()) {
   check_header(name, bytes);
   check_trailer(name, bytes);
   sections_ = bytes.substr(header_size, bytes.size() - header_size - trailer_size);
 }
 
-std::optional<std::string_view> SectionReader::next() {
-  if (sections_.empty()) return std::nullopt;
+std::optional<std::string> SectionReader::next() {
+  while (!sections_.empty() && decompressing_.size() < most_sections_in_flight) {
+    start_decompressing();
+  }
+  if (decompressing_.empty()) return std::nullopt;
+  std::string contents = decompressing_.front().get();
+  decompressing_.pop_front();
+  return contents;
+}
+
+void SectionReader::start_decompressing() {
   const size_t stored = ZSTD_findFrameCompressedSize(sections_.data(), sections_.size());
   const uint64_t size = ZSTD_getFrameContentSize(sections_.data(), sections_.size());
   if (ZSTD_isError(stored) != 0 || size >= ZSTD_CONTENTSIZE_ERROR) {
     corrupt("a section's header is damaged");
   }
   charge(size, 1);
-  contents_.resize(std::max<size_t>(contents_.size(), size));
-  const size_t result =
-      ZSTD_decompressDCtx(context_.get(), contents_.data(), size, sections_.data(), stored);
-  if (ZSTD_isError(result) != 0) {
-    corrupt(fmt::format("a section is damaged ({})", ZSTD_getErrorName(result)));
-  }
+  decompressing_.push_back(
+      std::async(launch_for(size), [this, size, frame = sections_.substr(0, stored)] {
+        std::string contents(size, '\0');
+        const size_t result = ZSTD_decompress(contents.data(), size, frame.data(), frame.size());
+        if (ZSTD_isError(result) != 0) {
+          corrupt(fmt::format("a section is damaged ({})", ZSTD_getErrorName(result)));
+        }
+        return contents;
+      }));
   sections_.remove_prefix(stored);
-  return std::string_view(contents_.data(), result);
 }
 
 void SectionReader::charge(uint64_t items, uint64_t bytes_each) {

@@ -4,28 +4,29 @@
 // the first and last skippable, so `zstd -d` turns a file into its sections' contents.
 
 #include <cstdint>
-#include <memory>
+#include <deque>
+#include <future>
 #include <optional>
 #include <string>
 #include <string_view>
-
-struct ZSTD_CCtx_s;
-struct ZSTD_DCtx_s;
 
 namespace tally::file {
 
 // Raised only by a change that an older reader would misread.
 constexpr uint32_t major_version = 1;
 
+// Both classes run zstd on other threads, while their caller works on the next or last section.
+
 class SectionWriter {
 public:
   SectionWriter();
-  void add(std::string_view contents);
+  void add(std::string contents);
   std::string finish();
 
 private:
-  std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> context_;
-  std::string compressed_;
+  void append_oldest();
+
+  std::deque<std::future<std::string>> compressing_;
   std::string file_;
 };
 
@@ -34,19 +35,20 @@ class SectionReader {
 public:
   SectionReader(std::string_view name, std::string_view bytes);
 
-  // The next section's contents, valid until the next call.
-  std::optional<std::string_view> next();
+  // The next section's contents.
+  std::optional<std::string> next();
 
   // Counts memory against what a file of this size may expand to, or throws.
   void charge(uint64_t items, uint64_t bytes_each);
   [[noreturn]] void corrupt(std::string_view why) const;
 
 private:
-  std::unique_ptr<ZSTD_DCtx_s, size_t (*)(ZSTD_DCtx_s*)> context_;
+  void start_decompressing();
+
   std::string_view name_;
-  std::string_view sections_;
-  std::string contents_;
+  std::string_view sections_;  // those not yet started
   uint64_t allowance_;
+  std::deque<std::future<std::string>> decompressing_;
 };
 
 }  // namespace tally::file

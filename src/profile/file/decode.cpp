@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include <protozero/pbf_reader.hpp>
 
 #include "profile/file/container.h"
@@ -12,6 +14,16 @@ namespace {
 using protozero::data_view;
 using protozero::pbf_reader;
 using protozero::pbf_wire_type;
+
+// Faulting in a large table by small pages takes longer than decoding it.
+template <typename T>
+void prefer_huge_pages(T* rows, size_t count) {
+  constexpr size_t huge_page = size_t{2} << 20;
+  void* start = rows;
+  size_t size = count * sizeof(T);
+  if (std::align(huge_page, huge_page, start, size) == nullptr) return;
+  madvise(start, size / huge_page * huge_page, MADV_HUGEPAGE);
+}
 
 class Decoder {
 public:
@@ -75,8 +87,10 @@ private:
   void read_chunk(data_view chunk, Rows& table) {
     const ChunkHeader header = read_header(chunk);
     const size_t first = table.size();
-    table.reserve(charge_rows(header, first, sizeof *table.begin()));
+    const size_t room = charge_rows(header, first, sizeof *table.begin());
+    table.reserve(room);
     table.resize(first + header.rows);
+    prefer_huge_pages(std::to_address(table.begin()), room);
     read_columns(chunk, std::span(table.begin() + first, header.rows));
   }
 
@@ -87,8 +101,11 @@ private:
     const size_t width = header.width;
     if (header.rows == 0) return;
     if (first > 0 && width != table.width()) file_.corrupt("a table's chunks differ in width");
-    table.reserve(charge_rows(header, first, sizeof(Key) + width * sizeof(uint64_t)), width);
+    const size_t room = charge_rows(header, first, sizeof(Key) + width * sizeof(uint64_t));
+    table.reserve(room, width);
     table.resize(first + header.rows, width);
+    prefer_huge_pages(&table.key(0), room);
+    prefer_huge_pages(table.values(0).data(), room * width);
     read_columns(chunk, std::span(&table.key(first), header.rows));
 
     uint64_t* column = table.values(first).data();

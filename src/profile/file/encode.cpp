@@ -12,7 +12,7 @@ using protozero::pbf_writer;
 
 // A chunk's rows stay in the CPU's cache while its columns are written or read in turn.
 constexpr size_t rows_per_chunk = 8192;
-constexpr size_t bytes_per_section = size_t{256} << 10;
+constexpr size_t bytes_per_section = size_t{512} << 10;
 
 class Encoder {
 public:

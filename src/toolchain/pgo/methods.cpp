@@ -130,13 +130,16 @@ std::string train_by_counting(const Training& training, const Products& plain) {
   const Profile profile = load_profiles(profiles, {.merge = {.force = true}});
   check_ran_build(profile, plain);
   if (training.uses_clang) {
-    const std::string path = training.folder + "/clang.prof";
+    const std::string path = training.folder + "/clang.samples";
     write_file(path, write_llvm_sample(profile, {}));
     return fmt::format("{} -fprofile-sample-use={}", counting_flags, path);
   }
   const std::string path = training.folder + "/gcc.afdo";
   write_file(path, write_autofdo(profile, {}));
-  return fmt::format("{} -fauto-profile={}", counting_flags, path);
+  // At -O2 GCC makes little of such a profile; at -O3 it gains more than from either alone.
+  const bool is_at_o2 =
+      training.project.variables("").at("CFLAGS").find("-O2") != std::string::npos;
+  return fmt::format("{}{} -fauto-profile={}", is_at_o2 ? "-O3 " : "", counting_flags, path);
 }
 
 }  // namespace tally::pgo

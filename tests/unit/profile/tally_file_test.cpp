@@ -23,7 +23,7 @@ std::string error_of(std::string_view bytes) {
 
 std::string file_of(std::string_view message) {
   file::SectionWriter writer;
-  writer.add(message);
+  writer.add(std::string(message));
   return writer.finish();
 }
 
