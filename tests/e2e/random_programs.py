@@ -124,7 +124,8 @@ class Generator:
         for self.function in range(functions):
             self.returns = self.random.choice(["", " x"])
             inline = self.random.choice(["", "", "inline __attribute__((always_inline)) "])
-            text += f"static {inline if self.is_cxx else ''}{'int' if self.returns else 'void'} f{self.function}(int x)\n"
+            text += f"static {inline if self.is_cxx else ''}"
+            text += f"{'int' if self.returns else 'void'} f{self.function}(int x)\n"
             text += f"{{ $\n$double d = x;\n{{\n{self.block(4, [])}\n}}\n"
             text += f"done:\n$g++;\n{'$return g;' if self.returns else ''}\n}}\n"
         calls = "".join(f"$f{n}(roll(4));\n" for n in range(functions))

@@ -185,6 +185,6 @@ def test_fork_prefix_and_exec():
 
 
 def test_arguments_survive_the_counting():
-    compile_with("-pg", COMPILED.parent / "lines" / "registers.c")
+    compile_with("-pg", "-ql", COMPILED.parent / "lines" / "registers.c")
     run("./a.out")
     assert calls(ours())["sum"] == 1

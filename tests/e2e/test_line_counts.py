@@ -86,7 +86,8 @@ def test_listing_and_coverage_of_a_counted_run():
 
 
 @pytest.mark.parametrize("family, flags", [
-    ("gcc", "-O3 -flto -g3"), ("gcc", "-pipe -g0 -fPIC"), ("gcc", "-static -fcf-protection"),
+    ("gcc", "-O3 -flto -g3"), ("gcc", "-pipe -g0 -fPIC -ffile-prefix-map=/=/x/"),
+    ("gcc", "-static -fcf-protection"),
     ("gcc", "-masm=intel -no-pie -fno-pie"), ("gcc", "-static-pie -fomit-frame-pointer"),
     ("gcc", "-ffunction-sections -fdata-sections -Wl,--gc-sections -fuse-ld=gold"),
     ("gcc", "-gdwarf-5 -gsplit-dwarf -pg"), ("gcc", "-fsanitize=undefined -fstack-protector-all"),

@@ -84,7 +84,7 @@ int report_line_counts(const LprofRequest& request) {
         "no line is counted: compile the sources with 'tally cc -ql', or with -g for 'tally "
         "count'");
   }
-  std::ranges::stable_partition(files, std::not_fn(is_system_source));
+  std::stable_partition(files.begin(), files.end(), std::not_fn(is_system_source));
   if (!request.sources.empty()) files = named_files(files, request.sources);
   const bool is_complete = !request.lists || print_listings(profile, files, request);
   if (request.summarises) write_output("-", (request.lists ? "\n" : "") + lprof_summary(files));

@@ -45,7 +45,10 @@ private:
     const bool is_compilers = statement.word == ".loc" || statement.word == ".file" ||
                               (statement.is_label() && statement.word.starts_with(".L"));
     if (in_inline_assembly_ && !is_compilers) return note_operands(line);
-    if (statement.is_label()) return read_label(statement.label());
+    if (statement.is_label()) {
+      read_label(statement.label());
+      return read_line(statement.operands);  // GCC's call of mcount shares a label's line
+    }
     if (statement.word.front() == '.') return read_directive(statement);
     if (in_function()) read_instruction(statement, line);
   }

@@ -61,6 +61,12 @@ void refuse_other_targets(const CompilerRequest& request) {
 void prepare_line_counts(CompilerRequest& request, bool for_clang) {
   // Dropping these, rather than adding -fno-lto, leaves other files' bytecode linkable.
   std::erase_if(request.words, [](const std::string& word) { return word.starts_with("-flto"); });
+  // The line table must name the sources where they are.
+  for (std::string& word : request.words) {
+    if (word.starts_with("-ffile-prefix-map=")) word.replace(0, 6, "-fmacro");
+  }
+  std::erase_if(request.words,
+                [](const auto& word) { return word.starts_with("-fdebug-prefix-map="); });
   const std::filesystem::path assembler = installed_path("libexec/tally/ql/as");
   request.words.insert(request.words.begin(), "-B" + assembler.parent_path().string() + "/");
   append_words(request.words, {"-O0", "-U_FORTIFY_SOURCE", "-fident", "-gdwarf-4", "-gcolumn-info",
