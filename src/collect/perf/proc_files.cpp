@@ -50,7 +50,8 @@ std::vector<pid_t> threads_of(pid_t process) {
 }
 
 std::vector<std::string> command_of(pid_t process) {
-  std::string words = read_kernel_file(fmt::format("/proc/{}/cmdline", process)).value_or("");
+  std::string words =
+      read_kernel_file(fmt::format("/proc/{}/cmdline", live_thread_of(process))).value_or("");
   if (words.empty()) return {};
   if (words.back() == '\0') words.pop_back();
   const auto parts = split(words, '\0');

@@ -41,6 +41,7 @@ public:
     }
     const SamplingEvents::Totals totals = events_.stop();
     drain();
+    if (waits_) waits_->finish();
     summarize(totals);
   }
 

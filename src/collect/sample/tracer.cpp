@@ -58,6 +58,7 @@ void Tracer::sample_until_over(Subject& subject) {
     if (ticker_.is_due()) tick();
   }
   wind_down();
+  if (waits_) waits_->finish();
   for (auto& [id, thread] : rota_.threads()) count_time(thread);
 }
 

@@ -16,6 +16,10 @@ void WaitSampler::tick() {
   rota_.visit_next([this](Watched& thread) { look_at(thread); });
 }
 
+void WaitSampler::finish() {
+  for (auto& [id, thread] : rota_.threads()) look_at(thread);
+}
+
 void WaitSampler::look_at(Watched& thread) {
   const Task task = thread.probe.task();
   const auto times = thread.probe.times();

@@ -22,6 +22,8 @@ public:
   void forget(pid_t thread) { rota_.threads().erase(thread); }
   // Call it once a period.
   void tick();
+  // Gives every thread a last look, whether or not it is its turn.
+  void finish();
 
 private:
   struct Watched {
