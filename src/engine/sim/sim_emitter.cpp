@@ -132,9 +132,10 @@ void SimEmitter::emit_address(const PlacedInstruction& instruction, Access acces
 void SimEmitter::emit_miss_site(const Check& check) {
   Assembler& cold = store.cold;
   constexpr int lea_and_jump = 12;
-  const uint8_t* site = cold.position() + lea_and_jump;
+  const uint8_t* site = pointer(align_up(address_of(cold.position()) + lea_and_jump, alignof(MissSite)));
   cold.lea(scratch_b, near_code(site));
   cold.jmp(store.routines.cache_miss[check.event != i1_misses ? 1 : 0]);
+  while (cold.position() != site) cold.raw(0xcc);
   cold.put(MissSite{static_cast<int32_t>(a_.position() - site), check.misses, check.size,
                     check.stamp, check.event});
 }

@@ -105,11 +105,11 @@ private:
     emit_spill_rax_and_flags(a_);
     a_.mov(place::rcx, rcx);
     a_.mov_constant(rcx, block_->start);
-    const int64_t part = size >= 4 ? 4 : 1;
-    for (int64_t done = 0; done < size; done += part) {
-      const int64_t from = std::min(done, size - part);
-      a_.encode(part == 4 ? 0x81 : 0x80, static_cast<uint8_t>(Alu::cmp), at(rcx, from), dword);
-      a_.copy(bytes + from, part);
+    // In aligned pieces, since the program may have switched alignment checks on.
+    for (int64_t done = 0, part = 0; done < size; done += part) {
+      part = (block_->start + done) % 4 == 0 && size - done >= 4 ? 4 : 1;
+      a_.encode(part == 4 ? 0x81 : 0x80, static_cast<uint8_t>(Alu::cmp), at(rcx, done), dword);
+      a_.copy(bytes + done, part);
       a_.jump_if(Condition::not_equal, store.at(store.exits[exit].stub));
     }
     a_.mov(rcx, place::rcx);
