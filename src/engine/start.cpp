@@ -102,7 +102,7 @@ int open_launched_program(Thread& thread, const char* path, const InitialStack& 
   const EngineLock lock;
   load_zydis(session().decoder_path, (stack.value(AT_HWCAP2) & HWCAP2_FSGSBASE) != 0);
   start_call_graph();
-  start_cache_model();
+  start_cache_model(thread);
   start_code_cache();
   if (settings.is_repeatable) make_start_repeatable(thread, stack);
   load_program(thread, file, path, stack);

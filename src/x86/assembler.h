@@ -13,7 +13,7 @@ enum Width : uint8_t { dword, qword };
 enum class Alu : uint8_t {
   add = 0,
   or_ = 1,
-  adc = 2,
+
   sbb = 3,
   and_ = 4,
   sub = 5,

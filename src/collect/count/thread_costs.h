@@ -48,7 +48,7 @@ void consolidate(CostTable<Key>& table) {
   if (std::ranges::adjacent_find(table.keys(), std::greater_equal()) == table.keys().end()) return;
   std::vector<std::pair<Key, uint32_t>> order(table.size());
   for (uint32_t row = 0; row < table.size(); ++row) order[row] = {table.key(row), row};
-  std::ranges::sort(order, {}, &std::pair<Key, uint32_t>::first);
+  std::ranges::stable_sort(order, {}, &std::pair<Key, uint32_t>::first);
   CostTable<Key> result;
   result.reserve(table.size(), table.width());
   for (const auto& [key, row] : order) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 namespace tally::engine {
 
@@ -13,14 +14,16 @@ FirstLevelShape i1_shape, d1_shape;
 
 namespace {
 
-// Enough that two busy lines seldom share an entry.
-constexpr uint32_t fewest_residents = 4096;
-constexpr int32_t ways_after_residents = thread_area::first_level_cache_size / 2;
+// Enough that a new line seldom finds its entry taken.
+constexpr uint32_t fewest_residents = 8192;
 
-struct Way {
-  uint64_t line;  // its address; 0 if the way is empty
-  int64_t stamp;  // out of date while the line is in the resident table
-};
+// A first-level cache's memory: the resident table, as many spare entries as it has lines, and for
+// each way the offset of the entry that holds its line, from `empty_way`. That one's stamp stays
+// below all others.
+constexpr int32_t megabyte = 1 << 20;
+constexpr int32_t spare_entries = 2 * megabyte;
+constexpr int32_t empty_way = megabyte;
+constexpr int32_t way_offsets = empty_way + sizeof(Resident);
 
 struct {
   uint32_t line_log2, set_mask, ways;
@@ -48,99 +51,146 @@ public:
     return missed;
   }
 
+  // The common miss: within one line, whose entry is free. A line that was displaced is older than
+  // the one in its entry, and so leaves the cache first; a free entry thus proves a miss.
+  bool try_plain_miss(uint64_t address, uint64_t size, int64_t stamp) const {
+    const uint64_t line = align_down(address, shape_.line_size());
+    if (address + size > line + shape_.line_size() || resident(line).tag != 0) return false;
+    fill(oldest_way(set_of(line)), line, stamp);
+    return true;
+  }
+
 private:
   Resident& resident(uint64_t line) const {
     return thread_.at<Resident>(shape_.resident_offset(line));
   }
-  uint64_t tag(uint64_t line) const { return line >> shape_.tag_shift; }
-  Way* set_of(uint64_t line) const {
-    return &thread_.at<Way>(shape_.offset + ways_after_residents) +
-           (line >> shape_.line_log2 & shape_.set_mask) * shape_.ways;
+  Resident& entry_of(int32_t way) const {
+    return thread_.at<Resident>(int64_t{shape_.offset} + empty_way + way);
+  }
+  int32_t way_for(const Resident& entry) const {
+    return static_cast<int32_t>(address_of(&entry) - address_of(&entry_of(0)));
+  }
+  int32_t* all_ways() const { return &thread_.at<int32_t>(shape_.offset + way_offsets); }
+  std::span<int32_t> set_of(uint64_t line) const {
+    return {all_ways() + (line >> shape_.line_log2 & shape_.set_mask) * shape_.ways, shape_.ways};
   }
 
   void age_set(uint64_t line) const {
-    for (Way *way = set_of(line), *end = way + shape_.ways; way != end; ++way) {
-      if (Resident& entry = resident(way->line); entry.tag == tag(way->line)) --entry.stamp;
-      --way->stamp;
+    for (const int32_t way : set_of(line)) --entry_of(way).stamp;
+  }
+
+  // Without a branch, since the outcome is as good as random.
+  int32_t* oldest_way(std::span<int32_t> set) const {
+    int32_t* oldest = set.data();
+    int64_t lowest = INT64_MAX;
+    for (int32_t& way : set) {
+      asm("cmp %2, %0; cmovg %2, %0; cmovg %3, %1"
+          : "+&r"(lowest), "+&r"(oldest)
+          : "r"(entry_of(way).stamp), "r"(&way)
+          : "cc");
     }
+    return oldest;
+  }
+
+  // Moves the entry's line to a spare entry. Returns the way of `line`, if that is in one.
+  int32_t* displace(Resident& entry, uint64_t line) const {
+    int32_t* found = nullptr;
+    for (int32_t& way : set_of(line)) {
+      Resident& spare = (&thread_.at<Resident>(shape_.offset + spare_entries))[&way - all_ways()];
+      if (way == way_for(entry)) {
+        // The bits that a tag leaves out are the same for all the lines of an entry.
+        spare = {entry.tag << shape_.tag_shift | (line & ((uint64_t{1} << shape_.tag_shift) - 1)),
+                 entry.stamp};
+        way = way_for(spare);
+      } else if (way == way_for(spare) && spare.tag == line) {
+        found = &way;
+      }
+    }
+    return found;
   }
 
   bool touch(uint64_t line, int64_t stamp) const {
     Resident& entry = resident(line);
-    const bool missed = entry.tag != tag(line) && fill(line);
-    entry = {tag(line), stamp};
-    return missed;
+    if (entry.tag == tag(line)) {
+      entry.stamp = stamp;
+      return false;
+    }
+    int32_t* present = entry.tag != 0 ? displace(entry, line) : nullptr;
+    fill(present != nullptr ? present : oldest_way(set_of(line)), line, stamp);
+    return present == nullptr;
   }
 
-  // Also brings the set's stamps up to date, since the line may displace another from the table.
-  bool fill(uint64_t line) const {
-    Way* victim = nullptr;
-    int64_t oldest = INT64_MAX;
-    bool is_present = false;
-    for (Way *way = set_of(line), *end = way + shape_.ways; way != end; ++way) {
-      const Resident& entry = resident(way->line);
-      int64_t stamp = entry.tag == tag(way->line) ? entry.stamp : way->stamp;
-      way->stamp = stamp;
-      stamp = way->line != 0 ? stamp : INT64_MIN;
-      is_present |= way->line == line;
-      victim = stamp < oldest ? way : victim;
-      oldest = std::min(stamp, oldest);
-    }
-    if (is_present) return false;
-    if (Resident& entry = resident(victim->line); entry.tag == tag(victim->line)) entry.tag = 0;
-    victim->line = line;
-    return true;
+  uint64_t tag(uint64_t line) const { return line >> shape_.tag_shift; }
+
+  void fill(int32_t* way, uint64_t line, int64_t stamp) const {
+    entry_of(*way).tag = 0;
+    Resident& entry = resident(line);
+    entry = {tag(line), stamp};
+    *way = way_for(entry);
   }
 
   Thread& thread_;
-  const FirstLevelShape shape_;
+  const FirstLevelShape& shape_;
 };
+
+uint64_t* last_level_set(Thread& thread, uint64_t line) {
+  return &thread.at<uint64_t>(thread_area::ll) + (line & ll_shape.set_mask) * ll_shape.ways;
+}
 
 // Each set is in order of use.
 bool misses_last_level(Thread& thread, uint64_t address, uint64_t size) {
   bool missed = false;
   const uint64_t last = (address + size - 1) >> ll_shape.line_log2;
   for (uint64_t line = address >> ll_shape.line_log2; line <= last; ++line) {
-    uint64_t* way =
-        &thread.at<uint64_t>(thread_area::ll) + (line & ll_shape.set_mask) * ll_shape.ways;
+    uint64_t* way = last_level_set(thread, line);
     uint64_t displaced = line;
     for (const uint64_t* end = way + ll_shape.ways; way != end; ++way) {
       std::swap(displaced, *way);
-      if (displaced == line || displaced == 0) break;
+      if (displaced == line) break;
     }
     missed |= displaced != line;
   }
   return missed;
 }
 
-struct Reference {
-  uint64_t address;
-  uint64_t size;
-  int16_t stamp;
-  Slot misses;
-  CountedEvent event;
-};
+int64_t stamp_of(const Thread& thread, const MissSite& site) {
+  return static_cast<int64_t>(thread.ticks << stamps_per_instruction_log2) + site.stamp;
+}
 
-bool simulate(Thread& thread, const FirstLevelShape& shape, const Reference& reference,
+void count_miss(Thread& thread, const MissSite& site, uint64_t address) {
+  ++thread.counter(site.misses);
+  ++thread.running[site.event - 1];
+  if (!misses_last_level(thread, address, site.size)) return;
+  ++thread.counter(site.misses + sizeof(uint64_t));
+  ++thread.running[site.event];
+}
+
+bool simulate(Thread& thread, const FirstLevelShape& shape, const MissSite& site, uint64_t address,
               bool shares_stamp) {
-  const auto stamp =
-      static_cast<int64_t>(thread.ticks << stamps_per_instruction_log2) + reference.stamp;
-  if (!FirstLevel(thread, shape).misses(reference.address, reference.size, stamp, shares_stamp))
-    return false;
-  ++thread.counter(reference.misses);
-  ++thread.running[reference.event - 1];
-  if (misses_last_level(thread, reference.address, reference.size)) {
-    ++thread.counter(reference.misses + sizeof(uint64_t));
-    ++thread.running[reference.event];
-  }
-  return true;
+  const bool missed =
+      FirstLevel(thread, shape).misses(address, site.size, stamp_of(thread, site), shares_stamp);
+  if (missed) count_miss(thread, site, address);
+  return missed;
+}
+
+// Apart, so that the common case saves fewer registers.
+[[gnu::no_caller_saved_registers, gnu::noinline, gnu::flatten]] void simulate_rare_site() {
+  Thread& thread = current_thread();
+  const MissSite& site = *pointer<MissSite>(thread.helper_argument);
+  simulate(thread, site.event == i1_misses ? i1_shape : d1_shape, site, thread.helper_address,
+           false);
 }
 
 void simulate_miss_site(const FirstLevelShape& shape) {
   Thread& thread = current_thread();
   const MissSite& site = *pointer<MissSite>(thread.helper_argument);
-  simulate(thread, shape, {thread.helper_address, site.size, site.stamp, site.misses, site.event},
-           false);
+  const uint64_t address = thread.helper_address;
+  __builtin_prefetch(last_level_set(thread, address >> ll_shape.line_log2));
+  if (FirstLevel(thread, shape).try_plain_miss(address, site.size, stamp_of(thread, site))) {
+    count_miss(thread, site, address);
+  } else {
+    simulate_rare_site();
+  }
 }
 
 // One of the reads or writes that a string or vector instruction makes.
@@ -155,10 +205,9 @@ public:
     thread_.total(is_write ? data_writes : data_reads) += times;
   }
   bool misses(bool is_write, uint64_t address) const {
-    return simulate(thread_, d1_shape,
-                    {address, access_.size, access_.stamp, first_slot(is_write) + 8,
-                     is_write ? d1_write_misses : d1_read_misses},
-                    true);
+    const MissSite site{first_slot(is_write) + 8, access_.size, access_.stamp,
+                        is_write ? d1_write_misses : d1_read_misses};
+    return simulate(thread_, d1_shape, site, address, true);
   }
 
 private:
@@ -206,8 +255,11 @@ T lane_of(const uint8_t* vector, size_t lane) {
 
 }  // namespace
 
-void start_cache_model() {
+void start_cache_model(Thread& first) {
   if (!settings.simulates_caches) return;
+  // Not for the other threads, of which there may be thousands.
+  system_call(SYS_madvise, &first.at<uint8_t>(thread_area::ll),
+              thread_area::context_buckets - thread_area::ll, MADV_HUGEPAGE);
   constexpr uint32_t instruction_tag_shift = 16;
   i1_shape = shape_of(settings.i1, thread_area::i1, instruction_tag_shift);
   d1_shape = shape_of(settings.d1, thread_area::d1, 0);

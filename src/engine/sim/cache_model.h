@@ -34,7 +34,7 @@ struct FirstLevelShape {
 };
 extern FirstLevelShape i1_shape, d1_shape;
 
-void start_cache_model();
+void start_cache_model(Thread& first);
 // Empties a thread's caches and branch predictor.
 void reset_simulation(Thread& thread);
 
@@ -44,8 +44,7 @@ constexpr int stamps_per_instruction_log2 = 3;
 // Follows a miss stub in the cold code. Thread::helper_argument points at it, and
 // Thread::helper_address is the address.
 struct MissSite {
-  int32_t resume;  // from here
-  Slot misses;     // first level, then last
+  Slot misses;  // first level, then last
   uint16_t size;
   int16_t stamp;
   recording::CountedEvent event;  // for the first level; the next one is for the last

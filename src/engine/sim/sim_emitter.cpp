@@ -1,5 +1,7 @@
 #include "engine/sim/sim_emitter.h"
 
+#include <cpuid.h>
+
 #include <bit>
 
 #include "engine/sim/cache_model.h"
@@ -18,6 +20,10 @@ constexpr int history_bits = 7;
 constexpr int32_t branch_counters = thread_area::branch_predictor;
 constexpr int32_t branch_targets = branch_counters + (1 << 2 * history_bits);
 constexpr uint64_t branch_target_count = 512;
+// The length of the move and the jump that follow a miss stub's call.
+constexpr int32_t miss_site_after_return = 8;
+
+bool has_rorx;
 
 Mem deferred_address(uint64_t index) {
   return place::in_thread(offsetof(Thread, deferred_addresses) + index * sizeof(uint64_t));
@@ -54,15 +60,18 @@ void emit_store_ymm(Assembler& a, size_t field, uint8_t reg) {
 }  // namespace
 
 void emit_sim_routines() {
+  if (!settings.simulates_caches) return;
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  has_rorx = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) != 0 && (ebx & bit_BMI2) != 0;
   Assembler& a = store.hot;
   for (const bool is_data : {false, true}) {
     store.routines.cache_miss[is_data ? 1 : 0] = a.position();
     a.mov(place::helper_address, scratch_a);
-    a.mov(place::helper_argument, scratch_b);
-    emit_helper_call(a, is_data ? Helper::data_miss : Helper::fetch_miss);
-    a.encode(0x63, scratch_a, at(scratch_b, offsetof(MissSite, resume)), qword);  // movsxd
-    a.alu(Alu::add, scratch_b, scratch_a);
-    a.encode(0xff, 4, scratch_b, dword);  // jmp
+    a.mov(scratch_a, at(rsp));
+    a.alu_constant(Alu::add, scratch_a, miss_site_after_return + alignof(MissSite) - 1);
+    a.alu_constant(Alu::and_, scratch_a, -int32_t{alignof(MissSite)});
+    a.mov(place::helper_argument, scratch_a);
+    emit_helper_jump(a, is_data ? Helper::data_miss : Helper::fetch_miss);
   }
 }
 
@@ -85,7 +94,7 @@ Slot SimEmitter::take_slots(size_t index, std::initializer_list<CountedEvent> ev
 // r11 already includes the whole block.
 int16_t SimEmitter::stamp_of(size_t index, size_t access) const {
   return static_cast<int16_t>(
-      ((index - block_->instructions.size()) << stamps_per_instruction_log2) + access);
+      ((index + 1 - block_->instructions.size()) << stamps_per_instruction_log2) + access);
 }
 
 void SimEmitter::emit_fixed_counts(Reg scratch, TraceBlock& record) {
@@ -131,13 +140,13 @@ void SimEmitter::emit_address(const PlacedInstruction& instruction, Access acces
 // Follows what the stub has done to put the address in scratch_a.
 void SimEmitter::emit_miss_site(const Check& check) {
   Assembler& cold = store.cold;
-  constexpr int lea_and_jump = 12;
-  const uint8_t* site = pointer(align_up(address_of(cold.position()) + lea_and_jump, alignof(MissSite)));
-  cold.lea(scratch_b, near_code(site));
-  cold.jmp(store.routines.cache_miss[check.event != i1_misses ? 1 : 0]);
-  while (cold.position() != site) cold.raw(0xcc);
-  cold.put(MissSite{static_cast<int32_t>(a_.position() - site), check.misses, check.size,
-                    check.stamp, check.event});
+  cold.mov(scratch_b, rsp);
+  cold.mov(rsp, place::helper_stack);
+  cold.call(store.routines.cache_miss[check.event != i1_misses ? 1 : 0]);
+  cold.mov(rsp, scratch_b);
+  cold.jmp(a_.position());
+  while (address_of(cold.position()) % alignof(MissSite) != 0) cold.raw(0xcc);
+  cold.put(MissSite{check.misses, check.size, check.stamp, check.event});
 }
 
 void SimEmitter::emit_fetch_check(const Check& check) {
@@ -167,8 +176,13 @@ void SimEmitter::emit_data_check(const Check& check) {
     return emit_miss_site(check);
   }
   const Mem tag = in_gs(d1_shape.offset, scratch_b);
-  a_.mov(scratch_b, scratch_a, dword);
-  a_.shr(scratch_b, d1_shape.line_log2 - std::countr_zero(sizeof(Resident)), dword);
+  const auto shift = static_cast<uint8_t>(d1_shape.line_log2 - std::countr_zero(sizeof(Resident)));
+  if (has_rorx) {
+    a_.raw(0xc4, 0x43, 0x7b, 0xf0, 0xca, shift);  // rorx r9d, r10d
+  } else {
+    a_.mov(scratch_b, scratch_a, dword);
+    a_.shr(scratch_b, shift, dword);
+  }
   a_.alu_constant(Alu::and_, scratch_b,
                   static_cast<int32_t>(d1_shape.resident_mask * sizeof(Resident)), dword);
   // One comparison says that the line is resident and that the access ends within it.
@@ -298,35 +312,40 @@ void SimEmitter::emit_vector_access(size_t index) {
   emit_helper_keeping_flags(a_, Helper::vector_access);
 }
 
-void SimEmitter::emit_branch_outcome(Assembler& a, bool is_taken, bool are_flags_live) {
-  constexpr int32_t history_mask = (1 << history_bits) - 1;
+void SimEmitter::emit_branch_outcome(bool is_taken, bool are_flags_live) {
   constexpr Mem history = place::in_thread(offsetof(Thread, branch_history));
   if (mispredictions_ == 0)
     mispredictions_ = take_slots(block_->own_count() - 1, {conditional_mispredictions});
-  const auto column = static_cast<int64_t>(block_->last().address & history_mask) << history_bits;
-  const Mem counter = in_gs(branch_counters + column, scratch_b);
+  // The history is doubled, so that a byte holds just its seven bits; odd addresses fill the gaps.
+  const auto address = static_cast<int64_t>(block_->last().address % (1 << history_bits));
+  const Mem counter = in_gs(branch_counters + address / 2 * 256 + address % 2, scratch_b);
+  const auto with_counter = [&](Assembler& a, Alu op, uint8_t value) {
+    a.encode(0x80, static_cast<uint8_t>(op), counter, dword);
+    a.raw(value);
+  };
   if (are_flags_live) {
-    a.mov(place::rax, rax);
-    a.flags_to_ax();
+    a_.mov(place::rax, rax);
+    a_.flags_to_ax();
   }
-  a.mov(scratch_b, history, dword);
-  a.movzx_byte(scratch_a, counter);
-  // The carry makes the counter saturate at 3 or at 0.
-  a.alu_constant(Alu::cmp, scratch_a, is_taken ? 3 : 1, dword);
-  a.alu_constant(Alu::adc, scratch_a, is_taken ? 0 : -1, dword);
-  a.encode(0x88, scratch_a, counter, dword);  // mov byte
-  a.lea(scratch_b, at(scratch_b, scratch_b, 0, is_taken ? 1 : 0), dword);
-  a.alu_constant(Alu::and_, scratch_b, history_mask, dword);
-  a.mov(history, scratch_b, dword);
-  // The prediction was right if the counter is now at its end.
-  is_taken ? a.alu_constant(Alu::cmp, scratch_a, 3, dword)
-           : a.alu_constant(Alu::add, scratch_a, -1, dword);
-  a.alu(Alu::sbb, scratch_a, scratch_a);
-  a.alu(Alu::sub, in_gs(mispredictions_), scratch_a);
-  a.alu(Alu::sub, place::running_total(conditional_mispredictions), scratch_a);
+  // Most branches find their counter already at its end.
+  a_.movzx_byte(scratch_b, history);
+  with_counter(a_, Alu::cmp, is_taken ? 3 : 0);
+  a_.jump_if(Condition::not_equal, store.cold.position());
+
+  Assembler& cold = store.cold;
+  with_counter(cold, Alu::cmp, 2);
+  if (!is_taken) cold.raw(0xf5);  // cmc
+  cold.alu(Alu::sbb, scratch_a, scratch_a);
+  with_counter(cold, is_taken ? Alu::add : Alu::sub, 1);
+  cold.alu(Alu::sub, in_gs(mispredictions_), scratch_a);
+  cold.alu(Alu::sub, place::running_total(conditional_mispredictions), scratch_a);
+  cold.jmp(a_.position());
+
+  a_.lea(scratch_b, at(scratch_b, scratch_b, 0, is_taken ? 2 : 0), dword);
+  a_.encode(0x88, scratch_b, history, dword);  // mov byte
   if (are_flags_live) {
-    a.flags_from_ax();
-    a.mov(rax, place::rax);
+    a_.flags_from_ax();
+    a_.mov(rax, place::rax);
   }
 }
 

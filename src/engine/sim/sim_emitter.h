@@ -30,7 +30,7 @@ public:
   void emit_after(size_t index);
   void emit_deferred(bool are_flags_dead);
 
-  void emit_branch_outcome(x86::Assembler& a, bool is_taken, bool are_flags_live);
+  void emit_branch_outcome(bool is_taken, bool are_flags_live);
   // Expects the target in rcx, and the flags spilled.
   void emit_indirect_outcome();
 

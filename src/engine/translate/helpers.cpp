@@ -34,6 +34,11 @@ void emit_helper_table() {
   store.routines.leave[1] = emit_far_jump(leave_cache_simulating);
 }
 
+void emit_helper_jump(x86::Assembler& a, Helper helper) {
+  a.mov(place::ticks, ticks_register);
+  a.jmp(x86::near_code(store.routines.helpers + static_cast<size_t>(helper)));
+}
+
 void emit_helper_call(x86::Assembler& a, Helper helper) {
   a.mov(place::ticks, ticks_register);
   emit_call_aside(a, x86::near_code(store.routines.helpers + static_cast<size_t>(helper)));

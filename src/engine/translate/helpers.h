@@ -21,5 +21,7 @@ enum class Helper : uint8_t {
 void emit_helper_table();
 // The helper finds the running count in Thread::ticks.
 void emit_helper_call(x86::Assembler& a, Helper helper);
+// From a routine that has been called on the helper stack.
+void emit_helper_jump(x86::Assembler& a, Helper helper);
 
 }  // namespace tally::engine

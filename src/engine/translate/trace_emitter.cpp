@@ -47,6 +47,11 @@ private:
   bool is_branch() const {
     return block_->flow() == Flow::branch || block_->flow() == Flow::counted_branch;
   }
+  bool will_spill_flags() const {
+    const Flow flow = block_->flow();
+    return flow == Flow::ret || flow == Flow::indirect_call || flow == Flow::indirect_jump ||
+           block_->plt_count != 0;
+  }
   bool are_flags_live_at(uint64_t address) const { return live_flags_at(region_, address) != 0; }
 
   uint16_t live_flags_after_block() const {
@@ -92,6 +97,12 @@ private:
     a_.mov(place::rax, rax);
     emit_counter(rax);
     a_.mov(rax, place::rax);
+  }
+
+  void emit_spill_and_count() {
+    emit_spill_rax_and_flags(a_);
+    emit_counter();
+    simulation_.emit_deferred(true);
   }
 
   // Leaves for the engine if the code is no longer what was translated.
@@ -185,31 +196,29 @@ private:
       if (is_simulating_) simulation_.emit_after(index);
     }
     if (is_last_plain && is_counter_due_ && are_flags_dead_[plain_count]) emit_counter();
-    if (is_simulating_) simulation_.emit_deferred(is_last_plain && are_flags_dead_[plain_count]);
+    if (is_simulating_ && !will_spill_flags())
+      simulation_.emit_deferred(is_last_plain && are_flags_dead_[plain_count]);
     if (is_last_plain) return emit_fall_through();
     emit_ending(*step);
   }
 
-  uint32_t emit_exit(Assembler& a, Exit exit) {
-    const auto emit_jump = [&] { a.jmp(a.position()); };
-    return emit_exit(a, exit, 1, emit_jump);
+  void emit_exit(const Exit& exit) {
+    emit_exit(exit, 1, [&] { a_.jmp(a_.position()); });
   }
 
   template <typename EmitBranch>
-  uint32_t emit_exit(Assembler& a, Exit exit, size_t opcode_size, EmitBranch emit_branch) {
-    align_for_patching(a, opcode_size);
+  void emit_exit(Exit exit, size_t opcode_size, EmitBranch emit_branch) {
+    align_for_patching(a_, opcode_size);
     emit_branch();
-    exit.link = store.offset_of(a.position()) - 4;
+    exit.link = store.offset_of(a_.position()) - 4;
     exit.is_counting = is_counting_;
-    const uint32_t number = add_exit(exit);
-    redirect(exit.link, store.at(store.exits[number].stub));
-    return number;
+    redirect(exit.link, store.at(store.exits[add_exit(exit)].stub));
   }
 
   void emit_fall_through() {
     emit_counter_keeping_flags();
     const ExitKind kind = block_->service == ExitKind::none ? ExitKind::next : block_->service;
-    emit_exit(a_, {.target = block_->end(), .kind = kind});
+    emit_exit({.target = block_->end(), .kind = kind});
   }
 
   void emit_ending(Step& step) {
@@ -229,16 +238,16 @@ private:
     emit_counter_keeping_flags();
     if (is_branch()) return emit_branch();
     if (block_->service != ExitKind::none) {
-      emit_exit(a_, {.target = last.end(),
-                     .site = last.address,
-                     .detail = record_->counter,
-                     .kind = block_->service,
-                     .instruction = static_cast<uint8_t>(block_->own_count() - 1)});
+      emit_exit({.target = last.end(),
+                 .site = last.address,
+                 .detail = record_->counter,
+                 .kind = block_->service,
+                 .instruction = static_cast<uint8_t>(block_->own_count() - 1)});
       return;
     }
     // Translated code is too long for a hardware transaction, so each one aborts at once.
     if (last->flow == Flow::transaction) a_.mov_constant(rax, 0);
-    emit_exit(a_, {.target = last.branch_target(), .site = last.address, .kind = ExitKind::jump});
+    emit_exit({.target = last.branch_target(), .site = last.address, .kind = ExitKind::jump});
   }
 
   void emit_branch() {
@@ -247,23 +256,22 @@ private:
         .target = branch.branch_target(), .site = branch.address, .kind = ExitKind::jump};
     const bool is_predicted = is_simulating_ && settings.simulates_branches;
     if (branch->flow == Flow::branch && !is_predicted) {
-      emit_exit(a_, taken, 2, [&] { a_.jump_if(branch.condition(), a_.position()); });
+      emit_exit(taken, 2, [&] { a_.jump_if(branch.condition(), a_.position()); });
       return;
     }
+    Label is_not_taken;
     if (branch->flow == Flow::branch) {
-      a_.jump_if(branch.condition(), store.cold.position());
+      is_not_taken = a_.skip_if(opposite(branch.condition()));
     } else {
       if (branch->has_32_bit_address) a_.raw(0x67);
       const Label is_taken = a_.short_jump(branch->opcode);
-      const Label is_not_taken = a_.skip();
+      is_not_taken = a_.skip();
       a_.bind(is_taken);
-      a_.jmp(store.cold.position());
-      a_.bind(is_not_taken);
     }
-    if (is_predicted)
-      simulation_.emit_branch_outcome(store.cold, true, are_flags_live_at(taken.target));
-    emit_exit(store.cold, taken);
-    if (is_predicted) simulation_.emit_branch_outcome(a_, false, are_flags_live_at(branch.end()));
+    if (is_predicted) simulation_.emit_branch_outcome(true, are_flags_live_at(taken.target));
+    emit_exit(taken);
+    a_.bind(is_not_taken);
+    if (is_predicted) simulation_.emit_branch_outcome(false, are_flags_live_at(branch.end()));
   }
 
   void emit_call(Step& step) {
@@ -284,8 +292,8 @@ private:
     if (!function_info(function).is_plt) related_ = arc;
     step.is_call = true;
     emit_call_setup(a_, {call.end(), arc});
-    emit_exit(a_, {.target = target, .site = call.address, .detail = arc, .kind = ExitKind::call},
-              1, [&] { a_.call(a_.position()); });
+    emit_exit({.target = target, .site = call.address, .detail = arc, .kind = ExitKind::call}, 1,
+              [&] { a_.call(a_.position()); });
     emit_continuation_of({call.end(), arc, function});
   }
 
@@ -299,11 +307,10 @@ private:
     const PlacedInstruction& last = block_->last();
     const bool is_call = last->flow == Flow::call || last->flow == Flow::indirect_call;
     emit_load_target(a_, branch, taken_, step);
-    emit_spill_rax_and_flags(a_);
-    emit_counter();
+    emit_spill_and_count();
     if (is_simulating_) simulation_.emit_indirect_outcome();
     if (!is_call && (block_->follows_stack_load || region_.is_plt(last.address))) {
-      emit_exit(a_, {.site = last.address, .kind = ExitKind::transfer});
+      emit_exit({.site = last.address, .kind = ExitKind::transfer});
       return;
     }
     auto& site = *static_cast<IndirectSite*>(store.allocate_data(sizeof(IndirectSite)));
@@ -324,8 +331,7 @@ private:
     const auto popped = static_cast<uint16_t>(block_->last().immediate());
     a_.pop(place::target);
     if (popped != 0) a_.lea(rsp, at(rsp, popped));
-    emit_spill_rax_and_flags(a_);
-    emit_counter();
+    emit_spill_and_count();
     popped != 0 ? a_.jmp(return_to_engine) : emit_return(a_);
   }
 
