@@ -184,7 +184,8 @@ bool prepare_to_enter(Thread& thread) {
   if (std::exchange(thread.seen_generation, generation) != generation) {
     std::ranges::fill(thread.recent_code, std::remove_reference_t<decltype(*thread.recent_code)>{});
   }
-  thread.is_counting = should_count(thread);
+  const bool was_counting = std::exchange(thread.is_counting, should_count(thread));
+  if (thread.is_counting && !was_counting) CallStack(thread).start_counting();
   const uint64_t key = thread.pc << 1 | uint64_t{thread.is_counting};
   auto& recent = thread.recent_code[hash_of(key) >> 57];
   if (recent.key != key || recent.host == nullptr) {

@@ -79,9 +79,8 @@ struct Thread {
   uint64_t stack_before_load, stack_after_load;
   uint64_t fs_base, gs_base;  // the program's
   uint64_t branch_history;
-  alignas(16) uint64_t spilled_xmm0[2];
   // The running total of each event but the first, which is `ticks`.
-  alignas(16) uint64_t running[recording::most_events - 1];
+  uint64_t running[recording::most_events - 1];
   uint64_t deferred_addresses[16];
   uint8_t gather_indices[64], gather_mask[32];
 

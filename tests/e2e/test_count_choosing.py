@@ -34,9 +34,12 @@ def test_only_the_chosen_part_is_counted(mode, options, steps, spun):
     assert all(row["inclusive"]["instructions"] <= total for row in profile["functions"])
 
 
-def test_a_toggled_function_is_the_whole_profile():
-    profile = count(known_costs(), "both", "large", "both", options=["--toggle-collect", "both"])
-    assert cost(profile, "both") == cost(profile, "main") == profile["totals"]["instructions"]
+@pytest.mark.parametrize("mode", ["count", "sim"])
+def test_a_toggled_function_is_the_whole_profile(mode):
+    options = ["--toggle-collect", "both"]
+    profile = count(known_costs(), "both", "large", "both", mode=mode, options=options)
+    for event, total in profile["totals"].items():
+        assert {cost(profile, name, event=event) for name in ["both", "step", "main"]} == {total}
     assert calls(profile, "both") == calls(profile, "large") == 2
 
 

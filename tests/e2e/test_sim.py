@@ -22,7 +22,7 @@ class RandomProgram:
         kinds = [self.move] * 8 + [self.stack, self.string, self.branch, self.call, self.padding]
         self.add(f"mov esp, {STACK}")
         for _ in range(150):
-            self.pick.choice(kinds + [self.gather] * HAS_AVX2)()
+            self.pick.choice(kinds + [self.stack_run] + [self.gather] * HAS_AVX2)()
         self.add(f"inc dword ptr [{ROUND}]", ("read", ROUND, 4))
         self.add(f"cmp dword ptr [{ROUND}], {ROUNDS}", ("read", ROUND, 4))
         self.add("jne i0", ("repeat",))
@@ -59,6 +59,19 @@ class RandomProgram:
         self.add("push r11", ("write", STACK - 16, 8))
         self.add("pop r10", ("read", STACK - 16, 8))
         self.add(f"pop qword ptr [{target}]", ("read", STACK - 8, 8), ("write", target, 8))
+
+    def stack_run(self):
+        top, depth = self.address(), self.pick.randrange(1, 12)
+        self.add(f"mov esp, {top}")
+        for n in range(1, depth + 1):
+            self.add("push rbx", ("write", top - 8 * n, 8))
+            for text in self.pick.choice([[], [], ["mov r12, rdi"], ["xor edx, edx"]]):
+                self.add(text)
+        top = self.address()
+        self.add(f"mov esp, {top}")
+        for n in range(depth):
+            self.add("pop r9", ("read", top + 8 * n, 8))
+        self.add(f"mov esp, {STACK}")
 
     def string(self):
         source, target, times = self.address(), self.address(), self.pick.randrange(150)

@@ -215,7 +215,8 @@ private:
         values[event + 1] = difference(
             totals_[event], slab_.at(frame + offsetof(Frame, start) + event * sizeof(uint64_t)));
       }
-      add_arc(*arc, values);
+      // Until an instruction is counted, the other totals may be missing from the frame.
+      if (values[1] != 0) add_arc(*arc, values);
     }
   }
 

@@ -25,9 +25,7 @@ void CallStack::push(Slot arc, uint64_t stack_pointer, const uint8_t* resume) co
            .arc = arc,
            .function = function,
            .context = thread_.slab().context};
-  uint64_t* start = frame.start;
-  for (size_t event = 0; event < settings.event_count(); ++event)
-    start[event] = thread_.total(event);
+  note_totals(frame);
   thread_.slab().top = address_of(&frame);
   ++activations;
   if (settings.most_contexts != 0 && function != no_function) {
@@ -65,7 +63,7 @@ void CallStack::pop() const {
   if (--thread_.at<uint32_t>(function) != 0) return;
   uint64_t* inclusive = thread_.at<ArcCosts>(frame.arc).inclusive;
   const uint64_t* start = frame.start;
-  for (size_t event = 0; event < settings.event_count(); ++event) {
+  for (size_t event = 0; event < settings.event_count() && start[0] != thread_.ticks; ++event) {
     inclusive[event] += thread_.total(event) - start[event];
   }
   if (const uint64_t flags = function_info(function).flags; flags != 0) {
@@ -75,6 +73,17 @@ void CallStack::pop() const {
 
 void CallStack::pop_to(size_t depth) const {
   while (&top() > &(*this)[depth]) pop();
+}
+
+void CallStack::start_counting() const {
+  for (size_t index = depth(); index > 0 && (*this)[index].start[0] == thread_.ticks; --index) {
+    note_totals((*this)[index]);
+  }
+}
+
+void CallStack::note_totals(Frame& frame) const {
+  uint64_t* start = frame.start;
+  for (size_t event = 0; event < settings.event_count(); ++event) start[event] = thread_.total(event);
 }
 
 void CallStack::forget_resumes() const {

@@ -41,6 +41,9 @@ public:
   // Closes frames, and charges their arcs, until `depth` are left.
   void pop_to(size_t depth) const;
 
+  // Code that does not count leaves all but the first running total out of its frames. This fills
+  // them in, before they begin to grow.
+  void start_counting() const;
   // For when the translations that the frames would return to are no longer the right ones.
   void forget_resumes() const;
   // Closes all the frames but a few of the first, which leaves the calls' costs incomplete.
@@ -50,6 +53,7 @@ public:
 
 private:
   void pop() const;
+  void note_totals(Frame& frame) const;
 
   Thread& thread_;
 };

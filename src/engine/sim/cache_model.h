@@ -48,6 +48,8 @@ struct MissSite {
   uint16_t size;
   int16_t stamp;
   recording::CountedEvent event;  // for the first level; the next one is for the last
+  // The pushes or pops right before this one that were not checked. Theirs are the slots before.
+  uint8_t unchecked = 0;
 };
 
 // As Thread::helper_argument, for an instruction whose number of accesses varies. Its slots count

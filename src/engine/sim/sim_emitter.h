@@ -6,6 +6,8 @@
 // bits of the branch's address, and 512 last targets for indirect branches, indexed by address.
 // Returns are always predicted.
 //
+// A run of pushes or of pops spans at most two lines, so only its first and last are checked.
+//
 // Checks change the flags. Where those are live, an access's address is put aside and checked, in
 // the same order, at the next place where they are dead or at the end of the block.
 
@@ -21,7 +23,7 @@ public:
 
   void begin_block(const PlannedBlock& block, bool is_simulating);
   const MissSlots& misses() const { return misses_; }
-  bool has_deferred() const { return deferred_count_ != 0; }
+  bool has_deferred() const { return deferred_count_ != 0 || stack_run_ > 1; }
 
   // Adds the block's reads, writes and branch to the running totals. `scratch` is as for its
   // counter.
@@ -42,10 +44,12 @@ private:
     int16_t stamp;
     recording::CountedEvent event;
     bool skips_first_line;
+    uint8_t unchecked;
   };
 
   Slot take_slots(size_t index, std::initializer_list<recording::CountedEvent> events);
   int16_t stamp_of(size_t index, size_t access) const;
+  bool continues_stack_run(size_t index) const;
   void emit_accesses(size_t index, bool are_flags_dead);
   void add_check(const Check& check, bool are_flags_dead);
   void emit_address(const x86::PlacedInstruction& instruction, x86::Access access);
@@ -59,6 +63,7 @@ private:
   const PlannedBlock* block_ = nullptr;
   MissSlots misses_;
   uint64_t fetched_line_ = 0;  // by the previous instruction, if that is known
+  uint8_t stack_run_ = 0;      // the pushes or pops so far of a run that goes on
   Slot mispredictions_ = 0;
   Check deferred_[sizeof Thread::deferred_addresses / sizeof(uint64_t)];
   size_t deferred_count_ = 0;

@@ -28,26 +28,22 @@ constexpr int64_t node_self = offsetof(ContextNode, self);
 bool has_more_events() { return settings.event_count() > 1; }
 bool keeps_contexts() { return settings.most_contexts != 0; }
 
-void emit_sse(Assembler& a, uint8_t prefix, uint16_t opcode, const Mem& operand) {
-  a.raw(prefix);
-  a.encode(opcode, 0, operand, dword);
-}
-void emit_load_xmm0(Assembler& a, const Mem& from) { emit_sse(a, 0xf3, 0x0f6f, from); }
-void emit_store_xmm0(Assembler& a, const Mem& to) { emit_sse(a, 0xf3, 0x0f7f, to); }
-
-// Copies the running totals after the first to the frame after rax. Changes nothing else.
+// Copies the running totals after the first to the frame after rax. Only code that simulates calls
+// it; see CallStack::start_counting. Wider moves would stall on the totals' recent updates.
 void emit_save_totals(Assembler& a) {
-  emit_store_xmm0(a, place::xmm0);
-  for (size_t event = 1; event < settings.event_count(); event += 2) {
-    emit_load_xmm0(a, place::running_total(event));
-    emit_store_xmm0(a, next_frame(frame_start + event * 8));
+  for (size_t event = 1; event < settings.event_count(); ++event) {
+    a.mov(scratch_a, place::running_total(event));
+    a.mov(next_frame(frame_start + event * 8), scratch_a);
   }
-  emit_load_xmm0(a, place::xmm0);
   a.ret();
 }
 
 // Adds what those totals have grown by to the arc of the frame at rax.
 void emit_charge_totals(Assembler& a) {
+  a.alu(Alu::cmp, ticks_register, this_frame(frame_start));
+  const Label has_counted = a.skip_if(Condition::not_equal);
+  a.ret();
+  a.bind(has_counted);
   a.mov(place::helper_argument, rcx);
   a.mov(place::rsp, rdx);
   a.mov(rcx, this_frame(frame_arc), dword);
@@ -185,10 +181,10 @@ void emit_call_setup(Assembler& a, const CallSite& call) {
   a.mov_constant(ticks_register, call.return_address);
 }
 
-void emit_called_entry(Assembler& a, Slot function, bool are_flags_live) {
+void emit_called_entry(Assembler& a, Slot function, bool is_counting, bool are_flags_live) {
   a.pop(next_frame(frame_resume));
   a.mov(next_frame(frame_stack_pointer), rsp);
-  if (has_more_events()) a.call(store.routines.save_totals);
+  if (takes_scratch_registers(is_counting)) a.call(store.routines.save_totals);
   a.push(ticks_register);
   a.lea(rax, next_frame(0));
   a.mov(place::top_frame, rax);
@@ -269,7 +265,7 @@ void emit_tail_call(Assembler& a, Slot arc, bool is_counting) {
     a.mov(rcx, place::context, dword);
     a.mov(next_frame(frame_context), rcx, dword);
   }
-  if (has_more_events()) emit_call_aside(a, store.routines.save_totals);
+  if (takes_scratch_registers(is_counting)) emit_call_aside(a, store.routines.save_totals);
   a.alu_constant(Alu::add, place::top_frame, frame_size());
   a.inc(in_gs(function), dword);
   redirect(if_active, a.position());

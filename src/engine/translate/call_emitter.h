@@ -25,7 +25,7 @@ void emit_call_routines();
 
 // Expects rax spilled. Leaves the state that a callee's entry expects.
 void emit_call_setup(x86::Assembler& a, const CallSite& call);
-void emit_called_entry(x86::Assembler& a, Slot function, bool are_flags_live);
+void emit_called_entry(x86::Assembler& a, Slot function, bool is_counting, bool are_flags_live);
 
 // Expects rax and the flags spilled, and the return address popped to Thread::target.
 void emit_return(x86::Assembler& a);

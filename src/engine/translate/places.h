@@ -32,7 +32,6 @@ constexpr x86::Mem rax = in_thread(offsetof(Thread, spilled_rax));
 constexpr x86::Mem rcx = in_thread(offsetof(Thread, spilled_rcx));
 constexpr x86::Mem rsp = in_thread(offsetof(Thread, spilled_rsp));
 constexpr x86::Mem flags = in_thread(offsetof(Thread, spilled_flags));
-constexpr x86::Mem xmm0 = in_thread(offsetof(Thread, spilled_xmm0));
 constexpr x86::Mem target = in_thread(offsetof(Thread, target));
 constexpr x86::Mem helper_stack = in_thread(offsetof(Thread, helper_stack));
 constexpr x86::Mem helper_argument = in_thread(offsetof(Thread, helper_argument));
