@@ -1,4 +1,4 @@
-// calls COUNT [regions]: prints the nanoseconds of one call or region, the best of five rounds.
+// calls COUNT [regions]: prints the nanoseconds of one call or region, the best of 200 rounds.
 #include <stdio.h>
 #include <stdlib.h>
 #include <tally/region.h>
@@ -15,7 +15,7 @@ static double now(void) {
 int main(int argc, char** argv) {
   const long count = atol(argv[1]);
   double best = 1e99;
-  for (int round = 0; round < 5; ++round) {
+  for (int round = 0; round < 200; ++round) {
     const double start = now();
     if (argc > 2) {
       for (long index = 0; index < count; ++index) {
