@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "analysis/breakdown_rows.h"
+#include "analysis/events.h"
 #include "analysis/function_costs.h"
 #include "analysis/lookup.h"
 #include "base/error.h"
@@ -14,19 +15,32 @@ namespace {
 
 using Row = Breakdown::Row;
 
+// Those that belong in a list even without a cost: the ends of arcs and, in coverage data, all.
+std::vector<bool> measured_functions(const Profile& profile) {
+  std::vector<bool> measured(profile.functions.size());
+  for (const Arc& arc : profile.arcs.keys()) {
+    measured[function_at(profile, arc.callee).index] = true;
+    if (arc.site) measured[function_at(profile, arc.site).index] = true;
+  }
+  if (std::ranges::none_of(profile.events, counts_lines)) return measured;
+  for (const LineCount& line : profile.line_counts) measured[line.function.index] = true;
+  return measured;
+}
+
 Breakdown by_function(const Profile& profile) {
   const FunctionCosts costs(profile);
   Breakdown result = empty_breakdown(profile, Grouping::function);
   for (size_t event = 0; event < profile.events.size(); ++event) {
     result.has_inclusive[event] = costs.has_inclusive(event);
   }
+  const std::vector<bool> measured = measured_functions(profile);
   std::vector<bool> inlined(profile.functions.size());
   for (const Position& position : profile.positions) {
     if (position.inlined_at) inlined[position.function.index] = true;
   }
   for (const Function& function : profile.functions) {
     const FunctionId id = profile.functions.id_of(function);
-    if (!costs.ran(id)) continue;
+    if (!costs.ran(id) && !measured[id.index]) continue;
     result.self.add(result.rows.size(), costs.self[id.index]);
     result.inclusive.add(result.rows.size(), costs.inclusive[id.index]);
     result.rows.push_back({function.name, id, function.file, function.line, function.module});

@@ -6,6 +6,31 @@
 #include "analysis/numbering.h"
 
 namespace tally {
+namespace {
+
+// Adds to `reached` what following each function's `links` to their `end` leads to.
+std::vector<bool> closure(std::vector<bool> reached,
+                          const std::vector<std::vector<uint32_t>>& links,
+                          const std::vector<CallGraph::Edge>& edges,
+                          FunctionId CallGraph::Edge::*end) {
+  std::vector<uint32_t> pending;
+  for (uint32_t function = 0; function < reached.size(); ++function) {
+    if (reached[function]) pending.push_back(function);
+  }
+  while (!pending.empty()) {
+    const uint32_t function = pending.back();
+    pending.pop_back();
+    for (const uint32_t edge : links[function]) {
+      const FunctionId next = edges[edge].*end;
+      if (!next || reached[next.index]) continue;
+      reached[next.index] = true;
+      pending.push_back(next.index);
+    }
+  }
+  return reached;
+}
+
+}  // namespace
 
 CostTable<Arc> call_arcs(const Profile& profile) {
   const std::vector<InclusiveSource> sources = inclusive_sources(profile);
@@ -115,21 +140,12 @@ std::vector<bool> CallGraph::recursive_functions() const {
   return recursive;
 }
 
-std::vector<bool> CallGraph::reachable_from(std::vector<bool> reached) const {
-  std::vector<uint32_t> pending;
-  for (uint32_t function = 0; function < reached.size(); ++function) {
-    if (reached[function]) pending.push_back(function);
-  }
-  while (!pending.empty()) {
-    const uint32_t function = pending.back();
-    pending.pop_back();
-    for (const uint32_t edge : callees[function]) {
-      const uint32_t callee = edges[edge].callee.index;
-      if (!reached[callee]) pending.push_back(callee);
-      reached[callee] = true;
-    }
-  }
-  return reached;
+std::vector<bool> CallGraph::reachable_from(std::vector<bool> set) const {
+  return closure(std::move(set), callees, edges, &Edge::callee);
+}
+
+std::vector<bool> CallGraph::leading_to(std::vector<bool> set) const {
+  return closure(std::move(set), callers, edges, &Edge::caller);
 }
 
 // Grows a spanning tree from the roots by always taking the most costly edge that leaves it.

@@ -37,8 +37,9 @@ struct CallGraph {
   std::vector<uint32_t> callers_first() const;
   // Whether each function can reach itself.
   std::vector<bool> recursive_functions() const;
-  // The functions of the set, and those that they lead to.
-  std::vector<bool> reachable_from(std::vector<bool> reached) const;
+  // The functions of the set, and those that they lead to or that lead to them.
+  std::vector<bool> reachable_from(std::vector<bool> set) const;
+  std::vector<bool> leading_to(std::vector<bool> set) const;
 
   // For each function, the last edge of a costly path to it from a root; no_edge for a root.
   std::vector<uint32_t> main_callers(size_t event) const;

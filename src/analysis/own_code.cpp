@@ -19,10 +19,16 @@ public:
     }
     nowhere_ = profile.locations.add({.function = profile.functions.add({"[outside own code]"})});
     is_own_.push_back(true);
+    has_own_code_.resize(profile.functions.size());
+    for (uint32_t location = 0; location < is_own_.size(); ++location) {
+      if (is_own_[location]) has_own_code_[function_at(profile, {location}).index] = true;
+    }
   }
 
   void charge() {
     const CallGraph graph(profile_);
+    recursive_ = graph.recursive_functions();
+    leads_to_own_code_ = graph.leading_to(has_own_code_);
     CostTable<SelfCost> charges;
     bool is_estimate = false;
     for (size_t event = 0; event < profile_.events.size(); ++event) {
@@ -86,6 +92,50 @@ private:
     }
   }
 
+  // A call that cannot come back to own code is system cost as a whole. Returns that cost for each
+  // arc, and adds it to what the callers in system code have to pass on.
+  std::vector<long double> pass_whole_calls(size_t event, std::vector<long double>& pending) const {
+    std::vector<long double> passed(profile_.arcs.size());
+    for (size_t row = 0; row < passed.size(); ++row) {
+      const Arc& arc = profile_.arcs.key(row);
+      if (leads_to_own_code_[function_at(profile_, arc.callee).index]) continue;
+      passed[row] = profile_.arcs.values(row)[event];
+      if (arc.site && !is_own(arc.site))
+        pending[function_at(profile_, arc.site).index] += passed[row];
+    }
+    return passed;
+  }
+
+  // A PLT stub is within its caller's inclusive cost but in none of its arcs. So what a function's
+  // arcs leave unexplained is shared among its calls of system code.
+  void add_stub_costs(const CallGraph& graph, size_t event,
+                      std::vector<long double>& passed) const {
+    std::vector<long double> unexplained;
+    for (size_t function = 0; function < has_own_code_.size(); ++function) {
+      unexplained.push_back(graph.functions.inclusive[function][event] -
+                            graph.functions.self[function][event]);
+    }
+    const auto system_calls = [&](const Arc& arc) {
+      return is_own(arc.site) && !leads_to_own_code_[function_at(profile_, arc.callee).index]
+                 ? arc.calls
+                 : 0;
+    };
+    std::vector<uint64_t> calls(unexplained.size());
+    for (size_t row = 0; row < passed.size(); ++row) {
+      const Arc& arc = profile_.arcs.key(row);
+      if (!arc.site) continue;
+      unexplained[function_at(profile_, arc.site).index] -= profile_.arcs.values(row)[event];
+      calls[function_at(profile_, arc.site).index] += system_calls(arc);
+    }
+    for (size_t row = 0; row < passed.size(); ++row) {
+      const Arc& arc = profile_.arcs.key(row);
+      if (system_calls(arc) == 0) continue;
+      const uint32_t caller = function_at(profile_, arc.site).index;
+      if (recursive_[caller] || unexplained[caller] <= 0) continue;
+      passed[row] += unexplained[caller] * arc.calls / calls[caller];
+    }
+  }
+
   // Hands each function's system cost up its arcs, in proportion, until it reaches own code.
   // Returns what passed through each arc.
   std::vector<long double> hand_up(const CallGraph& graph, size_t event,
@@ -99,8 +149,9 @@ private:
       sum_in[callee] += profile_.arcs.values(row)[event];
     }
     std::vector<uint32_t> order = graph.callers_first();
+    std::erase_if(order, [&](uint32_t function) { return !leads_to_own_code_[function]; });
     std::ranges::reverse(order);
-    std::vector<long double> passed(profile_.arcs.size());
+    std::vector<long double> passed = pass_whole_calls(event, pending);
     bool moved = true;
     for (int round = 0; round < most_rounds && std::exchange(moved, false); ++round) {
       for (const uint32_t function : order) {
@@ -128,7 +179,8 @@ private:
       pending[function_at(profile_, location).index] += profile_.self_costs.values(row)[event];
       uncharged += profile_.self_costs.values(row)[event];
     }
-    const std::vector<long double> passed = hand_up(graph, event, pending);
+    std::vector<long double> passed = hand_up(graph, event, pending);
+    add_stub_costs(graph, event, passed);
     bool was_split = false;
     Rounder round;
     for (size_t row = 0; row < passed.size(); ++row) {
@@ -149,11 +201,7 @@ private:
 
   // System functions stay only where they lead back to own code.
   void drop_system_rows() {
-    std::vector<bool> has_own_code(profile_.functions.size());
-    for (const Location& location : profile_.locations) {
-      if (is_own(profile_.locations.id_of(location))) has_own_code[location.function.index] = true;
-    }
-    const auto is_system = [&](FunctionId function) { return !has_own_code[function.index]; };
+    const auto is_system = [&](FunctionId function) { return !has_own_code_[function.index]; };
     drop_empty_rows(profile_.self_costs, [](const SelfCost&) { return false; });
     drop_empty_rows(profile_.arcs,
                     [&](const Arc& arc) { return !is_system(function_at(profile_, arc.callee)); });
@@ -166,7 +214,10 @@ private:
   }
 
   Profile& profile_;
-  std::vector<bool> is_own_;  // for each location
+  std::vector<bool> is_own_;        // for each location
+  std::vector<bool> has_own_code_;  // for each function
+  std::vector<bool> leads_to_own_code_;
+  std::vector<bool> recursive_;
   LocationId nowhere_;
   std::vector<uint64_t> values_;  // all zero between charges
 };

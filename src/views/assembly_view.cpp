@@ -54,7 +54,13 @@ private:
     std::vector<uint64_t> weights;
     for (const ListedInstruction& instruction : instructions)
       weights.push_back(instruction.self[event_]);
-    return excerpt(weights, hot_instructions, options_.context);
+    std::vector<bool> shown = excerpt(weights, hot_instructions, options_.context);
+    // Code that is known never to have run is no context for what did.
+    for (size_t row = 0; row < shown.size() && profile_.events[event_].kind != Accuracy::sampled;
+         ++row) {
+      if (!instructions[row].location) shown[row] = false;
+    }
+    return shown;
   }
 
   std::string render_function(const std::vector<ListedInstruction>& instructions) {

@@ -72,8 +72,11 @@ std::string describe_runs(const Profile& profile) {
   if (ranks.size() == 1) add(fmt::format("rank {}", *ranks.begin()));
   if (ranks.size() > 1) add(counted(ranks.size(), "rank"));
   if (runs > std::max(ranks.size(), collectors.size())) add(counted(runs, "run"));
-  if (profile.processes.size() > runs) add(counted(profile.processes.size(), "process"));
-  if (profile.threads.size() > std::max<size_t>(profile.processes.size(), runs)) {
+  // Joined runs are the same threads, seen twice.
+  const bool is_joined = collectors.size() > 1;
+  if (!is_joined && profile.processes.size() > runs)
+    add(counted(profile.processes.size(), "process"));
+  if (!is_joined && profile.threads.size() > std::max<size_t>(profile.processes.size(), runs)) {
     add(counted(profile.threads.size(), "thread"));
   }
   return facts.empty() ? text : fmt::format("{} ({})", text, facts);

@@ -155,7 +155,7 @@ private:
     columns.insert(
         columns.end(),
         {{"executions", false, 1}, {"branch\ntaken", false, 1}, {"line"}, {"", true, 0, Cut::end}});
-    TextTable table(columns, 60);
+    TextTable table(columns, 40);
     const std::vector<bool> shown = lines_to_show(file, source.size());
     bool has_rows = false;
     for (uint32_t number = 1; number < shown.size(); ++number) {

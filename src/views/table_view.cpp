@@ -19,7 +19,15 @@ namespace tally {
 namespace {
 
 // The order in which columns give way on a narrow terminal, the last first.
-enum Expendable { needed, key_figure, further_event, derived_figure, inclusive_cost, place };
+enum Expendable {
+  needed,
+  key_figure,
+  second_event,
+  derived_figure,
+  further_event,
+  inclusive_cost,
+  place
+};
 
 class BreakdownTable {
 public:
@@ -100,10 +108,11 @@ private:
     const bool inclusive = options_.sort == SortKey::inclusive || options_.by == Grouping::region;
     const Costs& costs = inclusive && costs_.has_inclusive[index] ? costs_.inclusive : costs_.self;
     const std::string heading = event_heading(event) + (&costs == &costs_.self ? "" : "\nincl.");
-    add({heading, false, further_event}, [&costs, &event, index, this](uint32_t row) {
-      const uint64_t cost = costs[row][index];
-      return cost_cell(cost, event, heat_ink(share_of(cost, costs_.totals[index])));
-    });
+    add({heading, false, index == options_.events[1] ? second_event : further_event},
+        [&costs, &event, index, this](uint32_t row) {
+          const uint64_t cost = costs[row][index];
+          return cost_cell(cost, event, heat_ink(share_of(cost, costs_.totals[index])));
+        });
   }
 
   void add_count() {
