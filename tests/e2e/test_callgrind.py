@@ -91,7 +91,8 @@ def test_cachegrind_export(files):
     tally("export", "--format", "cachegrind", files / "full", "-o", "ours")
     profile = report(files / "full")
     assert annotated("cg_annotate", "ours", "TOTALS") == profile["totals"]["instructions"]
-    assert annotated("cg_annotate", "ours", "fib") == function(profile, "fib")["self"]["instructions"]
+    fib = function(profile, "fib")
+    assert annotated("cg_annotate", "ours", "fib") == fib["self"]["instructions"]
 
 
 @pytest.mark.parametrize(
