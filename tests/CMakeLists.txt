@@ -24,5 +24,9 @@ foreach(script IN LISTS scripts)
   set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT TALLY_PREFIX=${PROJECT_BINARY_DIR})
 endforeach()
 
+# web/test opens the HTML report in Chromium.
+add_test(NAME web COMMAND npm --prefix ${PROJECT_SOURCE_DIR}/web test)
+set_tests_properties(web PROPERTIES ENVIRONMENT TALLY_PREFIX=${PROJECT_BINARY_DIR})
+
 add_executable(symbolize drivers/symbolize.cpp)
 target_link_libraries(symbolize PRIVATE tally_symbols)

@@ -51,7 +51,9 @@ def commands_for(files: dict[str, list[Path]]) -> dict[str, list[str]]:
     for folder in sorted({file.parent for file in typed}):
         checks[f"mypy {folder}"] = ([*python, "mypy", "--scripts-are-modules"],
                                     [file for file in typed if file.parent == folder])
-    return tidy_commands(files["c++"]) | {
+    web = {"web": ["npm", "--prefix", "web", "run", "--silent", "lint"]}
+    has_web = any(file.parts[0] == "web" for file in files["other"])
+    return tidy_commands(files["c++"]) | (web if has_web else {}) | {
         name: [*command, *map(str, inputs)] for name, (command, inputs) in checks.items() if inputs}
 
 

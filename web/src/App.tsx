@@ -1,6 +1,7 @@
 import { useLayoutEffect, useMemo } from "preact/hooks";
 import { NONE, type PageData } from "./data";
 import { isTimed, selectedPart, wholeRun, type Selection } from "./model/figures";
+import { findingsOf } from "./model/findings";
 import { hotFunctions, lensOn, type Lens } from "./model/lens";
 import type { Profile } from "./model/profile";
 import { ReportContext, type Comparison, type Report } from "./report";
@@ -16,12 +17,12 @@ import { Overview } from "./views/Overview";
 import { Timeline } from "./views/Timeline";
 
 function viewsFor({ lens: { profile }, comparison }: Report) {
-  const hasCalls = profile.calls.place.length > 0;
+  const hasCalls = profile.calls.place.some((place) => place !== NONE);
   return [
     { name: "changes", label: "Changes", View: Changes, exists: comparison },
     { name: "overview", label: "Overview", View: Overview, exists: true },
     { name: "functions", label: "Functions", View: Functions, exists: true },
-    { name: "flame", label: "Flame graph", View: Flame, exists: hasCalls },
+    { name: "flame", label: "Flame graph", View: Flame, exists: true },
     { name: "calls", label: "Calls", View: Calls, exists: hasCalls },
     { name: "source", label: "Source", View: Code, exists: true },
     { name: "files", label: "Files", View: Files, exists: profile.files.length > 0 },
@@ -64,7 +65,11 @@ export function App({ page, profiles }: { page: PageData; profiles: Profile[] })
   }, [page, oldLens, newLens]);
   const { profile } = route.side === "old" ? oldLens : newLens;
   const lens = useLens(profile, newLens.about.name, selection);
-  const fn = rowNumber(route.fn, lens.self.length) ?? hotFunctions(lens)[0] ?? NONE;
+  const fn =
+    rowNumber(route.fn, lens.self.length) ??
+    findingsOf(lens)[0]?.fn ??
+    hotFunctions(lens)[0] ??
+    NONE;
 
   const report: Report = { route, lens, fn, selection, comparison };
   const views = viewsFor(report);

@@ -82,6 +82,8 @@ export interface ProfileData {
   /** A line in the code of the function `owner`, which may have been inlined into it. */
   places: {
     owner: number[];
+    /** The function whose source it is. */
+    fn: number[];
     file: number[];
     line: number[];
     inlinedAt: number[];

@@ -61,3 +61,11 @@ export const eventLabel = (event: EventData) =>
   event.name.replaceAll("_", " ").replace(/\b(cpu|ll|[dil]\d)\b/g, (word) => word.toUpperCase());
 
 export const percent = (fraction: number) => `${100 * fraction}%`;
+
+/** Drops template arguments, then outer scopes, then the middle, until the name fits. */
+export function shortened(name: string, length: number): string {
+  for (const part of [/(?<=\w)<[^<>]*>/, /^[^:]+::(?=.*::)/]) {
+    while (name.length > length && part.test(name)) name = name.replace(part, "");
+  }
+  return name.length > length ? `${name.slice(0, 7)}…${name.slice(8 - length)}` : name;
+}

@@ -15,7 +15,7 @@ export interface Comparison extends ComparisonData {
 export interface Report {
   route: Route;
   lens: Lens;
-  /** The chosen function, or else the most costly; NONE if nothing ran. */
+  /** The chosen function, or else the first to look at; NONE if nothing ran. */
   fn: number;
   selection?: Selection;
   comparison?: Comparison;

@@ -112,6 +112,7 @@ void write_places(JsonWriter& json, const PagePlan& plan) {
   json.key("places").begin_object();
   Columns(json, plan.places)
       .add("owner", &Place::owner)
+      .add("fn", [&](const Place& place) { return position(place).function; })
       .add("file", [&](const Place& place) { return position(place).file; })
       .add("line", [&](const Place& place) { return position(place).line; })
       .add("inlinedAt", &Place::inlined_at)

@@ -78,9 +78,15 @@ function* rateEvidence(lens: Lens, costOf: CostOf): Generator<Evidence> {
   }
 }
 
-function callEvidence({ about }: Lens, what: string, calls: number, cost: number): Evidence {
+function callEvidence(
+  { about, hasInclusive }: Lens,
+  what: string,
+  calls: number,
+  cost: number,
+): Evidence {
   const unit = about.unit === "count" ? ` ${eventLabel(about)}` : "";
   if (calls === 1) return { text: `${what} once` };
+  if (!hasInclusive) return { text: `${what} ${count(calls)} times` };
   return { text: `${what} ${count(calls)} times, ${briefCost(cost / calls, about)}${unit} each` };
 }
 

@@ -65,9 +65,10 @@ export function linesOfFinding(lens: Lens, finding: Finding): (SourceLine & { co
   }
   for (const [entry, cost] of finding.entries) {
     const calls = callsBetween(lens, finding.fn, entry);
-    const rate = cost / sum(calls, (call) => figures.calls[event][call]);
+    const weights = lens.hasInclusive ? figures.calls[event] : profile.calls.count;
+    const rate = cost / sum(calls, (call) => weights[call]);
     for (const call of calls) {
-      lines.add(profile.ownLineAt(profile.calls.place[call]), rate * figures.calls[event][call]);
+      lines.add(profile.ownLineAt(profile.calls.place[call]), rate * weights[call]);
     }
   }
   return lines.ranked();
@@ -77,6 +78,14 @@ export function linesOfFinding(lens: Lens, finding: Finding): (SourceLine & { co
 export function mainEntryOf(finding: Finding): number | undefined {
   const [entry, cost] = largest(finding.entries)[0] ?? [];
   return cost > finding.self ? entry : undefined;
+}
+
+/** The function that the line was written in, if it was inlined into `fn`. */
+export function inlinedFunctionAt({ profile }: Lens, fn: number, { file, line }: SourceLine) {
+  const { places } = profile;
+  const isThere = (place: number) => places.file[place] === file && places.line[place] === line;
+  const place = profile.placesOf(fn).find(isThere) ?? NONE;
+  return place === NONE || places.inlinedAt[place] === NONE ? undefined : places.fn[place];
 }
 
 /** The chain of most costly callers, the outermost first. */

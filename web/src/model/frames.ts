@@ -88,7 +88,7 @@ function acyclicCalls(lens: Lens): Map<number, Edge[]> {
   function enter(fn: number) {
     if (open.has(fn) || finished.has(fn)) return;
     open.add(fn);
-    const edges = calleesOf(lens, fn).filter((edge) => edge.cost > 0 && !open.has(edge.fn));
+    const edges = calleesOf(lens, fn).filter((edge) => edge.weight > 0 && !open.has(edge.fn));
     path.push({ fn, edges, next: 0 });
   }
   for (const start of [NONE, ...ranked(hotFunctions(lens), (fn) => lens.inclusive[fn])]) {
@@ -110,8 +110,9 @@ function acyclicCalls(lens: Lens): Map<number, Edge[]> {
 function treesFromArcs(lens: Lens): Trees {
   type Shares = Map<number, number>;
   const calls = acyclicCalls(lens);
-  const costIn: Shares = new Map();
-  for (const edges of calls.values()) for (const edge of edges) addTo(costIn, edge.fn, edge.cost);
+  const weightIn: Shares = new Map();
+  for (const edges of calls.values())
+    for (const edge of edges) addTo(weightIn, edge.fn, edge.weight);
 
   const net: Shares = new Map();
   const callees = new Map<number, Shares>();
@@ -120,13 +121,13 @@ function treesFromArcs(lens: Lens): Trees {
   for (const [fn, edges] of calls) {
     addTo(net, fn, lens.self[fn] ?? 0);
     for (const edge of edges) {
-      const share = edge.cost / (costIn.get(edge.fn) ?? 1);
+      const share = edge.weight / (weightIn.get(edge.fn) ?? 1);
       const cost = share * (net.get(edge.fn) ?? 0);
       addTo(net, fn, cost);
       sharesOf(callees, fn).set(edge.fn, cost);
       if (fn !== NONE) sharesOf(callers, edge.fn).set(fn, share);
     }
-    if (fn !== NONE && !costIn.has(fn)) sharesOf(callees, NONE).set(fn, net.get(fn) ?? 0);
+    if (fn !== NONE && !weightIn.has(fn)) sharesOf(callees, NONE).set(fn, net.get(fn) ?? 0);
   }
   net.set(NONE, lens.total);
 
@@ -151,7 +152,7 @@ function treesFromArcs(lens: Lens): Trees {
   return {
     topDown: down(NONE, lens.total),
     bottomUp: frame(NONE, lens.total, leaves),
-    isEstimate: lens.hasInclusive,
+    isEstimate: [...callers.values()].some((shares) => shares.size > 0),
   };
 }
 

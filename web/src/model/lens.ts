@@ -57,6 +57,8 @@ export interface Edge {
   fn: number;
   cost: number;
   count: number;
+  /** The cost or, where calls have none, the count. */
+  weight: number;
   /** The most costly call site. */
   call: number;
 }
@@ -66,13 +68,14 @@ function edgesOf(lens: Lens, calls: number[], otherEnd: (call: number) => number
   const edges = new Map<number, Edge>();
   for (const call of calls) {
     const fn = otherEnd(call);
-    const edge = entryOf(edges, fn, () => ({ fn, cost: 0, count: 0, call }));
+    const edge = entryOf(edges, fn, () => ({ fn, cost: 0, count: 0, weight: 0, call }));
     edge.cost += costs[call];
     edge.count += lens.profile.calls.count[call];
+    edge.weight = lens.hasInclusive ? edge.cost : edge.count;
     if (costs[call] > costs[edge.call]) edge.call = call;
   }
   const happened = (edge: Edge) => lens.figures.isWhole || edge.cost > 0;
-  return ranked(edges.values(), (edge) => edge.cost).filter(happened);
+  return ranked(edges.values(), (edge) => edge.weight).filter(happened);
 }
 
 /** Work that nobody called has the caller NONE. */

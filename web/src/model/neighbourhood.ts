@@ -1,41 +1,45 @@
 // The part of the call graph around one function that is worth drawing.
 import { NONE } from "../data";
 import { calleesOf, callersOf, type Edge, type Lens } from "./lens";
-import { ranked } from "./rows";
+import { ranked, sum } from "./rows";
 
-const mostCallers = 9;
-const mostCallees = 14;
+const mostCallers = 8;
+const mostCallees = 11;
 const leastShare = 0.01;
 
-/** Follows the edges through which most of the centre's cost flows. */
-function spread(lens: Lens, centre: number, edgesOf: typeof callersOf, most: number): number[] {
-  const found = [centre];
-  let frontier: { fn: number; flow: number }[] = [];
-  for (let fn = centre, flow = 1; found.length <= most; found.push(fn)) {
-    for (const edge of edgesOf(lens, fn)) {
-      const part = (flow * edge.cost) / (lens.inclusive[fn] || 1);
-      if (edge.fn === NONE || lens.profile.functions.startup[edge.fn]) continue;
-      if (part >= leastShare || (fn === centre && frontier.length < 4)) {
-        frontier.push({ fn: edge.fn, flow: part });
+/**
+ * Follows the edges through which most of the centre's cost flows. Returns each function that it
+ * reaches, with the one that it came from.
+ */
+function spread(lens: Lens, centre: number, edgesOf: typeof callersOf, most: number) {
+  const found = new Map<number, number>();
+  let frontier = [{ fn: centre, from: NONE, flow: 1 }];
+  while (frontier.length > 0 && found.size <= most) {
+    const { fn, from, flow } = frontier[0];
+    found.set(fn, from);
+    const edges = edgesOf(lens, fn);
+    const whole = lens.hasInclusive ? lens.inclusive[fn] : sum(edges, (edge) => edge.weight);
+    edges.forEach((edge, rank) => {
+      const part = (flow * edge.weight) / (whole || 1);
+      const matters = part >= leastShare || (fn === centre && rank < 3);
+      if (matters && edge.fn !== NONE && !lens.profile.functions.startup[edge.fn]) {
+        frontier.push({ fn: edge.fn, from: fn, flow: part });
       }
-    }
-    frontier = ranked(frontier, (next) => next.flow).filter((next) => !found.includes(next.fn));
-    if (frontier.length === 0) break;
-    ({ fn, flow } = frontier[0]);
+    });
+    frontier = ranked(frontier, (next) => next.flow).filter((next) => !found.has(next.fn));
   }
   return found;
 }
 
 export function neighbourhoodOf(lens: Lens, centre: number) {
-  const nodes = new Set([
-    ...spread(lens, centre, callersOf, mostCallers),
-    ...spread(lens, centre, calleesOf, mostCallees),
-  ]);
+  const callers = spread(lens, centre, callersOf, mostCallers);
+  const callees = spread(lens, centre, calleesOf, mostCallees);
+  const nodes = new Set([...callers.keys(), ...callees.keys()]);
   const edges: (Edge & { caller: number })[] = [];
   for (const caller of nodes) {
     for (const edge of calleesOf(lens, caller)) {
-      const isLarge = edge.cost >= lens.inclusive[centre] * leastShare;
-      const matters = isLarge || caller === centre || edge.fn === centre;
+      const wasFollowed = callers.get(caller) === edge.fn || callees.get(edge.fn) === caller;
+      const matters = wasFollowed || edge.cost >= lens.inclusive[centre] * leastShare;
       if (nodes.has(edge.fn) && edge.fn !== caller && matters) edges.push({ ...edge, caller });
     }
   }

@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { NONE } from "../data";
-import { briefCost, cost, count, share } from "../format";
+import { briefCost, cost, count, share, shortened } from "../format";
 import { hotFunctions } from "../model/lens";
 import { useReport } from "../report";
 import { href } from "../route";
@@ -26,7 +26,7 @@ function Picker({ view }: { view: string }) {
         {found.slice(0, 80).map((fn) => (
           <a href={href({ view, fn })} aria-current={fn === current} title={profile.nameOf(fn)}>
             <Share part={lens.self[fn]} whole={lens.total} />
-            <span class={`name ${originOf(profile, fn)}`}>{profile.nameOf(fn)}</span>
+            <span class={`name ${originOf(profile, fn)}`}>{shortened(profile.nameOf(fn), 23)}</span>
           </a>
         ))}
       </nav>

@@ -39,7 +39,7 @@ export function FunctionLink({ fn, view = "source" }: { fn: number; view?: strin
   );
 }
 
-export const lineAddress = (fn: number, { file, line }: SourceLine) =>
+export const lineAddress = (fn: number, { file, line }: Partial<SourceLine>) =>
   href({ view: "source", fn, file, line });
 
 export function LineLink({ fn, at }: { fn: number; at: SourceLine }) {

@@ -101,7 +101,7 @@ export function AssemblyPane({ listing, at }: Props) {
         </span>
         {runs !== undefined && <span class="runs">{runs > 0 ? briefCount(runs) : "never"}</span>}
         <span class="number" title={line && profile.lineLabel(line)}>
-          {line?.line}
+          {line && (line.file === at.file ? line.line : "…")}
         </span>
         <span class="address">{addresses[index]}</span>
         <code>

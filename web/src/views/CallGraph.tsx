@@ -1,6 +1,6 @@
 import { Graph, layout, type Point } from "@dagrejs/dagre";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { briefCount, share } from "../format";
+import { briefCount, share, shortened } from "../format";
 import type { Lens } from "../model/lens";
 import { neighbourhoodOf } from "../model/neighbourhood";
 import { heat, originOf } from "../parts/bits";
@@ -8,18 +8,16 @@ import { useReport } from "../report";
 import { href } from "../route";
 
 const letterWidth = 7.2;
-const longestName = 26;
+const longestName = 24;
 const smallestScale = 0.75;
-
-const shortened = (name: string) =>
-  name.length <= longestName ? name : `${name.slice(0, 8)}…${name.slice(9 - longestName)}`;
 
 function arrange(lens: Lens, centre: number) {
   const { nodes, edges } = neighbourhoodOf(lens, centre);
   const graph = new Graph();
   graph.setGraph({ nodesep: 14, edgesep: 8, ranksep: 30, marginx: 12, marginy: 12 });
   for (const fn of nodes) {
-    const width = Math.max(16, shortened(lens.profile.nameOf(fn)).length) * letterWidth + 20;
+    const width =
+      Math.max(16, shortened(lens.profile.nameOf(fn), longestName).length) * letterWidth + 20;
     graph.setNode(String(fn), { width, height: 42 });
   }
   const labelled = edges.map((edge) => {
@@ -83,7 +81,7 @@ export function CallGraph() {
             <path
               d={curveThrough(route.points)}
               stroke-width={1 + 3 * Math.min(1, cost / (lens.inclusive[centre] || 1))}
-              stroke-dasharray={cost > 0 ? undefined : "4 3"}
+              stroke-dasharray={cost > 0 || !lens.hasInclusive ? undefined : "4 3"}
               marker-end="url(#arrow)"
             />
             <text x={route.x} y={route.y + 4}>
@@ -101,10 +99,11 @@ export function CallGraph() {
             <title>{profile.functions.signature[fn] || profile.nameOf(fn)}</title>
             <rect x={x - width / 2} y={y - height / 2} width={width} height={height} rx="6" />
             <text x={x} y={y - 3} class="name">
-              {shortened(profile.nameOf(fn))}
+              {shortened(profile.nameOf(fn), longestName)}
             </text>
             <text x={x} y={y + 13}>
-              {share(lens.inclusive[fn], total)}, self {share(lens.self[fn], total)}
+              {lens.hasInclusive && `${share(lens.inclusive[fn], total)}, `}self{" "}
+              {share(lens.self[fn], total)}
             </text>
           </a>
         ))}

@@ -2,7 +2,7 @@ import { NONE } from "../data";
 import { calleesOf, callersOf, type Edge } from "../model/lens";
 import { FunctionLink, LineLink, Section } from "../parts/bits";
 import { FunctionFrame } from "../parts/FunctionFrame";
-import { costColumns, countColumn, Table, type Column } from "../parts/Table";
+import { costColumns, countColumn, Table } from "../parts/Table";
 import { useReport } from "../report";
 import { CallGraph } from "./CallGraph";
 
@@ -13,27 +13,22 @@ function Edges({ title, edges }: { title: string; edges: Edge[] }) {
     <>
       {edge.fn === fn && <span class="tag">recursive</span>}{" "}
       <FunctionLink fn={edge.fn} view="calls" />
+      <LineLink
+        fn={profile.callerOf(edge.call)}
+        at={profile.ownLineAt(profile.calls.place[edge.call])}
+      />
     </>
   );
-  const site: Column<Edge> = {
-    label: "At",
-    kind: "text",
-    hint: "The most costly call",
-    cell: ({ call }) => (
-      <LineLink fn={profile.callerOf(call)} at={profile.ownLineAt(profile.calls.place[call])} />
-    ),
-  };
   return (
     <Section title={title}>
       <Table<Edge>
         key={fn}
         rows={edges.filter((edge) => edge.fn !== NONE)}
-        pageSize={12}
+        pageSize={8}
         columns={[
           { label: "Function", kind: "wide", cell: name },
-          ...costColumns(lens, "Cost", (edge: Edge) => edge.cost),
+          ...(lens.hasInclusive ? costColumns(lens, "Cost", (edge: Edge) => edge.cost) : []),
           lens.hasCallCounts && countColumn("Calls", (edge) => edge.count),
-          profile.files.length > 0 && site,
         ]}
       />
     </Section>

@@ -1,7 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { briefCost, percent, share } from "../format";
 import { evidenceFor } from "../model/evidence";
-import { linesOfFinding, mainPathTo, type Finding } from "../model/findings";
+import { inlinedFunctionAt, linesOfFinding, mainPathTo, type Finding } from "../model/findings";
 import { treesOf } from "../model/frames";
 import { highlight } from "../model/highlight";
 import { linesOfFile } from "../model/lines";
@@ -70,6 +70,7 @@ export function FindingCard({ finding }: { finding: Finding }) {
   const { lens } = useReport();
   const { fn, cost } = finding;
   const lines = useMemo(() => linesOfFinding(lens, finding), [lens, finding]);
+  const inlined = lines[0] && inlinedFunctionAt(lens, fn, lines[0]);
   const isEstimate = treesOf(lens).isEstimate && cost - finding.self > cost / 100;
   return (
     <article class="finding">
@@ -83,11 +84,20 @@ export function FindingCard({ finding }: { finding: Finding }) {
       </div>
       <div class="story">
         <h3>
-          <FunctionLink fn={fn} />
+          <a
+            class="name"
+            href={lineAddress(fn, lines[0] ?? {})}
+            title={lens.profile.functions.signature[fn]}
+          >
+            {lens.profile.nameOf(fn)}
+          </a>
           {lines.length > 0 ? (
             <LineLink fn={fn} at={lines[0]} />
           ) : (
             <span class="place">{lens.profile.moduleOf(fn)}</span>
+          )}
+          {inlined !== undefined && (
+            <span class="place">in {lens.profile.nameOf(inlined)}, inlined</span>
           )}
         </h3>
         <ul>

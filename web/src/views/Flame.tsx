@@ -56,7 +56,7 @@ function Toolbar({ isComparison }: { isComparison: boolean }) {
         <span>
           <span class="tag estimated">estimated from call arcs</span>{" "}
           <span class="faint">
-            Self costs are as recorded. For true stacks, record with --stacks.
+            Self costs are as recorded. tally count --stacks gives true stacks.
           </span>
         </span>
       )}

@@ -35,7 +35,7 @@ function Remarks({ facts }: { facts: LineFacts }) {
   }
   const [callee, cost] = largest(callees)[0] ?? [];
   return (
-    <>
+    <span class="remarks">
       {ranked(facts.branches, (row) => taken[row] + notTaken[row])
         .slice(0, 2)
         .map((row) => (
@@ -46,7 +46,7 @@ function Remarks({ facts }: { facts: LineFacts }) {
           {share(cost, total)} → <FunctionLink fn={callee} />
         </span>
       )}
-    </>
+    </span>
   );
 }
 
