@@ -105,8 +105,16 @@ private:
   std::string_view rest_;
 };
 
+// Such as "<module> (main.py:3)", from a script or a perf map: its brackets are not C++'s.
+bool is_foreign_name(std::string_view name) {
+  const bool has_scope = name.starts_with("<lambda(") || name.find(">::") != name.npos;
+  return (name.starts_with('<') && !has_scope) || name.find("</") != name.npos;
+}
+
 }  // namespace
 
-std::string shorten(std::string_view name) { return Shortener(name).name(0); }
+std::string shorten(std::string_view name) {
+  return is_foreign_name(name) ? std::string(name) : Shortener(name).name(0);
+}
 
 }  // namespace tally

@@ -67,5 +67,6 @@ export function shortened(name: string, length: number): string {
   for (const part of [/(?<=\w)<[^<>]*>/, /^[^:]+::(?=.*::)/]) {
     while (name.length > length && part.test(name)) name = name.replace(part, "");
   }
-  return name.length > length ? `${name.slice(0, 7)}…${name.slice(8 - length)}` : name;
+  const head = /::|\+0x/.test(name) ? 6 : length - 7;
+  return name.length > length ? `${name.slice(0, head)}…${name.slice(head + 1 - length)}` : name;
 }

@@ -23,7 +23,7 @@ export async function settled(page: Page) {
   );
 }
 
-export async function withPage(file: string, use: (page: Page) => Promise<void>) {
+export async function withPage(file: string, visit: (page: Page) => Promise<void>) {
   browser ??= await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu"] });
   const page = await browser.newPage({ viewport: { width: 1440, height: 860 }, offline: true });
   const address = pathToFileURL(file).href;
@@ -37,7 +37,7 @@ export async function withPage(file: string, use: (page: Page) => Promise<void>)
   try {
     await page.goto(address);
     await settled(page);
-    await use(page);
+    await visit(page);
   } finally {
     await page.close();
     assert.deepEqual(problems, []);

@@ -50,9 +50,36 @@ export const findingsOf = perLens((lens): Finding[] => {
     charge(leaf.fn, kept).self += kept;
   }
   return ranked(findings.values(), (finding) => finding.cost)
-    .filter((finding, rank) => rank === 0 || finding.cost >= lens.total * leastShare)
+    .filter(
+      (finding, rank) =>
+        rank === 0 || finding.cost >= (lens.total * leastShare) / (rank < 3 ? 4 : 1),
+    )
     .slice(0, mostFindings);
 });
+
+export interface Subtree {
+  frame: Frame;
+  path: number[];
+}
+
+/** Splits the call tree into its largest parts, for programs that have no hot spot. */
+export function largestSubtrees(lens: Lens): Subtree[] {
+  const parts: Subtree[] = [];
+  const pending: Subtree[] = [{ frame: treesOf(lens).topDown, path: [] }];
+  for (const { frame, path } of pending) {
+    const large = frame
+      .children()
+      .filter((child) => child.fn >= 0 && child.value > lens.total * 0.04);
+
+    const passesOn = sum(large, (child) => child.value) > frame.value * 0.75;
+    if (frame.fn === NONE || (passesOn && frame.value > lens.total * 0.5)) {
+      pending.push(...large.map((child) => ({ frame: child, path: [...path, child.fn] })));
+    } else {
+      parts.push({ frame, path });
+    }
+  }
+  return ranked(parts, (part) => part.frame.value);
+}
 
 export const callsBetween = ({ profile }: Lens, caller: number, callee: number) =>
   profile.callsFrom(caller).filter((call) => profile.calls.callee[call] === callee);

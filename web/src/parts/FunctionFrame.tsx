@@ -26,7 +26,7 @@ function Picker({ view }: { view: string }) {
         {found.slice(0, 80).map((fn) => (
           <a href={href({ view, fn })} aria-current={fn === current} title={profile.nameOf(fn)}>
             <Share part={lens.self[fn]} whole={lens.total} />
-            <span class={`name ${originOf(profile, fn)}`}>{shortened(profile.nameOf(fn), 23)}</span>
+            <span class={`name ${originOf(profile, fn)}`}>{shortened(profile.nameOf(fn), 22)}</span>
           </a>
         ))}
       </nav>

@@ -1,6 +1,7 @@
 import { NONE } from "../data";
 import { briefCost, cost, count, counted, duration, eventLabel, share } from "../format";
-import { findingsOf } from "../model/findings";
+import { findingsOf, largestSubtrees, type Subtree } from "../model/findings";
+import { treesOf } from "../model/frames";
 import { sideEvents, spreadOf } from "../model/lens";
 import { fileSummaries } from "../model/lines";
 import { ranked, rowsOf, sum } from "../model/rows";
@@ -57,6 +58,31 @@ export function Notes({ notes }: { notes: string[] }) {
       <summary>{notes.length} notes on these figures</summary>
       <ul>{items}</ul>
     </details>
+  );
+}
+
+function Subtrees() {
+  const { lens } = useReport();
+  const found = sum(findingsOf(lens), (finding) => finding.cost);
+  const parts = found < lens.total / 2 && lens.hasInclusive ? largestSubtrees(lens) : [];
+  if (parts.length === 0) return null;
+  const link = ({ frame, path }: Subtree) => (
+    <a href={href({ view: "flame", zoom: path.join(".") })}>{lens.profile.nameOf(frame.fn)}</a>
+  );
+  return (
+    <Section title="Largest parts of the call tree">
+      <p>
+        The cost is spread out: the places above hold only {share(found, lens.total)} of it.{" "}
+        {treesOf(lens).isEstimate && <span class="tag estimated">estimated from call arcs</span>}
+      </p>
+      <Table<Subtree>
+        rows={parts}
+        columns={[
+          { label: "Function", kind: "wide", cell: link },
+          ...costColumns(lens, "With its calls", (part: Subtree) => part.frame.value),
+        ]}
+      />
+    </Section>
   );
 }
 
@@ -163,6 +189,7 @@ export function Overview() {
           <FindingCard key={finding.fn} finding={finding} />
         ))}
       </Section>
+      <Subtrees />
       <Ranks />
       <Parts title="Regions" table="regions" />
       <Parts title="Threads" table="threads" />
