@@ -16,6 +16,7 @@ int run_export(const Arguments& arguments);
 int run_merge(const Arguments& arguments);
 int run_pgo(const Arguments& arguments);
 int run_probe(const Arguments& arguments);
+int run_profile(const Arguments& arguments);
 int run_report(const Arguments& arguments);
 int run_sample(const Arguments& arguments);
 int run_stat(const Arguments& arguments);

@@ -33,6 +33,7 @@ const std::vector<Command>& commands() {
       {"sim", run_sim, recording, "Count, and simulate the caches and branch predictor"},
       {"snapshot", run_snapshot, reading, "Save the counts so far of a program that keeps running"},
       {"sample", run_sample, recording, "Sample where time goes, with whole stacks"},
+      {"profile", run_profile, recording, "Run twice, and join time with counts and misses"},
       {"stat", run_stat, recording, "Count events, in all and in the program's marked regions"},
       {"probe", run_probe, recording, "Measure each call of chosen functions"},
 

@@ -66,7 +66,7 @@ test("the event selector drives every view", () =>
     const event = "d1_read_misses";
     const top = json.functions.toSorted((a, b) => b.self[event] - a.self[event])[0];
     await chooseEvent(page, event);
-    assert.match(await textOf(page.locator(".finding h3")), /^shift/);
+    assert.match(await textOf(page.locator(".finding h3")), /^search/);
     assert.match(await textOf(page.locator(".finding")), /miss the first-level cache/);
     await openView(page, "Functions");
     await checkFunctions(page, json, event);

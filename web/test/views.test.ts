@@ -11,16 +11,16 @@ test("the overview blames the line that called the library", () =>
   withPage(pageOf("report", profiles.count()), async (page) => {
     const finding = page.locator(".finding", { hasText: "Calls __mem" });
     await click(link(finding, `phases.c:${lineMarked("LIBRARY")}`));
-    assert.match(await textOf(page.locator(".source-pane [aria-selected=true]")), /memmove\(/);
+    assert.match(await textOf(page.locator(".source-pane [aria-selected=true]")), /memchr\(/);
   }));
 
 test("--own-code charges the library to that line", () =>
   withPage(pageOf("report", profiles.count(), "--own-code"), async (page) => {
     await openView(page, "Functions");
     const rows = await rowsOf(page.locator("main"));
-    const whole = named(jsonOf(profiles.count()).functions, "shift").inclusive.instructions;
-    assert(!rows.some((row) => /mem(move|cpy)/.test(row.Function)));
-    assertShows(rows.find((row) => row.Function === "shift")?.Self ?? "", whole);
+    const whole = named(jsonOf(profiles.count()).functions, "search").inclusive.instructions;
+    assert(!rows.some((row) => /memchr/.test(row.Function)));
+    assertShows(rows.find((row) => row.Function === "search")?.Self ?? "", whole);
   }));
 
 test("the table sorts and searches, links are deep, and Back works", () =>
@@ -146,7 +146,9 @@ test("the keyboard alone reaches a line, in light and dark", () =>
 
     await press(page, "5");
     await page.getByRole("listbox", { name: "Source" }).focus();
-    await press(page, "ArrowDown", "ArrowDown", "n");
+    await press(page, "ArrowDown", "ArrowDown", "ArrowDown");
+assert.equal(await lineFigure(page, "Line"), `phases.c:${lineMarked("HOT") + 3}`);
+await press(page, "n");
     assert.equal(await lineFigure(page, "Line"), `phases.c:${lineMarked("HOT")}`);
 
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);

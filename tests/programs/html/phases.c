@@ -9,7 +9,7 @@
 #endif
 
 static volatile unsigned long sink;
-static char buffer[1 << 18];
+char buffer[1 << 18];
 static long steps = 1000;
 
 __attribute__((noinline)) static void spin(void) {
@@ -27,15 +27,15 @@ __attribute__((noinline)) static void first_phase(void) {
   }
 }
 
-__attribute__((noinline)) static void shift(void) {
-  for (long step = 0; step < steps; step += 4000) {
-    memmove(buffer, buffer + 1 + (sink & 1), sizeof buffer - 2);  // LIBRARY
+__attribute__((noinline)) static void search(void) {
+  for (long step = 0; step < steps; step += 2000) {
+    sink = memchr(buffer, 1 + (sink & 1), sizeof buffer) != NULL;  // LIBRARY
   }
 }
 
 static void* second_phase(void* unused) {
   for (int round = 0; round < 10; ++round) spin();
-  shift();
+  search();
   return unused;
 }
 

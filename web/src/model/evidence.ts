@@ -12,34 +12,36 @@ export interface Evidence {
 
 type CostOf = (event: number) => number;
 
+// A rate is worth a mention if, at so many cycles each, it adds this much to each instruction.
+const leastPenalty = 0.2;
 const rates = [
   {
     tag: "memory",
     bad: ["ll_read_misses", "ll_write_misses"],
     all: ["data_reads", "data_writes"],
     what: "data accesses miss the last-level cache",
-    least: 0.01,
+    cycles: 100,
   },
   {
     tag: "cache",
     bad: ["d1_read_misses", "d1_write_misses"],
     all: ["data_reads", "data_writes"],
     what: "data accesses miss the first-level cache",
-    least: 0.05,
+    cycles: 10,
   },
   {
     tag: "branches",
     bad: ["conditional_mispredictions", "indirect_mispredictions"],
     all: ["conditional_branches", "indirect_branches"],
     what: "branches are mispredicted",
-    least: 0.05,
+    cycles: 15,
   },
   {
     tag: "code size",
     bad: ["i1_misses"],
     all: ["instructions"],
     what: "instructions miss the instruction cache",
-    least: 0.01,
+    cycles: 10,
   },
 ];
 
@@ -62,11 +64,12 @@ function* rateEvidence(lens: Lens, costOf: CostOf): Generator<Evidence> {
   const { profile, figures } = lens;
   const eventsOf = (names: string[]) =>
     names.map(profile.eventNamed).filter((event) => figures.events.includes(event));
-  for (const { tag, what, least, ...names } of rates) {
+  const instructions = sum(eventsOf(["instructions"]), costOf);
+  for (const { tag, what, cycles, ...names } of rates) {
     const events = eventsOf(names.bad);
     const bad = sum(events, costOf);
     const all = sum(eventsOf(names.all), costOf);
-    if (all === 0 || bad < all * least) continue;
+    if (all === 0 || bad === 0 || bad * cycles < instructions * leastPenalty) continue;
     const kind = profile.events[events[0]].kind;
     yield { tag, text: `${share(bad, all)} of ${count(all)} ${what} (${kind})` };
   }
