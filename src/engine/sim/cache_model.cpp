@@ -45,6 +45,7 @@ public:
     const uint64_t first = align_down(address, shape_.line_size());
     bool missed = false;
     for (uint64_t line = first; line < address + size; line += shape_.line_size()) {
+      if (shares_stamp && is_newest(line, stamp)) continue;
       if (shares_stamp || (line - first) >> shape_.line_log2 > shape_.set_mask) age_set(line);
       missed |= touch(line, stamp);
     }
@@ -73,6 +74,12 @@ private:
   int32_t* all_ways() const { return &thread_.at<int32_t>(shape_.offset + way_offsets); }
   std::span<int32_t> set_of(uint64_t line) const {
     return {all_ways() + (line >> shape_.line_log2 & shape_.set_mask) * shape_.ways, shape_.ways};
+  }
+
+  // Any later access to its set would have aged it.
+  bool is_newest(uint64_t line, int64_t stamp) const {
+    const Resident& entry = resident(line);
+    return entry.tag == tag(line) && entry.stamp == stamp;
   }
 
   void age_set(uint64_t line) const {
