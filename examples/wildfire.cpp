@@ -3,7 +3,7 @@
 #include <random>
 #include <vector>
 
-constexpr int side = 2048;
+constexpr int side = 1536;
 
 struct Cell {
   int x;
@@ -18,7 +18,7 @@ Grid plant_forest() {
   return moisture;
 }
 
-void dry_out(Grid& moisture) {
+[[gnu::noinline]] void dry_out(Grid& moisture) {
   for (int x = 0; x < side; ++x) {
     for (int y = 0; y < side; ++y) {
       moisture[y * side + x] = moisture[y * side + x] * 7 / 8;
@@ -33,16 +33,16 @@ int burn(const Grid& moisture) {
   minute[side / 2 * side + side / 2] = 0;
   int now = 0;
   while (!burning.empty()) {
-    const Cell cell = burning.front();
-    burning.erase(burning.begin());
+    const Cell cell = burning.back();
+    burning.pop_back();
     now = minute[cell.y * side + cell.x];
     for (const Cell step : {Cell{1, 0}, Cell{-1, 0}, Cell{0, 1}, Cell{0, -1}}) {
       const Cell next = {cell.x + step.x, cell.y + step.y};
       if (next.x < 0 || next.x >= side || next.y < 0 || next.y >= side) continue;
       const int index = next.y * side + next.x;
-      if (minute[index] >= 0 || moisture[index] > 30) continue;
+      if (minute[index] >= 0 || moisture[index] > 14) continue;
       minute[index] = now + 1;
-      burning.push_back(next);
+      burning.insert(burning.begin(), next);
     }
   }
   return now;
@@ -50,7 +50,7 @@ int burn(const Grid& moisture) {
 
 int main() {
   Grid moisture = plant_forest();
-  for (int day = 0; day < 6; ++day) dry_out(moisture);
+  for (int day = 0; day < 12; ++day) dry_out(moisture);
   const int minutes = burn(moisture);
   if (minutes == 0) {
     std::puts("The fire went out at once.");

@@ -21,9 +21,9 @@ def test_joins_time_counts_and_misses():
     assert spin["time_per_call"] == pytest.approx(spin["inclusive"]["cpu_time"] / 50)
     assert spin["instructions_per_nanosecond"] == pytest.approx(
         spin["self"]["instructions"] / spin["self"]["cpu_time"])
-    line = max(profile["lines"], key=lambda line: line["self"]["data_writes"])
+    line = max(profile["lines"], key=lambda line: line["self"]["cpu_time"])
     assert line["executions"] == line["self"]["data_writes"] == 50_000_000
-    assert line["self"]["cpu_time"] > 0
+    assert line["self"]["d1_write_misses"] < 10
 
 
 @pytest.mark.parametrize("size", [0, 6, 300_000])
@@ -72,10 +72,10 @@ def test_mistakes_are_found_before_the_first_run():
 def test_the_tutorial_finds_the_line_and_its_fix_works():
     tutorial = (TESTS.parent / "docs" / "tutorial.md").read_text()
     source = (TESTS.parent / "examples" / "wildfire.cpp").read_text()
-    Path("wildfire.cpp").write_text(source.replace("side = 2048", "side = 1024"))
+    Path("wildfire.cpp").write_text(source.replace("side = 1536", "side = 512"))
     before = tally("count", "-q", "-o", "old.tally", build("wildfire.cpp", "-O2", "-g")).stdout
     line = report("old.tally", "--own-code", "--by", "line")["lines"][0]
-    assert "burning.erase" in source.splitlines()[line["line"] - 1] and line["name"] in tutorial
+    assert "burning.insert" in source.splitlines()[line["line"] - 1] and line["name"] in tutorial
 
     run("git", "apply", input="".join(re.findall(r"```diff\n(.*?)```", tutorial, re.S)))
     after = tally("count", "-q", "-o", "new.tally", build("wildfire.cpp", "-O2", "-g")).stdout

@@ -39,7 +39,8 @@ export function share(part: number, whole: number): string {
 export function probability(part: number, whole: number): string {
   if (part === 0 || part === whole) return part === 0 ? "0%" : "100%";
   const rarer = (100 * Math.min(part, whole - part)) / whole;
-  const decimals = Math.max(0, Math.min(6, -Math.floor(Math.log10(rarer))));
+  if (rarer < 0.1) return part < whole / 2 ? "<0.1%" : ">99.9%";
+  const decimals = rarer < 1 ? 1 : 0;
   return `${((100 * part) / whole).toFixed(decimals)}%`;
 }
 

@@ -27,7 +27,7 @@ export async function withPage(file: string, visit: (page: Page) => Promise<void
   browser ??= await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu"] });
   const page = await browser.newPage({ viewport: { width: 1440, height: 860 }, offline: true });
   page.setDefaultTimeout(60_000);
-const address = pathToFileURL(file).href;
+  const address = pathToFileURL(file).href;
   const problems: string[] = [];
   page.on("pageerror", (error) => problems.push(error.stack ?? error.message));
   page.on("console", (message) => problems.push(`console: ${message.text()}`));

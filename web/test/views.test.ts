@@ -48,7 +48,7 @@ test("source and assembly show branch probabilities, and follow each other", () 
     await openView(page, "Source");
     await click(page.locator(".picker a", { hasText: "first_phase" }));
     const line = sourceRow(page, lineMarked("QUARTER"));
-    assert.match(await textOf(line), /[27]5% taken/);
+    assert.match(await textOf(line.locator(".odds")), /^[27]5%$/);
     await click(page.locator(".assembly-pane .row", { hasText: /[27]5% taken/ }));
     assert.equal(await lineFigure(page, "Line"), `phases.c:${lineMarked("QUARTER")}`);
     assertShows(await lineFigure(page, "Runs"), 40);
@@ -147,8 +147,8 @@ test("the keyboard alone reaches a line, in light and dark", () =>
     await press(page, "5");
     await page.getByRole("listbox", { name: "Source" }).focus();
     await press(page, "ArrowDown", "ArrowDown", "ArrowDown");
-assert.equal(await lineFigure(page, "Line"), `phases.c:${lineMarked("HOT") + 3}`);
-await press(page, "n");
+    assert.equal(await lineFigure(page, "Line"), `phases.c:${lineMarked("HOT") + 3}`);
+    await press(page, "n");
     assert.equal(await lineFigure(page, "Line"), `phases.c:${lineMarked("HOT")}`);
 
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);

@@ -62,6 +62,12 @@ PageSource read_source(const SourceFile& file, const HtmlOptions& options) {
   return source;
 }
 
+std::string callee_remark(const Profile& profile, std::span<const ListedInstruction::Call> calls) {
+  const FunctionId main = std::ranges::max(calls, {}, &ListedInstruction::Call::calls).callee;
+  const bool is_only = std::ranges::all_of(calls, [&](auto call) { return call.callee == main; });
+  return fmt::format(" <{}{}>", function_label(profile, main), is_only ? "" : ", …");
+}
+
 void append_listing(std::vector<ListedInstruction> listing, const Profile& profile,
                     Table<PageInstruction>& instructions) {
   std::vector<uint64_t> addresses;
@@ -72,9 +78,7 @@ void append_listing(std::vector<ListedInstruction> listing, const Profile& profi
     const auto target = std::ranges::lower_bound(addresses, listed.target);
     const bool jumps =
         listed.calls.empty() && target != addresses.end() && *target == listed.target;
-    if (listed.calls.size() == 1) {
-      listed.text += fmt::format(" <{}>", function_label(profile, listed.calls[0].callee));
-    }
+    if (!listed.calls.empty()) listed.text += callee_remark(profile, listed.calls);
     const bool follows_on =
         std::exchange(next_address, listed.address + listed.size) == listed.address && row > 0;
     instructions.add({std::move(listed), follows_on,

@@ -19,14 +19,14 @@ const rates = [
     tag: "memory",
     bad: ["ll_read_misses", "ll_write_misses"],
     all: ["data_reads", "data_writes"],
-    what: "data accesses miss the last-level cache",
+    what: "accesses miss the last-level cache",
     cycles: 100,
   },
   {
     tag: "cache",
     bad: ["d1_read_misses", "d1_write_misses"],
     all: ["data_reads", "data_writes"],
-    what: "data accesses miss the first-level cache",
+    what: "accesses miss the first-level cache",
     cycles: 10,
   },
   {
@@ -54,10 +54,10 @@ export function speedEvents({ profile, figures }: Lens) {
     : undefined;
 }
 
-/** With fewer samples than this, a rate would be mostly noise. */
-export function hasEnoughTime({ figures }: Lens, event: number, time: number) {
-  const samples = (figures.sampleCount * time) / figures.totals[event];
-  return time > 0 && (figures.sampleCount === 0 || samples >= 10);
+/** A rate that rests on fewer than ten samples would be mostly noise. */
+export function isWellMeasured({ profile, figures }: Lens, event: number, cost: number) {
+  const isSampled = profile.events[event].kind === "sampled" && figures.sampleCount > 0;
+  return cost > 0 && (!isSampled || (figures.sampleCount * cost) / figures.totals[event] >= 9.5);
 }
 
 function* rateEvidence(lens: Lens, costOf: CostOf): Generator<Evidence> {
@@ -71,10 +71,10 @@ function* rateEvidence(lens: Lens, costOf: CostOf): Generator<Evidence> {
     const all = sum(eventsOf(names.all), costOf);
     if (all === 0 || bad === 0 || bad * cycles < instructions * leastPenalty) continue;
     const kind = profile.events[events[0]].kind;
-    yield { tag, text: `${share(bad, all)} of ${count(all)} ${what} (${kind})` };
+    yield { tag, text: `${share(bad, all)} of ${what} (${kind})` };
   }
   const speed = speedEvents(lens);
-  if (speed && hasEnoughTime(lens, speed.time, costOf(speed.time))) {
+  if (speed && instructions > 0 && isWellMeasured(lens, speed.time, costOf(speed.time))) {
     const rate = costOf(speed.instructions) / costOf(speed.time);
     const text = `${rate.toFixed(2)} instructions per nanosecond`;
     yield { text, tag: rate < 1 ? "stalls" : undefined };
@@ -104,7 +104,7 @@ export function* evidenceFor(lens: Lens, finding: Finding): Generator<Evidence> 
     const text = isAll ? `${most}, on its behalf` : `${inLibraries} in library code, ${most}`;
     yield { tag: "library", text };
   }
-  if (lens.hasCallCounts && profile.functions.calls[fn] > 0) {
+  if (lens.hasCallCounts && profile.functions.calls[fn] > 1) {
     yield callEvidence(lens, "Called", profile.functions.calls[fn], lens.inclusive[fn]);
   }
 

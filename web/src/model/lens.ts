@@ -82,8 +82,10 @@ function edgesOf(lens: Lens, calls: number[], otherEnd: (call: number) => number
 export const callersOf = (lens: Lens, fn: number) =>
   edgesOf(lens, lens.profile.callsTo(fn), lens.profile.callerOf);
 
-export const calleesOf = (lens: Lens, fn: number) =>
-  edgesOf(lens, lens.profile.callsFrom(fn), (call) => lens.profile.calls.callee[call]);
+export const calleesAt = (lens: Lens, calls: number[]) =>
+  edgesOf(lens, calls, (call) => lens.profile.calls.callee[call]);
+
+export const calleesOf = (lens: Lens, fn: number) => calleesAt(lens, lens.profile.callsFrom(fn));
 
 export function spreadOf({ profile, event }: Lens, fn: number) {
   const [row] = profile.spreadRows[event](fn);

@@ -2,7 +2,7 @@
 import { NONE } from "../data";
 import { perLens, type Lens } from "./lens";
 import type { Profile, SourceLine } from "./profile";
-import { addTo, entryOf, largest, rowsOf, sum } from "./rows";
+import { addTo, entryOf, largest, ranked, rowsOf, sum } from "./rows";
 
 export interface LineFacts {
   executions?: number;
@@ -49,6 +49,15 @@ export function costOfLine({ figures }: Lens, facts: LineFacts | undefined, even
   const calls = sum(facts?.calls ?? [], (call) => figures.calls[event][call]);
   const all = self + sum(facts?.inlined ?? [], costAt) + calls;
   return { self, all: Math.min(all, figures.totals[event]) };
+}
+
+/** Those that ran, the busiest first. */
+export function branchesOfLine({ profile: { branches } }: Lens, facts?: LineFacts) {
+  const runs = (row: number) => branches.taken[row] + branches.notTaken[row];
+  return ranked(facts?.branches.filter(runs) ?? [], runs).map((row) => ({
+    taken: branches.taken[row],
+    notTaken: branches.notTaken[row],
+  }));
 }
 
 /** Adds up costs by source line. */

@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { NONE } from "../data";
 import { briefCost, cost, count, share, shortened } from "../format";
+import { isWellMeasured } from "../model/evidence";
 import { hotFunctions } from "../model/lens";
 import { useReport } from "../report";
 import { href } from "../route";
@@ -13,7 +14,9 @@ function Picker({ view }: { view: string }) {
   const { profile } = lens;
   const [query, setQuery] = useState("");
   const matches = matcher(query);
-  const found = hotFunctions(lens).filter((fn) => matches(profile.nameOf(fn)));
+  const found = hotFunctions(lens).filter((fn) =>
+    query ? matches(profile.nameOf(fn)) : !profile.functions.startup[fn],
+  );
   return (
     <aside class="picker">
       <input
@@ -26,7 +29,7 @@ function Picker({ view }: { view: string }) {
         {found.slice(0, 80).map((fn) => (
           <a href={href({ view, fn })} aria-current={fn === current} title={profile.nameOf(fn)}>
             <Share part={lens.self[fn]} whole={lens.total} />
-            <span class={`name ${originOf(profile, fn)}`}>{shortened(profile.nameOf(fn), 22)}</span>
+            <span class={`name ${originOf(profile, fn)}`}>{shortened(profile.nameOf(fn), 21)}</span>
           </a>
         ))}
       </nav>
@@ -43,7 +46,10 @@ function Summary() {
     Self: figure(lens.self[fn]),
     Inclusive: lens.hasInclusive && figure(lens.inclusive[fn]),
     Calls: calls > 0 && count(calls),
-    "Per call": calls > 1 && briefCost(lens.inclusive[fn] / calls, about),
+    "Per call":
+      calls > 1 &&
+      isWellMeasured(lens, lens.event, lens.inclusive[fn]) &&
+      briefCost(lens.inclusive[fn] / calls, about),
     In: profile.moduleOf(fn),
   };
   const entries = Object.entries(facts).filter(([, value]) => value);

@@ -4,10 +4,10 @@ import { briefCount, share } from "../format";
 import type { Profile, SourceLine } from "../model/profile";
 import { range, ranked } from "../model/rows";
 import { heat } from "../parts/bits";
+import { BranchOdds } from "../parts/chips";
 import { Listing, rowHeight } from "../parts/Listing";
 import { useReport } from "../report";
 import { adjust, rowNumber } from "../route";
-import { BranchOdds } from "./SourcePane";
 
 const lanes = 5;
 const laneWidth = 6;

@@ -1,5 +1,5 @@
 import { briefCost, counted, duration } from "../format";
-import { hasEnoughTime, speedEvents } from "../model/evidence";
+import { isWellMeasured, speedEvents } from "../model/evidence";
 import { hotFunctions, sideEvents, spreadOf, type Lens } from "../model/lens";
 import { FunctionLink, LineLink, matcher, Search } from "../parts/bits";
 import { costColumns, countColumn, eventColumn, Table, type Column } from "../parts/Table";
@@ -43,7 +43,9 @@ function callColumns(lens: Lens): Column<number>[] {
   if (!lens.hasCallCounts) return [];
   const { calls } = lens.profile.functions;
   const perCall = (fn: number) =>
-    calls[fn] > 0 && lens.inclusive[fn] > 0 ? lens.inclusive[fn] / calls[fn] : undefined;
+    calls[fn] > 0 && isWellMeasured(lens, lens.event, lens.inclusive[fn])
+      ? lens.inclusive[fn] / calls[fn]
+      : undefined;
   const hint = `${lens.hasInclusive ? "Inclusive" : "Self"} cost of one call`;
   return [
     countColumn("Calls", (fn) => calls[fn]),
@@ -56,7 +58,7 @@ function speedColumn(lens: Lens) {
   if (!events) return undefined;
   const { self } = lens.figures;
   const speed = (fn: number) =>
-    hasEnoughTime(lens, events.time, self[events.time][fn])
+    self[events.instructions][fn] > 0 && isWellMeasured(lens, events.time, self[events.time][fn])
       ? self[events.instructions][fn] / self[events.time][fn]
       : undefined;
   const hint = "Instructions per nanosecond, where there are at least 10 samples";

@@ -1,37 +1,16 @@
-import { cost, count, eventLabel, share } from "../format";
-import { costOfLine, type LineFacts } from "../model/lines";
+import { cost, count, eventLabel } from "../format";
+import { calleesAt } from "../model/lens";
+import { branchesOfLine, costOfLine, type LineFacts } from "../model/lines";
 import type { SourceLine } from "../model/profile";
-import { entryOf, ranked } from "../model/rows";
-import { FunctionLink } from "../parts/bits";
+import { BranchOdds, CallChip } from "../parts/chips";
 import { useReport } from "../report";
 
-function Callees({ calls }: { calls: number[] }) {
-  const { profile, figures, event, total, hasCallCounts } = useReport().lens;
-  const callees = new Map<number, { cost: number; count: number }>();
-  for (const call of calls) {
-    const sums = entryOf(callees, profile.calls.callee[call], () => ({ cost: 0, count: 0 }));
-    sums.cost += figures.calls[event][call];
-    sums.count += profile.calls.count[call];
-  }
-  return (
-    <p class="callees">
-      {ranked(callees, ([, sums]) => sums.cost)
-        .slice(0, 8)
-        .map(([fn, sums]) => (
-          <span class="chip">
-            {share(sums.cost, total)} → <FunctionLink fn={fn} />
-            {hasCallCounts && ` ${count(sums.count)}×`}
-          </span>
-        ))}
-    </p>
-  );
-}
-
-/** Every event's figure for the current line. */
+/** All that is known about the current line. */
 export function LineDetails({ at, facts }: { at: SourceLine; facts?: LineFacts }) {
   const { lens } = useReport();
   const { profile, figures } = lens;
-  const costs = figures.events
+  const costs = [...new Set([lens.event, ...profile.shownEvents, ...figures.events])]
+    .filter((event) => figures.events.includes(event))
     .map((event) => ({ about: profile.events[event], ...costOfLine(lens, facts, event) }))
     .filter(({ all }) => all > 0);
   return (
@@ -50,12 +29,27 @@ export function LineDetails({ at, facts }: { at: SourceLine; facts?: LineFacts }
         {costs.map(({ about, self, all }) => (
           <div title={about.accuracy}>
             <dt>{eventLabel(about)}</dt>
-            <dd>{cost(self, about)}</dd>
-            {all > self && <dd class="faint">{cost(all, about)} incl.</dd>}
+            {self > 0 && <dd>{cost(self, about)}</dd>}
+            {all > self && (
+              <dd>
+                {cost(all, about)} <small class="faint">incl.</small>
+              </dd>
+            )}
           </div>
         ))}
       </dl>
-      <Callees calls={facts?.calls ?? []} />
+      <p class="chips">
+        {calleesAt(lens, facts?.calls ?? [])
+          .slice(0, 20)
+          .map((edge) => (
+            <CallChip edge={edge} />
+          ))}
+        {branchesOfLine(lens, facts)
+          .slice(0, 8)
+          .map((branch) => (
+            <BranchOdds {...branch} />
+          ))}
+      </p>
     </section>
   );
 }

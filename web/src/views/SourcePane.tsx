@@ -1,9 +1,17 @@
 import { useMemo } from "preact/hooks";
-import { baseName, briefCount, count, probability, share } from "../format";
+import { baseName, briefCount, probability, share } from "../format";
 import { highlight } from "../model/highlight";
-import { costOfLine, filesOfFunction, linesOfFile, type LineFacts } from "../model/lines";
-import { addTo, largest, ranked, range } from "../model/rows";
-import { FunctionLink, heat, Tokens } from "../parts/bits";
+import { calleesAt } from "../model/lens";
+import {
+  branchesOfLine,
+  costOfLine,
+  filesOfFunction,
+  linesOfFile,
+  type LineFacts,
+} from "../model/lines";
+import { ranked, range } from "../model/rows";
+import { heat, Tokens } from "../parts/bits";
+import { CallChip } from "../parts/chips";
 import { Listing } from "../parts/Listing";
 import { useReport } from "../report";
 import { adjust, go } from "../route";
@@ -15,38 +23,16 @@ const remarks: Record<string, string> = {
   cut: "The page has no room for this file. Write one with --focus to see it.",
 };
 
-export function BranchOdds({ taken, notTaken }: { taken: number; notTaken: number }) {
-  if (taken + notTaken === 0) return null;
-  const title = `Jumped ${count(taken)} times and fell through ${count(notTaken)} times`;
-  return (
-    <span class="chip branch" title={title}>
-      {probability(taken, taken + notTaken)} taken
-    </span>
-  );
+function MainCall({ facts }: { facts: LineFacts }) {
+  const { lens } = useReport();
+  const [callee] = calleesAt(lens, facts.calls);
+  return callee?.cost > lens.total / 1000 ? <CallChip edge={callee} /> : null;
 }
 
-/** The line's busiest branches and its most costly call. */
-function Remarks({ facts }: { facts: LineFacts }) {
-  const { profile, figures, event, total } = useReport().lens;
-  const { taken, notTaken } = profile.branches;
-  const callees = new Map<number, number>();
-  for (const call of facts.calls) {
-    addTo(callees, profile.calls.callee[call], figures.calls[event][call]);
-  }
-  const [callee, cost] = largest(callees)[0] ?? [];
+function MainBranch({ facts }: { facts?: LineFacts }) {
+  const [branch] = branchesOfLine(useReport().lens, facts);
   return (
-    <span class="remarks">
-      {ranked(facts.branches, (row) => taken[row] + notTaken[row])
-        .slice(0, 2)
-        .map((row) => (
-          <BranchOdds taken={taken[row]} notTaken={notTaken[row]} />
-        ))}
-      {cost > total / 1000 && (
-        <span class="chip">
-          {share(cost, total)} → <FunctionLink fn={callee} />
-        </span>
-      )}
-    </span>
+    <span class="odds">{branch && probability(branch.taken, branch.taken + branch.notTaken)}</span>
   );
 }
 
@@ -63,7 +49,7 @@ export function SourcePane({ file, line: current, lines }: Props) {
   const tokens = useMemo(() => highlight(path, linesOfFile(profile, file)), [profile, file, path]);
   const hasText = linesOfFile(profile, file).length > 0;
 
-  const { numbers, costs, hotRows, hasCounts, hasCalls } = useMemo(() => {
+  const { numbers, costs, hotRows, hasCounts, hasCalls, hasBranches } = useMemo(() => {
     // Lines that lie past the end of the text, or have none, still show their figures.
     const textEnd = hasText ? tokens.length + 1 : 1;
     const beyond = [...lines.keys()].filter((line) => line >= textEnd).sort((a, b) => a - b);
@@ -75,6 +61,7 @@ export function SourcePane({ file, line: current, lines }: Props) {
       costs,
       hotRows: ranked(costly, (row) => costs[row].self),
       hasCounts: [...lines.values()].some((facts) => facts.executions !== undefined),
+      hasBranches: [...lines.values()].some((facts) => facts.branches.length > 0),
       hasCalls: costs.some(({ self, all }) => all > self),
     };
   }, [lens, lines, tokens, hasText]);
@@ -96,9 +83,10 @@ export function SourcePane({ file, line: current, lines }: Props) {
           </span>
         )}
         {hasCounts && <span class="runs">{runs === 0 ? "never" : runs && briefCount(runs)}</span>}
+        {hasBranches && <MainBranch facts={facts} />}
         <span class="number">{line}</span>
         <Tokens tokens={tokens[line - 1]} />
-        {facts && <Remarks facts={facts} />}
+        {facts && <MainCall facts={facts} />}
       </div>
     );
   }
@@ -136,6 +124,11 @@ export function SourcePane({ file, line: current, lines }: Props) {
               </span>
             )}
             {hasCounts && <span class="runs">Runs</span>}
+            {hasBranches && (
+              <span class="odds" title="How often the line's busiest branch jumped">
+                Taken
+              </span>
+            )}
             <span class="number">Line</span>
           </>
         }
