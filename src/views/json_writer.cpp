@@ -26,7 +26,7 @@ void JsonWriter::separate() {
   if (!is_first) text_ += ',';
   if (depth_ <= levels_with_lines) {
     text_.append("\n").append(depth_, ' ');
-  } else if (!is_first) {
+  } else if (!is_first && !is_compact_) {
     text_ += ' ';
   }
 }

@@ -15,6 +15,9 @@ namespace tally {
 // Latin-1, and "<" is escaped so that the result can stand inside a web page.
 class JsonWriter {
 public:
+  JsonWriter() = default;
+  explicit JsonWriter(bool is_compact) : is_compact_(is_compact) {}
+
   JsonWriter& key(std::string_view name);
 
   JsonWriter& begin_object() { return open('{'); }
@@ -41,6 +44,7 @@ private:
   void separate();
 
   std::string text_;
+  bool is_compact_ = false;  // no spaces after the commas within a line
   size_t depth_ = 0;
   bool is_first_ = true;
   bool follows_key_ = false;

@@ -38,4 +38,4 @@ export const lineFigure = (page: Page, label: string) =>
 export const sourceRow = (page: Page, line: number) => page.locator(`[data-line="${line}"]`);
 
 export const frame = (page: Page, name: string) =>
-  page.locator(".frame", { hasText: new RegExp(`^${name}\\d`) });
+  page.locator(".frame", { hasText: new RegExp(`^${name} \\d`) });

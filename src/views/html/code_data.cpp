@@ -137,7 +137,9 @@ void write_sources(JsonWriter& json, const PagePlan& plan) {
 }
 
 InstructionRows write_assembly(JsonWriter& json, const PagePlan& plan) {
-  constexpr size_t most_instructions = 80'000;
+  constexpr size_t most_values = 1'000'000;
+  constexpr size_t values_beside_costs = 10;
+  const size_t most_instructions = most_values / (plan.events + values_beside_costs);
   Disassembler disassembler(plan.profile, plan.options.att_syntax);
   Table<PageInstruction> instructions;
   json.key("listings").begin_array();

@@ -16,7 +16,7 @@ namespace {
 
 std::string gzipped(std::string_view bytes) {
   const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
-      libdeflate_alloc_compressor(6), libdeflate_free_compressor);
+      libdeflate_alloc_compressor(4), libdeflate_free_compressor);
   if (!compressor) throw std::bad_alloc();
   std::string packed(libdeflate_gzip_compress_bound(compressor.get(), bytes.size()), '\0');
   packed.resize(libdeflate_gzip_compress(compressor.get(), bytes.data(), bytes.size(),
@@ -71,7 +71,7 @@ void write_changed_lines(JsonWriter& json, const Diff& diff, size_t event) {
 }
 
 JsonWriter begin_page(std::initializer_list<const Profile*> profiles, const HtmlOptions& options) {
-  JsonWriter json;
+  JsonWriter json(true);
   json.begin_object().key("version").string(version()).key("profiles").begin_array();
   for (const Profile* profile : profiles) write_profile(json, PagePlan(*profile, options));
   json.end_array().key("comparison");

@@ -121,7 +121,7 @@ export function Flame() {
       return (
         <div class={`frame ${kind}${isDim ? " dim" : ""}`} style={style} data-box={index}>
           {box.width > 0.015 && name}
-          {box.width > 0.08 && <small>{share(value, lens.total)}</small>}
+          {box.width > 0.08 && <small> {share(value, lens.total)}</small>}
         </div>
       );
     });
