@@ -12,7 +12,7 @@ function(tally_ship_headers)
 endfunction()
 
 # Makes libLIBRARY.so and .a, with the headers in INCLUDE_FOLDER, known to pkg-config as tally-NAME
-# and to find_package(tally) as tally::NAME and tally::NAME_static.
+# and to find_package(tally) as tally::NAME and, if there is such an archive, tally::NAME_static.
 function(tally_ship_package name library include_folder description)
   configure_file(${PROJECT_SOURCE_DIR}/cmake/library.pc.in
                  ${PROJECT_BINARY_DIR}/lib/pkgconfig/tally-${name}.pc @ONLY)
