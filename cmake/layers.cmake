@@ -6,16 +6,26 @@ set(TALLY_BIN_DIR bin)
 set(TALLY_LIB_DIR lib/tally)
 set(TALLY_LIBEXEC_DIR libexec/tally)
 
+# In a united folder, one file's locals would seem to hide another file's names.
+set(shadowing -Wshadow)
+if(TALLY_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set(shadowing -Wshadow=local)
+endif()
+
 add_library(tally_settings INTERFACE)
 target_include_directories(tally_settings INTERFACE
   ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(tally_settings INTERFACE
-  -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TALLY_WERROR}>:-Werror>)
+  -Wall -Wextra ${shadowing} -Wno-missing-field-initializers $<$<BOOL:${TALLY_WERROR}>:-Werror>)
 
-# With -DCMAKE_UNITY_BUILD=ON, compiles each folder of a target as one unit, as clang-tidy reads it.
-# That makes a clean build several times faster, and a small rebuild slower.
+# With TALLY_UNITY, compiles each folder of a target as one unit, as clang-tidy reads it.
 function(tally_unite_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  if(NOT TALLY_UNITY)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes the united files for headers.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)

@@ -23,15 +23,23 @@ def meaningful_flags(command: str) -> Iterator[str]:
             yield word
 
 
+def sources_of(file: Path) -> list[Path]:
+    """The file itself or, if CMake has united several, those."""
+    if file.parent.name != "Unity":
+        return [file.resolve()]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', file.read_text())]
+
+
 def tidy_commands(files: list[Path]) -> dict[str, list[str]]:
     """Return the command for each unit that has one of `files`, the largest first."""
     unseen = {file.resolve() for file in files if file.suffix == ".cpp"}
     sources: dict[str, list[Path]] = defaultdict(list)
     flags: dict[str, dict[str, None]] = defaultdict(dict)
     for row in json.loads((BUILD / "compile_commands.json").read_text()):
-        source = Path(row["directory"], row["file"]).resolve()
         target = re.search(r"CMakeFiles/([^/]+)\.dir/", row["command"])
-        if target and source in unseen:
+        for source in sources_of(Path(row["directory"], row["file"])):
+            if not target or source not in unseen:
+                continue
             unseen.remove(source)
             unit = f"{source.parent.relative_to(Path.cwd())} ({target[1]})"
             sources[unit].append(source)

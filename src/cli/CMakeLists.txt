@@ -5,6 +5,7 @@ target_link_libraries(tally PRIVATE CLI11::CLI11 tally_base tally_profile)
 foreach(layer analysis collect compat formats symbols toolchain views)
   target_link_libraries(tally PRIVATE $<TARGET_NAME_IF_EXISTS:tally_${layer}>)
 endforeach()
+tally_unite_by_folder(tally)
 tally_ship(tally ${TALLY_BIN_DIR})
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${TALLY_BIN_DIR})
