@@ -14,7 +14,7 @@ from tidy import tidy_commands
 
 # Generated files, and inputs that must stay exactly as they are.
 SKIPPED = re.compile(
-    r"build[^/]*|tests/stress|bench/workloads|(.*/)?(\.git|node_modules|\w*_cache)")
+    r"build[^/]*|tests/(stress|data)|bench/workloads|(.*/)?(\.git|node_modules|\w*_cache)")
 
 
 def files_under(path: Path) -> Iterator[Path]:

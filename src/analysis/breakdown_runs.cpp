@@ -1,6 +1,7 @@
 #include "analysis/breakdown_rows.h"
 #include "analysis/lookup.h"
 #include "base/error.h"
+#include "base/shell_words.h"
 
 namespace tally {
 namespace {

@@ -26,7 +26,4 @@ Position outermost_position_at(const Profile& profile, LocationId location);
 ProcessId process_of(const Profile& profile, ThreadId thread);
 std::optional<uint32_t> rank_of(const Profile& profile, ThreadId thread);
 
-// The words, quoted where a shell would need it.
-std::string command_line(const std::vector<std::string>& words);
-
 }  // namespace tally

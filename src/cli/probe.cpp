@@ -4,6 +4,7 @@
 
 #include "analysis/lookup.h"
 #include "base/error.h"
+#include "base/shell_words.h"
 #include "cli/commands.h"
 #include "cli/counting.h"
 #include "collect/meter/measurements.h"

@@ -10,6 +10,7 @@
 #include "analysis/selection.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/shell_words.h"
 #include "base/text.h"
 #include "views/numbers.h"
 #include "views/progress.h"

@@ -7,6 +7,7 @@
 #include "analysis/lookup.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/shell_words.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/counting.h"

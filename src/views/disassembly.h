@@ -25,7 +25,7 @@ struct ListedInstruction {
   std::vector<uint64_t> self;
   std::vector<uint64_t> inclusive;
   std::vector<Call> calls;
-  uint64_t target = 0;  // of a direct jump or call
+  uint64_t target = 0;             // of a direct jump or call
   const Branch* branch = nullptr;  // lives as long as the Disassembler
 };
 

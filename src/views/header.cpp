@@ -9,6 +9,7 @@
 #include "analysis/derived_figures.h"
 #include "analysis/events.h"
 #include "analysis/lookup.h"
+#include "base/shell_words.h"
 #include "base/text.h"
 #include "views/cost_cells.h"
 #include "views/numbers.h"

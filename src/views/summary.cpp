@@ -4,6 +4,7 @@
 
 #include "analysis/events.h"
 #include "analysis/lookup.h"
+#include "base/shell_words.h"
 #include "base/text.h"
 #include "views/header.h"
 #include "views/table_view.h"

@@ -274,7 +274,7 @@ std::string render_table(const Profile& profile, const ViewOptions& options) {
 }
 
 std::string render_overview(const Profile& profile, const ViewOptions& options) {
-  const std::string code = has_only_totals(profile) ? "" : render_table(profile, options);
+  std::string code = has_only_totals(profile) ? "" : render_table(profile, options);
   if (profile.regions.empty()) return code;
   ViewOptions regions = options;
   regions.by = Grouping::region;

@@ -41,7 +41,7 @@ def rows_by(what):
 
 
 def costs_per_instruction(*command, options=(), wrapper=(), **keywords):
-    """Return {(module's file name, link-time address): [costs in Callgrind's order]}, and stdout."""
+    """Return {(file name, link-time address): [costs in Callgrind's order]}, and stdout."""
     plain = ["--dump-instr=yes", "--dump-line=no", "--compress-pos=no", "--compress-strings=no"]
     valgrind = [TALLY, "valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=instructions"]
     result = run(*wrapper, *valgrind, *plain, *options, *command, **keywords)

@@ -9,7 +9,7 @@ from counting import known_costs, rows_by
 from harness import build, run, tally
 
 REGISTERS = ["rax", "rcx", "rdx", "rbx", "rsi", "rdi", "rbp"] + [f"r{n}" for n in range(8, 16)]
-CONDITIONS = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"]
+CONDITIONS = "o no b ae e ne be a s ns p np l ge le g".split()
 SAME_LAYOUT = {"env": {"PATH": "/usr/bin:/bin"}}
 
 
@@ -42,13 +42,15 @@ def random_function(seed):
     saved = ["rbx", "rbp", "r12", "r13", "r14", "r15"]
     text = [".intel_syntax noprefix", ".globl scramble", ".type scramble, @function", "scramble:"]
     text += [f"push {name}" for name in saved]
-    text += [f"imul {name}, rdi, {2 * n + 3}" for n, name in enumerate(REGISTERS)] + ["cmp rax, rcx"]
+    text += [f"imul {name}, rdi, {2 * n + 3}" for n, name in enumerate(REGISTERS)]
+    text += ["cmp rax, rcx"]
     for n in range(60):
         text += [stretch(), transfer(f".L{n}"), stretch(), f".L{n}:"]
     text += [f"rol rax, 5; add rax, {name}" for name in REGISTERS[1:]]
     text += [f"pop {name}" for name in reversed(saved)] + ["ret", ".size scramble, . - scramble"]
     for n in range(4):
-        ending = pick.choice(["ret", f"jmp leaf{n + 1}", f"jc leaf{n + 1}; ret"]) if n < 3 else "ret"
+        endings = ["ret", f"jmp leaf{n + 1}", f"jc leaf{n + 1}; ret"]
+        ending = pick.choice(endings) if n < 3 else "ret"
         text += [f".type leaf{n}, @function", f"leaf{n}:", stretch(), ending]
         text += [f".size leaf{n}, . - leaf{n}"]
     return "\n".join([*text, ".lcomm cells, 64", '.section .note.GNU-stack, "", @progbits', ""])

@@ -135,7 +135,7 @@ def test_job_control_at_a_terminal():
 
 def unsuitable_program(kind):
     if kind == "32-bit":
-        Path("exit.s").write_text(".globl _start\n_start: mov $1, %eax; xor %ebx, %ebx; int $0x80\n")
+        Path("exit.s").write_text(".globl _start\n_start: mov $1,%eax; xor %ebx,%ebx; int $0x80\n")
         return build("exit.s", "-m32", "-nostdlib", "-static", output="program")
     image = bytearray(Path("/bin/true").read_bytes())
     if kind == "architecture":

@@ -81,7 +81,7 @@ def test_compat_folder(shell, prefix):
 CLIENTS = {
     "profiler": ("gperftools/profiler.h", 'ProfilerStart("made"); ProfilerStop();'),
     "region": ("tally/region.h", 'tally_region_begin("r"); tally_region_end("r");'),
-    "papi": ("papi.h", "PAPI_library_init(PAPI_VER_CURRENT);"),
+    "papi": ("papi.h", 'PAPI_hl_region_begin("r"); PAPI_hl_region_end("r");'),
 }
 
 

@@ -106,11 +106,14 @@ def living_processes_in(session):
 
 @pytest.mark.parametrize("command", [*RECORDERS, "sample --sampler ptrace", "stat"])
 def test_interrupt_during_the_run_saves_it(inputs, command):
+    def restore_interrupts():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     os.mkdir("tmp")
     with subprocess.Popen(words(f"{command} -o OUT -- IN/waiter spin", inputs),
                           stdout=subprocess.PIPE, start_new_session=True,
                           env={**os.environ, "TMPDIR": os.path.abspath("tmp")},
-                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+                          preexec_fn=restore_interrupts) as process:
         assert process.stdout.readline() == b"ready\n"
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait(timeout=50) == -signal.SIGINT

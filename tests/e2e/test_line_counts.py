@@ -14,7 +14,7 @@ LINES = PROGRAMS / "lines"
 FAMILIES = ["gcc", "clang"]
 LABELLED = [
     pytest.param(source, family, id=f"{source.name}-{family}")
-    for source in sorted(LINES.glob("*.[cf]*")) for family in FAMILIES
+    for source in sorted(LINES.glob("?*.[cf]*")) for family in FAMILIES
     if family == "gcc" or source.suffix != ".f90"
 ]
 

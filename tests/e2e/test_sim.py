@@ -91,7 +91,8 @@ class RandomProgram:
     def gather(self):
         lanes = [(self.address(), self.pick.random() < 0.7) for _ in range(8)]
         for n, (address, is_active) in enumerate(lanes):
-            for cell, value in [(INDICES + 4 * n, address - DATA), (INDICES + 32 + 4 * n, -is_active)]:
+            index = INDICES + 4 * n
+            for cell, value in [(index, address - DATA), (index + 32, -is_active)]:
                 self.add(f"mov dword ptr [{cell}], {value}", ("write", cell, 4))
         self.add(f"vmovups ymm9, [{INDICES}]", ("read", INDICES, 32))
         self.add(f"vmovups ymm2, [{INDICES + 32}]", ("read", INDICES + 32, 32))
@@ -118,7 +119,8 @@ class RandomProgram:
     def assemble(self):
         lines = [f"i{n}: {text}" for n, (text, _) in enumerate(self.code)]
         head = f".intel_syntax noprefix\n.globl _start\nleaf = i{self.end}\n_start:\n"
-        Path("random.s").write_text(head + "\n".join(lines) + f"\ni{len(lines)}:\n.lcomm data, 1 << 22\n")
+        tail = f"\ni{len(lines)}:\n.lcomm data, 1 << 22\n"
+        Path("random.s").write_text(head + "\n".join(lines) + tail)
         return build("random.s", "-nostdlib", "-static", f"-Wl,-Tbss={DATA:x}")
 
     def simulate(self, machine, addresses):
@@ -182,7 +184,8 @@ def test_known_misses():
 def test_estimated_cycles_follow_the_latencies():
     options = ["--l1-miss-cycles=3", "--ll-miss-cycles=50", "--mispredict-cycles=7"]
     totals = count(built("known_misses.c"), mode="sim", options=options)["totals"]
-    weights = {"instructions": 1, "i1_m": 3, "d1_": 3, "ll_": 50, "conditional_m": 7, "indirect_m": 7}
+    weights = {"instructions": 1, "i1_m": 3, "d1_": 3, "ll_": 50}
+    weights |= {"conditional_m": 7, "indirect_m": 7}
     assert totals["estimated_cycles"] == sum(
         value * weight
         for event, value in totals.items()
@@ -218,5 +221,6 @@ def test_data_misses_agree_with_cachegrind():
     command = ["--tool=cachegrind", "--cache-sim=yes", *geometry, "bzip2", "-c", "/bin/bash"]
     logs = [run(*tool, *command).stderr for tool in [["valgrind"], [TALLY, "valgrind"]]]
     for label in ["D1  misses", "LLd misses"]:
-        theirs, ours = (int(re.search(label + r": +([\d,]+)", log)[1].replace(",", "")) for log in logs)
+        found = [re.search(label + r": +([\d,]+)", log)[1] for log in logs]
+        theirs, ours = (int(number.replace(",", "")) for number in found)
         assert ours == pytest.approx(theirs, rel=0.05)

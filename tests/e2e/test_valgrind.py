@@ -34,7 +34,8 @@ def test_files_and_summary_are_like_valgrinds(tool, annotate, simulates):
     ours = run(VALGRIND, *words, known_costs(), "large").stderr
     assert shape(ours) == shape(theirs) != []
     path = Path(f"{tool}.out.{ours.split('==')[1]}")
-    events = [re.search("^events:.*", p.read_text(), re.M)[0].split() for p in [path, Path("theirs")]]
+    texts = [path.read_text(), Path("theirs").read_text()]
+    events = [re.search("^events:.*", text, re.M)[0].split() for text in texts]
     assert events[0] == events[1]
     listing = run(f"{annotate}_annotate", "--auto=no", path).stdout
     assert re.search(rf"^ *{LARGE:,} .*spin", listing, re.M)
@@ -43,7 +44,8 @@ def test_files_and_summary_are_like_valgrinds(tool, annotate, simulates):
 
 def test_file_names_and_the_log():
     names = ["--callgrind-out-file=%q{KIND}.%p.%%", "--log-file=log.%p"]
-    result = callgrind(*names, "sh", "-c", "echo $$; exit 4", env={**os.environ, "KIND": "k"}, status=4)
+    variables = {**os.environ, "KIND": "k"}
+    result = callgrind(*names, "sh", "-c", "echo $$; exit 4", env=variables, status=4)
     pid = result.stdout.strip()
     assert result.stderr == "" and f"=={pid}== Collected" in Path(f"log.{pid}").read_text()
     assert f"pid: {pid}" in Path(f"k.{pid}.%").read_text()
@@ -51,7 +53,8 @@ def test_file_names_and_the_log():
 
 
 def test_parts():
-    callgrind("--dump-before=both", "--dump-after=both", known_costs(), *"small both large dump".split())
+    steps = ["small", "both", "large", "dump"]
+    callgrind("--dump-before=both", "--dump-after=both", known_costs(), *steps)
     assert spun() == {"out.1": SMALL, "out.2": SMALL + LARGE, "out.3": LARGE, "out": 0}
     assert "Trigger: --dump-after=both" in Path("out.2").read_text()
     assert "Trigger: Client Request: named" in Path("out.3").read_text()

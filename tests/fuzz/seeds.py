@@ -10,20 +10,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "e2e"))
 
-from harness import PREFIX, PROGRAMS, TESTS, run, tally  # noqa: E402
+from harness import PROGRAMS, TESTS, run, tally  # noqa: E402
 from sampling import PERF_SCRIPT, PRELOAD  # noqa: E402
 
 SEEDS = Path("seeds")
-
-PERF_SCRIPT = """# cmdline : perf record -g ./program
-program  4100/4101 [001]   812.000250:     250000 cpu-clock:u:
-\t            1149 work+0x10 (./program)
-  small.cc:8
-\t            1150 repeat+0x17 (inlined)
-\t           27249 [unknown] (libc.so.6)
-
-two words  4100   812.000500:          1 page-faults:      1139 work+0x0 (./program)
-"""
 
 
 def stored_files():
@@ -55,9 +45,6 @@ def recordings():
     run("./program")
     shutil.copy("gmon.out", SEEDS)
     tally("sample", "-o", "sample.tally", "--", "./lines")
-    run("env", f"LD_PRELOAD={PREFIX}/lib/tally/libprofiler.so", f"CPUPROFILE={SEEDS}/cpu.prof",
-        "CPUPROFILE_FREQUENCY=1000", "./lines")
-    (SEEDS / "perf-script").write_text(PERF_SCRIPT)
     run("./program", env={**PRELOAD, "CPUPROFILE": f"{SEEDS}/gperftools"})
     (SEEDS / "perf-script").write_text(PERF_SCRIPT)
 

@@ -65,11 +65,12 @@ void Ledger::zero(ProcessKey process) {
 }
 
 std::vector<Account> Ledger::take(std::optional<uint32_t> pid) {
-  const auto taken = std::ranges::stable_partition(
-      accounts_, [&](const Account& account) { return pid && account.process.pid != *pid; });
-  std::vector<Account> result(std::make_move_iterator(taken.begin()),
-                              std::make_move_iterator(taken.end()));
-  accounts_.erase(taken.begin(), taken.end());
+  const auto taken = std::stable_partition(
+      accounts_.begin(), accounts_.end(),
+      [&](const Account& account) { return pid && account.process.pid != *pid; });
+  std::vector<Account> result(std::make_move_iterator(taken),
+                              std::make_move_iterator(accounts_.end()));
+  accounts_.erase(taken, accounts_.end());
   return result;
 }
 

@@ -83,7 +83,8 @@ void CallStack::start_counting() const {
 
 void CallStack::note_totals(Frame& frame) const {
   uint64_t* start = frame.start;
-  for (size_t event = 0; event < settings.event_count(); ++event) start[event] = thread_.total(event);
+  for (size_t event = 0; event < settings.event_count(); ++event)
+    start[event] = thread_.total(event);
 }
 
 void CallStack::forget_resumes() const {

@@ -186,8 +186,10 @@ bool simulate(Thread& thread, const FirstLevelShape& shape, const MissSite& site
   const MissSite& last = *pointer<MissSite>(thread.helper_argument);
   const int64_t step = last.event == d1_write_misses ? -8 : 8;
   for (int back = last.unchecked; back >= 0; --back) {
-    const MissSite site{static_cast<Slot>(last.misses - back * 2 * sizeof(uint64_t)), last.size, static_cast<int16_t>(last.stamp - back), last.event};
-    simulate(thread, site.event == i1_misses ? i1_shape : d1_shape, site, thread.helper_address - back * step, false);
+    const MissSite site{static_cast<Slot>(last.misses - back * 2 * sizeof(uint64_t)), last.size,
+                        static_cast<int16_t>(last.stamp - back), last.event};
+    simulate(thread, site.event == i1_misses ? i1_shape : d1_shape, site,
+             thread.helper_address - back * step, false);
   }
 }
 
@@ -196,7 +198,8 @@ void simulate_miss_site(const FirstLevelShape& shape) {
   const MissSite& site = *pointer<MissSite>(thread.helper_argument);
   const uint64_t address = thread.helper_address;
   __builtin_prefetch(last_level_set(thread, address >> ll_shape.line_log2));
-  if (site.unchecked == 0 && FirstLevel(thread, shape).try_plain_miss(address, site.size, stamp_of(thread, site))) {
+  if (site.unchecked == 0 &&
+      FirstLevel(thread, shape).try_plain_miss(address, site.size, stamp_of(thread, site))) {
     count_miss(thread, site, address);
   } else {
     simulate_rare_site();

@@ -31,8 +31,9 @@ Mem deferred_address(uint64_t index) {
 
 bool is_push_or_pop(const Instruction& instruction) {
   const Access& access = instruction.accesses[0];
-  return instruction.access_count == 1 && access.base == rsp && !access.has_displacement && access.size == 8 &&
-         instruction.special == Special::none && instruction.opcode != 0xc8;  // enter
+  return instruction.access_count == 1 && access.base == rsp && !access.has_displacement &&
+         access.size == 8 && instruction.special == Special::none &&
+         instruction.opcode != 0xc8;  // enter
 }
 
 void emit_stamp(Assembler& a, const Mem& resident_stamp, int16_t stamp) {
@@ -225,15 +226,20 @@ void SimEmitter::emit_deferred(bool are_flags_dead) {
   }
 }
 
-// Whether this push or pop is followed by another, with no other access or new line of code between.
+// Whether this push or pop is followed by another, with no other access or new line of code
+// between.
 bool SimEmitter::continues_stack_run(size_t index) const {
   constexpr size_t longest_run = 1 << stamps_per_instruction_log2;
   const Instruction& first = *block_->instructions[index].shape;
-  if (!is_push_or_pop(first) || stack_run_ + 2U > std::min(longest_run, d1_shape.line_size() / 8)) return false;
+  if (!is_push_or_pop(first) || stack_run_ + 2U > std::min(longest_run, d1_shape.line_size() / 8))
+    return false;
   for (size_t later = index + 1; later < block_->own_count(); ++later) {
     const PlacedInstruction& next = block_->instructions[later];
-    if (align_down(next.end() - 1, i1_shape.line_size()) != fetched_line_ || next->flags_read == status_flags) break;
-    if (is_push_or_pop(*next.shape)) return next->accesses[0].is_write == first.accesses[0].is_write;
+    if (align_down(next.end() - 1, i1_shape.line_size()) != fetched_line_ ||
+        next->flags_read == status_flags)
+      break;
+    if (is_push_or_pop(*next.shape))
+      return next->accesses[0].is_write == first.accesses[0].is_write;
     if (next->may_fault || (next->written_registers & bit(rsp)) != 0) break;
   }
   return false;
@@ -259,10 +265,13 @@ void SimEmitter::emit_accesses(size_t index, bool are_flags_dead) {
     const Access& access = instruction->accesses[number];
     const CountedEvent event = access.is_write ? d1_write_misses : d1_read_misses;
     const Slot slots = take_slots(index, {event, static_cast<CountedEvent>(event + 1)});
-    const uint8_t earlier = std::exchange(stack_run_, continues_stack_run(index) ? stack_run_ + 1 : 0);
+    const uint8_t earlier =
+        std::exchange(stack_run_, continues_stack_run(index) ? stack_run_ + 1 : 0);
     if (earlier != 0 && stack_run_ != 0) continue;
     emit_address(instruction, access);
-    add_check({0, slots, access.size, stamp_of(index, number), event, false, static_cast<uint8_t>(earlier != 0 ? earlier - 1 : 0)}, are_flags_dead);
+    add_check({0, slots, access.size, stamp_of(index, number), event, false,
+               static_cast<uint8_t>(earlier != 0 ? earlier - 1 : 0)},
+              are_flags_dead);
   }
 }
 

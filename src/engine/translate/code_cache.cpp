@@ -113,7 +113,8 @@ Trace& continue_into(uint64_t address, bool is_counting, Slot function) {
   }
   const CodeOffset entry = store.offset_of(store.hot.position());
   if (function != 0)
-    emit_called_entry(store.hot, function, is_counting, live_flags_at(*find_code(address), address) != 0);
+    emit_called_entry(store.hot, function, is_counting,
+                      live_flags_at(*find_code(address), address) != 0);
   if (trace != nullptr) store.hot.jmp(store.at(trace->body));
   if (trace == nullptr) trace = &obtain_trace(address, is_counting);
   if (function != 0) trace->called_entry = entry;

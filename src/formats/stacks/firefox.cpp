@@ -8,6 +8,7 @@
 #include "analysis/lookup.h"
 #include "base/error.h"
 #include "base/reversed.h"
+#include "base/shell_words.h"
 #include "base/text.h"
 #include "formats/stacks/stack_export.h"
 #include "formats/stacks/stack_formats.h"

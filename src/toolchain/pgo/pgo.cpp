@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "analysis/lookup.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/shell_words.h"
 #include "toolchain/pgo/evaluation.h"
 #include "toolchain/pgo/methods.h"
 
@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 // Returns its absolute path. Only a folder that an earlier run marked as ours is emptied.
 std::string prepare_folder(const std::string& name) {
-  const std::string folder = (fs::weakly_canonical(fs::absolute(name)) / "").parent_path();
+  std::string folder = (fs::weakly_canonical(fs::absolute(name)) / "").parent_path();
   if (const size_t odd = folder.find_first_of(" \t\n\"#$%&'()*;<>?[\\`|"); odd != folder.npos) {
     fail("{}: a path with '{}' cannot pass through CFLAGS: choose another folder with -o", folder,
          folder[odd]);

@@ -9,6 +9,7 @@
 #include "analysis/lookup.h"
 #include "analysis/ownership.h"
 #include "analysis/startup.h"
+#include "base/shell_words.h"
 #include "views/header.h"
 #include "views/html/page_data.h"
 #include "views/names.h"
