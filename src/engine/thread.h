@@ -79,9 +79,11 @@ struct Thread {
   uint64_t stack_before_load, stack_after_load;
   uint64_t fs_base, gs_base;  // the program's
   uint64_t branch_history;
+  uint32_t next_owed_miss;
   // The running total of each event but the first, which is `ticks`.
   uint64_t running[recording::most_events - 1];
   uint64_t deferred_addresses[16];
+  alignas(16) uint8_t spilled_vectors[3][16];
   uint8_t gather_indices[64], gather_mask[32];
 
   uint64_t pc;

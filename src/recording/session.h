@@ -42,8 +42,10 @@ struct CacheGeometry {
   uint32_t ways = 0;
   uint32_t line_size = 0;
 
-  uint64_t sets() const { return size / ways / line_size; }
+  constexpr uint64_t sets() const { return size / ways / line_size; }
 };
+constexpr CacheGeometry default_first_level{32 << 10, 8, 64};
+constexpr CacheGeometry default_last_level{8 << 20, 16, 64};
 constexpr uint64_t most_first_level_lines = 1 << 16;
 constexpr uint64_t most_last_level_lines = 1 << 24;
 

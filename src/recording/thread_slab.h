@@ -80,6 +80,10 @@ struct ThreadSlab {
   Slot context;
   uint32_t context_count;
 
+  // Miss counters that are owed one more, or 0. A large program's are seldom in the processor's
+  // cache, so each waits here while it is fetched.
+  Slot owed_misses[16];
+
   Mailbox mailbox;
 };
 

@@ -9,7 +9,7 @@ from counting import built, cost, costs_per_instruction, count
 from harness import TALLY, assert_refused, build, run, tally
 from reference_simulator import Machine
 
-DATA, STACK, ROUNDS = 0x10000000, 0x10300000, 6
+DATA, STACK, ROUNDS = 0x10000000, 0x11030000, 6
 ROUND, INDICES = STACK + 64, STACK + 128
 HAS_AVX2 = "avx2" in Path("/proc/cpuinfo").read_text()
 
@@ -17,7 +17,8 @@ HAS_AVX2 = "avx2" in Path("/proc/cpuinfo").read_text()
 class RandomProgram:
     """Instructions whose effects are known: each is its text, and what it does to the Machine."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, distances):
+        self.distances = distances
         self.pick, self.code, self.leaves = random.Random(seed), [], []
         kinds = [self.move] * 8 + [self.stack, self.string, self.branch, self.call, self.padding]
         self.add(f"mov esp, {STACK}")
@@ -36,7 +37,7 @@ class RandomProgram:
 
     def address(self):
         """Few lines, some of which share a set and an entry of the engine's resident table."""
-        far = self.pick.choice([0, 0, 4096, 1 << 18, 1 << 19])
+        far = self.pick.choice(self.distances)
         return DATA + 8192 + far + self.pick.randrange(self.pick.choice([200, 3000]))
 
     def move(self):
@@ -119,7 +120,7 @@ class RandomProgram:
     def assemble(self):
         lines = [f"i{n}: {text}" for n, (text, _) in enumerate(self.code)]
         head = f".intel_syntax noprefix\n.globl _start\nleaf = i{self.end}\n_start:\n"
-        tail = f"\ni{len(lines)}:\n.lcomm data, 1 << 22\n"
+        tail = f"\ni{len(lines)}:\n.lcomm data, 1 << 25\n"
         Path("random.s").write_text(head + "\n".join(lines) + tail)
         return build("random.s", "-nostdlib", "-static", f"-Wl,-Tbss={DATA:x}")
 
@@ -147,20 +148,31 @@ class RandomProgram:
                 return machine.costs
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_every_miss_equals_the_reference(seed):
-    program = RandomProgram(seed)
+def check_against_the_reference(program, caches):
     binary = program.assemble()
     labels = re.findall(r"(\w+) t i(\d+)", run("nm", binary).stdout)
     addresses = {int(number): int(address, 16) for address, number in labels}
-    caches = {}
-    for name, most_sets in [("I1", 5), ("D1", 7), ("LL", 8)]:
-        ways, line = program.pick.choice([1, 2, 3, 8]), program.pick.choice([16, 32, 64, 128])
-        caches[name] = (ways * line << program.pick.randrange(most_sets), ways, line)
     options = [f"--{name}={size},{ways},{line}" for name, (size, ways, line) in caches.items()]
     simulated, _ = costs_per_instruction(binary, options=[*options, "--branch-sim=yes"])
     expected = program.simulate(Machine(*caches.values()), addresses)
     assert {address: costs for (_, address), costs in simulated.items()} == dict(expected)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_every_miss_equals_the_reference(seed):
+    program, caches = RandomProgram(seed, [0, 0, 4096, 1 << 18, 1 << 19]), {}
+    for name, most_sets in [("I1", 5), ("D1", 7), ("LL", 8)]:
+        ways, line = program.pick.choice([1, 2, 3, 8]), program.pick.choice([16, 32, 64, 128])
+        caches[name] = (ways * line << program.pick.randrange(most_sets), ways, line)
+    check_against_the_reference(program, caches)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("last_level", [(8 << 20, 16, 64), (3 << 16, 3, 32), (9 << 20, 18, 128)])
+def test_conflicts_in_a_large_last_level(last_level, seed):
+    program = RandomProgram(seed, range(0, 24 << 19, 1 << 19))
+    first_level = (32768, 8, 64)
+    check_against_the_reference(program, {"I1": first_level, "D1": first_level, "LL": last_level})
 
 
 def test_known_misses():

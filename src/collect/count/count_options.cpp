@@ -58,8 +58,8 @@ CacheGeometry host_cache(const std::string& level) {
 }  // namespace
 
 void use_default_caches(recording::EngineSettings& settings) {
-  settings.i1 = settings.d1 = {32 << 10, 8, 64};
-  settings.ll = {8 << 20, 16, 64};
+  settings.i1 = settings.d1 = recording::default_first_level;
+  settings.ll = recording::default_last_level;
 }
 
 void use_host_caches(recording::EngineSettings& settings) {

@@ -121,6 +121,9 @@ private:
   }
 
   void read_blocks() {
+    for (size_t index = 0; index < owed_misses_.size(); ++index)
+      owed_misses_[index] =
+          slab_.at<Slot>(offsetof(ThreadSlab, owed_misses) + index * sizeof(Slot));
     for (const auto& [caller, stub] : stubs_) {
       blocks_.push_back({place_in(log_, stub->module, stub->address), stub, completions(caller)});
     }
@@ -146,6 +149,10 @@ private:
     for (size_t event = 0; event < width_; ++event) table.values(cursor_)[event] += values[event];
   }
 
+  uint64_t misses_at(Slot slot) const {
+    return slab_.at(slot) + std::ranges::count(owed_misses_, slot);
+  }
+
   void read_block(const EnteredBlock& block) {
     const BlockRecord& record = *block.record;
     const auto [first_cut, end_of_cuts] = cuts_.equal_range(record.counter);
@@ -168,7 +175,7 @@ private:
         Values values{executions, executions * summary.reads, executions * summary.writes};
         for (; miss != end_of_misses && miss->instruction == index; ++miss) {
           values[miss->event % most_events] +=
-              slab_.at(record.first_miss_slot + (miss - record.miss_slots()) * sizeof(uint64_t));
+              misses_at(record.first_miss_slot + (miss - record.miss_slots()) * sizeof(uint64_t));
         }
         if (is_last && counts_branches_ && record.ending == BlockRecord::Ending::branch)
           values[conditional_branches] = executions;
@@ -303,6 +310,7 @@ private:
   std::vector<std::pair<EnteredBlock, const BlockRecord*>> stubs_;
   std::multimap<Slot, std::pair<uint32_t, uint64_t>>
       cuts_;  // by block: the instruction, and how often
+  std::array<Slot, std::extent_v<decltype(ThreadSlab::owed_misses)>> owed_misses_{};
   bool is_previous_entered_ = false;
   size_t instruction_count_ = 0;
   size_t cursor_ = 0;

@@ -2,9 +2,9 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
-#include <bit>
-#include <span>
+#include <utility>
+
+#include "engine/sim/last_level.h"
 
 namespace tally::engine {
 
@@ -14,160 +14,24 @@ FirstLevelShape i1_shape, d1_shape;
 
 namespace {
 
-// Enough that a new line seldom finds its entry taken.
-constexpr uint32_t fewest_residents = 8192;
+LastLevelShape ll_shape;
 
-// A first-level cache's memory: the resident table, as many spare entries as it has lines, and for
-// each way the offset of the entry that holds its line, from `empty_way`. That one's stamp stays
-// below all others.
-constexpr int32_t megabyte = 1 << 20;
-constexpr int32_t spare_entries = 2 * megabyte;
-constexpr int32_t empty_way = megabyte;
-constexpr int32_t way_offsets = empty_way + sizeof(Resident);
-
-struct {
-  uint32_t line_log2, set_mask, ways;
-} ll_shape;
-
-FirstLevelShape shape_of(const CacheGeometry& geometry, int32_t offset, uint32_t tag_shift) {
-  const auto sets = static_cast<uint32_t>(geometry.sets());
-  return {offset,    static_cast<uint32_t>(std::countr_zero(geometry.line_size)),
-          tag_shift, std::max(sets, fewest_residents) - 1,
-          sets - 1,  geometry.ways};
-}
-
-class FirstLevel {
-public:
-  FirstLevel(Thread& thread, const FirstLevelShape& shape) : thread_(thread), shape_(shape) {}
-
-  // `shares_stamp` says that an earlier access of the same instruction may have had this stamp.
-  bool misses(uint64_t address, uint64_t size, int64_t stamp, bool shares_stamp) const {
-    const uint64_t first = align_down(address, shape_.line_size());
-    bool missed = false;
-    for (uint64_t line = first; line < address + size; line += shape_.line_size()) {
-      if (shares_stamp && is_newest(line, stamp)) continue;
-      if (shares_stamp || (line - first) >> shape_.line_log2 > shape_.set_mask) age_set(line);
-      missed |= touch(line, stamp);
-    }
-    return missed;
-  }
-
-  // The common miss: within one line, whose entry is free. A line that was displaced is older than
-  // the one in its entry, and so leaves the cache first; a free entry thus proves a miss.
-  bool try_plain_miss(uint64_t address, uint64_t size, int64_t stamp) const {
-    const uint64_t line = align_down(address, shape_.line_size());
-    if (address + size > line + shape_.line_size() || resident(line).tag != 0) return false;
-    fill(oldest_way(set_of(line)), line, stamp);
-    return true;
-  }
-
-private:
-  Resident& resident(uint64_t line) const {
-    return thread_.at<Resident>(shape_.resident_offset(line));
-  }
-  Resident& entry_of(int32_t way) const {
-    return thread_.at<Resident>(int64_t{shape_.offset} + empty_way + way);
-  }
-  int32_t way_for(const Resident& entry) const {
-    return static_cast<int32_t>(address_of(&entry) - address_of(&entry_of(0)));
-  }
-  int32_t* all_ways() const { return &thread_.at<int32_t>(shape_.offset + way_offsets); }
-  std::span<int32_t> set_of(uint64_t line) const {
-    return {all_ways() + (line >> shape_.line_log2 & shape_.set_mask) * shape_.ways, shape_.ways};
-  }
-
-  // Any later access to its set would have aged it.
-  bool is_newest(uint64_t line, int64_t stamp) const {
-    const Resident& entry = resident(line);
-    return entry.tag == tag(line) && entry.stamp == stamp;
-  }
-
-  void age_set(uint64_t line) const {
-    for (const int32_t way : set_of(line)) --entry_of(way).stamp;
-  }
-
-  // Without a branch, since the outcome is as good as random.
-  int32_t* oldest_way(std::span<int32_t> set) const {
-    int32_t* oldest = set.data();
-    int64_t lowest = INT64_MAX;
-    for (int32_t& way : set) {
-      asm("cmp %2, %0; cmovg %2, %0; cmovg %3, %1"
-          : "+&r"(lowest), "+&r"(oldest)
-          : "r"(entry_of(way).stamp), "r"(&way)
-          : "cc");
-    }
-    return oldest;
-  }
-
-  // Moves the entry's line to a spare entry. Returns the way of `line`, if that is in one.
-  int32_t* displace(Resident& entry, uint64_t line) const {
-    int32_t* found = nullptr;
-    for (int32_t& way : set_of(line)) {
-      Resident& spare = (&thread_.at<Resident>(shape_.offset + spare_entries))[&way - all_ways()];
-      if (way == way_for(entry)) {
-        // The bits that a tag leaves out are the same for all the lines of an entry.
-        spare = {entry.tag << shape_.tag_shift | (line & ((uint64_t{1} << shape_.tag_shift) - 1)),
-                 entry.stamp};
-        way = way_for(spare);
-      } else if (way == way_for(spare) && spare.tag == line) {
-        found = &way;
-      }
-    }
-    return found;
-  }
-
-  bool touch(uint64_t line, int64_t stamp) const {
-    Resident& entry = resident(line);
-    if (entry.tag == tag(line)) {
-      entry.stamp = stamp;
-      return false;
-    }
-    int32_t* present = entry.tag != 0 ? displace(entry, line) : nullptr;
-    fill(present != nullptr ? present : oldest_way(set_of(line)), line, stamp);
-    return present == nullptr;
-  }
-
-  uint64_t tag(uint64_t line) const { return line >> shape_.tag_shift; }
-
-  void fill(int32_t* way, uint64_t line, int64_t stamp) const {
-    entry_of(*way).tag = 0;
-    Resident& entry = resident(line);
-    entry = {tag(line), stamp};
-    *way = way_for(entry);
-  }
-
-  Thread& thread_;
-  const FirstLevelShape& shape_;
-};
-
-uint64_t* last_level_set(Thread& thread, uint64_t line) {
-  return &thread.at<uint64_t>(thread_area::ll) + (line & ll_shape.set_mask) * ll_shape.ways;
-}
-
-// Each set is in order of use.
-bool misses_last_level(Thread& thread, uint64_t address, uint64_t size) {
-  bool missed = false;
-  const uint64_t last = (address + size - 1) >> ll_shape.line_log2;
-  for (uint64_t line = address >> ll_shape.line_log2; line <= last; ++line) {
-    uint64_t* way = last_level_set(thread, line);
-    uint64_t displaced = line;
-    for (const uint64_t* end = way + ll_shape.ways; way != end; ++way) {
-      std::swap(displaced, *way);
-      if (displaced == line) break;
-    }
-    missed |= displaced != line;
-  }
-  return missed;
-}
+// With the default geometry known to the compiler, a miss takes far fewer instructions.
+constexpr auto default_i1 = FirstLevelShape::of(default_first_level, thread_area::i1);
+constexpr auto default_d1 = FirstLevelShape::of(default_first_level, thread_area::d1);
+constexpr auto default_ll = LastLevelShape::of(default_last_level);
 
 int64_t stamp_of(const Thread& thread, const MissSite& site) {
   return static_cast<int64_t>(thread.ticks << stamps_per_instruction_log2) + site.stamp;
 }
 
-void count_miss(Thread& thread, const MissSite& site, uint64_t address) {
-  ++thread.counter(site.misses);
+void count_miss(Thread& thread, const MissSite& site, auto misses_last_level) {
+  __builtin_prefetch(&thread.counter(site.misses));
+  auto& owed = thread.slab().owed_misses;
+  if (const Slot due = std::exchange(owed[thread.next_owed_miss++ % std::size(owed)], site.misses))
+    ++thread.counter(due);
   ++thread.running[site.event - 1];
-  if (!misses_last_level(thread, address, site.size)) return;
+  if (!misses_last_level()) return;
   ++thread.counter(site.misses + sizeof(uint64_t));
   ++thread.running[site.event];
 }
@@ -176,7 +40,9 @@ bool simulate(Thread& thread, const FirstLevelShape& shape, const MissSite& site
               bool shares_stamp) {
   const bool missed =
       FirstLevel(thread, shape).misses(address, site.size, stamp_of(thread, site), shares_stamp);
-  if (missed) count_miss(thread, site, address);
+  if (missed)
+    count_miss(thread, site,
+               [&] { return LastLevel(thread, ll_shape).misses(address, site.size); });
   return missed;
 }
 
@@ -193,17 +59,40 @@ bool simulate(Thread& thread, const FirstLevelShape& shape, const MissSite& site
   }
 }
 
-void simulate_miss_site(const FirstLevelShape& shape) {
+// The usual case is an instruction that begins in the line of the one before.
+template <const FirstLevelShape& shape, const LastLevelShape& last_level>
+[[gnu::no_caller_saved_registers, gnu::flatten, gnu::noinline]] void simulate_spanning_site() {
+  Thread& thread = current_thread();
+  const MissSite& site = *pointer<MissSite>(thread.helper_argument);
+  const FirstLevel cache(thread, shape);
+  const uint64_t first = align_down(thread.helper_address, shape.line_size());
+  const uint64_t second = first + shape.line_size();
+  if (site.unchecked != 0 || site.size > shape.line_size() || shape.set_mask == 0 ||
+      !cache.try_hit(first, stamp_of(thread, site))) {
+    return simulate_rare_site();
+  }
+  if (cache.try_hit(second, stamp_of(thread, site))) return;
+  if (!cache.try_miss(second, stamp_of(thread, site))) return simulate_rare_site();
+  count_miss(thread, site, [&] {
+    return LastLevel(thread, last_level).misses(thread.helper_address, site.size);
+  });
+}
+
+template <const FirstLevelShape& shape, const LastLevelShape& last_level>
+[[gnu::no_caller_saved_registers, gnu::flatten]] void simulate_miss_site() {
   Thread& thread = current_thread();
   const MissSite& site = *pointer<MissSite>(thread.helper_argument);
   const uint64_t address = thread.helper_address;
-  __builtin_prefetch(last_level_set(thread, address >> ll_shape.line_log2));
-  if (site.unchecked == 0 &&
-      FirstLevel(thread, shape).try_plain_miss(address, site.size, stamp_of(thread, site))) {
-    count_miss(thread, site, address);
-  } else {
-    simulate_rare_site();
+  const LastLevel below(thread, last_level);
+  below.prefetch(address);
+  const uint64_t line = align_down(address, shape.line_size());
+  const uint64_t end = address + site.size;
+  if (end > line + shape.line_size()) return simulate_spanning_site<shape, last_level>();
+  if (site.unchecked != 0 || end > line + last_level.line_size() ||
+      !FirstLevel(thread, shape).try_miss(line, stamp_of(thread, site))) {
+    return simulate_rare_site();
   }
+  count_miss(thread, site, [&] { return below.misses_line(thread.helper_address); });
 }
 
 // One of the reads or writes that a string or vector instruction makes.
@@ -273,11 +162,9 @@ void start_cache_model(Thread& first) {
   // Not for the other threads, of which there may be thousands.
   system_call(SYS_madvise, &first.at<uint8_t>(thread_area::ll),
               thread_area::context_buckets - thread_area::ll, MADV_HUGEPAGE);
-  constexpr uint32_t instruction_tag_shift = 16;
-  i1_shape = shape_of(settings.i1, thread_area::i1, instruction_tag_shift);
-  d1_shape = shape_of(settings.d1, thread_area::d1, 0);
-  ll_shape = {static_cast<uint32_t>(std::countr_zero(settings.ll.line_size)),
-              static_cast<uint32_t>(settings.ll.sets() - 1), settings.ll.ways};
+  i1_shape = FirstLevelShape::of(settings.i1, thread_area::i1);
+  d1_shape = FirstLevelShape::of(settings.d1, thread_area::d1);
+  ll_shape = LastLevelShape::of(settings.ll);
 }
 
 void reset_simulation(Thread& thread) {
@@ -288,9 +175,17 @@ void reset_simulation(Thread& thread) {
   thread.branch_history = 0;
 }
 
-[[gnu::flatten]] void fetch_miss_helper() { simulate_miss_site(i1_shape); }
+uint64_t fetch_miss_helper() {
+  return reinterpret_cast<uint64_t>(i1_shape == default_i1 && ll_shape == default_ll
+                                        ? &simulate_miss_site<default_i1, default_ll>
+                                        : &simulate_miss_site<i1_shape, ll_shape>);
+}
 
-[[gnu::flatten]] void data_miss_helper() { simulate_miss_site(d1_shape); }
+uint64_t data_miss_helper() {
+  return reinterpret_cast<uint64_t>(d1_shape == default_d1 && ll_shape == default_ll
+                                        ? &simulate_miss_site<default_d1, default_ll>
+                                        : &simulate_miss_site<d1_shape, ll_shape>);
+}
 
 [[gnu::flatten]] void repeated_string_helper() {
   Thread& thread = current_thread();

@@ -3,35 +3,13 @@
 // The simulated caches: I1, D1 and a unified LL, all private to a thread, with true LRU, allocation
 // on writes, and virtual addresses. LL is consulted only on a first-level miss. An access that
 // spans lines touches each, and is one access and at most one miss.
-//
-// Translated code handles first-level hits by itself. It looks the line up in a direct-mapped table
-// of resident lines, and on a match only stores a time stamp there. The helpers do the rest, and
-// keep the sets, whose least recently used way is the one with the lowest stamp.
 
 #include <sys/ucontext.h>
 
-#include "engine/thread.h"
+#include "engine/sim/first_level.h"
 
 namespace tally::engine {
 
-struct Resident {
-  uint64_t tag;  // the line's address, shifted by `tag_shift`
-  int64_t stamp;
-};
-
-struct FirstLevelShape {
-  int32_t offset;  // of the resident table, from GS
-  uint32_t line_log2;
-  uint32_t tag_shift;  // lets an instruction's tag fit an immediate
-  uint32_t resident_mask;
-  uint32_t set_mask;
-  uint32_t ways;
-
-  uint64_t line_size() const { return uint64_t{1} << line_log2; }
-  int64_t resident_offset(uint64_t address) const {
-    return offset + static_cast<int64_t>((address >> line_log2 & resident_mask) * sizeof(Resident));
-  }
-};
 extern FirstLevelShape i1_shape, d1_shape;
 
 void start_cache_model(Thread& first);
@@ -66,8 +44,9 @@ struct VariableAccess {
   uint8_t scale_log2 : 2 = 0;
 };
 
-[[gnu::no_caller_saved_registers]] void fetch_miss_helper();
-[[gnu::no_caller_saved_registers]] void data_miss_helper();
+// The addresses of the helpers for a MissSite, which depend on the geometry.
+uint64_t fetch_miss_helper();
+uint64_t data_miss_helper();
 // After the instruction: rcx, rsi and rdi were deferred_addresses[0 to 2] and are now `registers`.
 [[gnu::no_caller_saved_registers]] void repeated_string_helper();
 // Before it: the base is helper_address, and the number of lanes deferred_addresses[0].

@@ -32,12 +32,11 @@ public:
 private:
   // Small runs stay in small pages; large ones save most of their page faults.
   void allocate() {
-    constexpr size_t huge_page = 2 << 20;
     constexpr size_t small_part = 256 << 10;
-    constexpr size_t bytes = align_up(capacity * sizeof(T), huge_page);
-    uint8_t* memory = reserve(huge_page + bytes);
-    system_call(SYS_madvise, memory + huge_page, bytes, MADV_HUGEPAGE);
-    elements_ = reinterpret_cast<T*>(memory + huge_page - small_part);
+    constexpr size_t bytes = align_up(capacity * sizeof(T), huge_page_size);
+    uint8_t* memory = reserve(huge_page_size + bytes);
+    system_call(SYS_madvise, memory + huge_page_size, bytes, MADV_HUGEPAGE);
+    elements_ = reinterpret_cast<T*>(memory + huge_page_size - small_part);
   }
 
   T* elements_ = nullptr;

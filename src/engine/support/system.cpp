@@ -29,8 +29,8 @@ void die(const char* what, const char* detail) {
 }
 
 uint64_t next_engine_address(size_t size) {
-  constexpr uint64_t huge_page = 2 << 20;
-  return engine_area + engine_area_used.fetch_add(align_up(size, huge_page)) % engine_area_size;
+  return engine_area +
+         engine_area_used.fetch_add(align_up(size, huge_page_size)) % engine_area_size;
 }
 
 uint8_t* try_reserve(size_t size) {

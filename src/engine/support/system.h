@@ -12,6 +12,7 @@
 namespace tally::engine {
 
 constexpr uint64_t page_size = 4096;
+constexpr uint64_t huge_page_size = 2 << 20;
 constexpr uint64_t align_down(uint64_t value, uint64_t unit) { return value & ~(unit - 1); }
 constexpr uint64_t align_up(uint64_t value, uint64_t unit) {
   return align_down(value + unit - 1, unit);

@@ -10,8 +10,6 @@ constinit CodeStore store;
 
 namespace {
 
-constexpr size_t huge_page_size = 2 << 20;
-
 // The cache is hot code, cold code and data, each of this size.
 size_t part_size() { return align_up(settings.code_cache_size / 2, huge_page_size); }
 

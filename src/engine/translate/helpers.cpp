@@ -24,8 +24,8 @@ void emit_helper_table() {
   const uint64_t helpers[static_cast<size_t>(Helper::count)] = {
       reinterpret_cast<uint64_t>(&enter_context_helper),
       reinterpret_cast<uint64_t>(&switch_context_helper),
-      reinterpret_cast<uint64_t>(&fetch_miss_helper),
-      reinterpret_cast<uint64_t>(&data_miss_helper),
+      fetch_miss_helper(),
+      data_miss_helper(),
       reinterpret_cast<uint64_t>(&repeated_string_helper),
       reinterpret_cast<uint64_t>(&vector_access_helper)};
   store.routines.helpers = static_cast<const uint64_t*>(

@@ -1,0 +1,168 @@
+#pragma once
+
+// A simulated I1 or D1.
+//
+// Translated code handles hits by itself. It looks the line up in a direct-mapped table of resident
+// lines, and on a match only stores a time stamp there. This class does the rest, and keeps the
+// sets, whose least recently used way is the one with the lowest stamp.
+
+#include <algorithm>
+#include <bit>
+#include <span>
+
+#include "engine/thread.h"
+
+namespace tally::engine {
+
+struct Resident {
+  uint64_t tag;  // the line's address, shifted by `tag_shift`
+  int64_t stamp;
+};
+
+struct FirstLevelShape {
+  int32_t offset;  // of the resident table, from GS
+  uint32_t line_log2;
+  uint32_t tag_shift;  // lets an instruction's tag fit an immediate
+  uint32_t resident_mask;
+  uint32_t set_mask;
+  uint32_t ways;
+
+  // Enough that a new line seldom finds its entry taken.
+  static constexpr uint32_t fewest_residents = 8192;
+
+  static constexpr FirstLevelShape of(const recording::CacheGeometry& geometry, int32_t offset) {
+    const auto sets = static_cast<uint32_t>(geometry.sets());
+    return {offset,
+            static_cast<uint32_t>(std::countr_zero(geometry.line_size)),
+            offset == thread_area::i1 ? 16U : 0U,
+            std::max(sets, fewest_residents) - 1,
+            sets - 1,
+            geometry.ways};
+  }
+  bool operator==(const FirstLevelShape&) const = default;
+
+  uint64_t line_size() const { return uint64_t{1} << line_log2; }
+  int64_t resident_offset(uint64_t address) const {
+    return offset + static_cast<int64_t>((address >> line_log2 & resident_mask) * sizeof(Resident));
+  }
+};
+
+class FirstLevel {
+public:
+  FirstLevel(Thread& thread, const FirstLevelShape& shape) : thread_(thread), shape_(shape) {}
+
+  // `shares_stamp` says that an earlier access of the same instruction may have had this stamp.
+  bool misses(uint64_t address, uint64_t size, int64_t stamp, bool shares_stamp) const {
+    const uint64_t first = align_down(address, shape_.line_size());
+    bool missed = false;
+    for (uint64_t line = first; line < address + size; line += shape_.line_size()) {
+      if (shares_stamp && is_newest(line, stamp)) continue;
+      if (shares_stamp || (line - first) >> shape_.line_log2 > shape_.set_mask) age_set(line);
+      missed |= touch(line, stamp);
+    }
+    return missed;
+  }
+
+  // These two change nothing if they return false.
+  bool try_hit(uint64_t line, int64_t stamp) const {
+    if (resident(line).tag != tag(line)) return false;
+    resident(line).stamp = stamp;
+    return true;
+  }
+  // A line that was displaced is older than the one in its entry, and so leaves the cache first; a
+  // free entry thus proves a miss.
+  bool try_miss(uint64_t line, int64_t stamp) const {
+    if (resident(line).tag != 0) return false;
+    fill(oldest_way(set_of(line)), line, stamp);
+    return true;
+  }
+
+private:
+  // The cache's memory: the resident table, as many spare entries as it has lines, and for
+  // each way the offset of the entry that holds its line, from `empty_way`. That one's stamp stays
+  // below all others.
+  static constexpr int32_t megabyte = 1 << 20;
+  static constexpr int32_t spare_entries = 2 * megabyte;
+  static constexpr int32_t empty_way = megabyte;
+  static constexpr int32_t way_offsets = empty_way + sizeof(Resident);
+
+  Resident& resident(uint64_t line) const {
+    return thread_.at<Resident>(shape_.resident_offset(line));
+  }
+  Resident& entry_of(int32_t way) const {
+    return thread_.at<Resident>(int64_t{shape_.offset} + empty_way + way);
+  }
+  int32_t way_for(const Resident& entry) const {
+    return static_cast<int32_t>(address_of(&entry) - address_of(&entry_of(0)));
+  }
+  int32_t* all_ways() const { return &thread_.at<int32_t>(shape_.offset + way_offsets); }
+  std::span<int32_t> set_of(uint64_t line) const {
+    return {all_ways() + (line >> shape_.line_log2 & shape_.set_mask) * shape_.ways, shape_.ways};
+  }
+
+  // Any later access to its set would have aged it.
+  bool is_newest(uint64_t line, int64_t stamp) const {
+    const Resident& entry = resident(line);
+    return entry.tag == tag(line) && entry.stamp == stamp;
+  }
+
+  void age_set(uint64_t line) const {
+    for (const int32_t way : set_of(line)) --entry_of(way).stamp;
+  }
+
+  // Without a branch, since the outcome is as good as random.
+  int32_t* oldest_way(std::span<int32_t> set) const {
+    int32_t* oldest = set.data();
+    int64_t lowest = INT64_MAX;
+#pragma GCC unroll 8
+    for (int32_t& way : set) {
+      asm("cmp %2, %0; cmovg %2, %0; cmovg %3, %1"
+          : "+&r"(lowest), "+&r"(oldest)
+          : "r"(entry_of(way).stamp), "r"(&way)
+          : "cc");
+    }
+    return oldest;
+  }
+
+  // Moves the entry's line to a spare entry. Returns the way of `line`, if that is in one.
+  int32_t* displace(Resident& entry, uint64_t line) const {
+    int32_t* found = nullptr;
+    for (int32_t& way : set_of(line)) {
+      Resident& spare = (&thread_.at<Resident>(shape_.offset + spare_entries))[&way - all_ways()];
+      if (way == way_for(entry)) {
+        // The bits that a tag leaves out are the same for all the lines of an entry.
+        spare = {entry.tag << shape_.tag_shift | (line & ((uint64_t{1} << shape_.tag_shift) - 1)),
+                 entry.stamp};
+        way = way_for(spare);
+      } else if (way == way_for(spare) && spare.tag == line) {
+        found = &way;
+      }
+    }
+    return found;
+  }
+
+  bool touch(uint64_t line, int64_t stamp) const {
+    Resident& entry = resident(line);
+    if (entry.tag == tag(line)) {
+      entry.stamp = stamp;
+      return false;
+    }
+    int32_t* present = entry.tag != 0 ? displace(entry, line) : nullptr;
+    fill(present != nullptr ? present : oldest_way(set_of(line)), line, stamp);
+    return present == nullptr;
+  }
+
+  uint64_t tag(uint64_t line) const { return line >> shape_.tag_shift; }
+
+  void fill(int32_t* way, uint64_t line, int64_t stamp) const {
+    entry_of(*way).tag = 0;
+    Resident& entry = resident(line);
+    entry = {tag(line), stamp};
+    *way = way_for(entry);
+  }
+
+  Thread& thread_;
+  const FirstLevelShape& shape_;
+};
+
+}  // namespace tally::engine
