@@ -16,18 +16,10 @@ using namespace recording;
 
 namespace {
 
-constexpr int history_bits = 7;
-constexpr int32_t branch_counters = thread_area::branch_predictor;
-constexpr int32_t branch_targets = branch_counters + (1 << 2 * history_bits);
-constexpr uint64_t branch_target_count = 512;
 // The length of the move and the jump that follow a miss stub's call.
 constexpr int32_t miss_site_after_return = 8;
 
 bool has_rorx;
-
-Mem deferred_address(uint64_t index) {
-  return place::in_thread(offsetof(Thread, deferred_addresses) + index * sizeof(uint64_t));
-}
 
 bool is_push_or_pop(const Instruction& instruction) {
   const Access& access = instruction.accesses[0];
@@ -39,29 +31,6 @@ bool is_push_or_pop(const Instruction& instruction) {
 void emit_stamp(Assembler& a, const Mem& resident_stamp, int16_t stamp) {
   a.lea(scratch_a, at(no_register, ticks_register, stamps_per_instruction_log2, stamp));
   a.mov(resident_stamp, scratch_a);
-}
-
-void emit_helper_keeping_flags(Assembler& a, Helper helper) {
-  emit_spill_rax_and_flags(a);
-  emit_helper_call(a, helper);
-  emit_restore_flags(a);
-  a.mov(rax, place::rax);
-}
-
-void emit_argument(Assembler& a, const VariableAccess& access) {
-  a.mov_constant(scratch_b, std::bit_cast<uint64_t>(access));
-  a.mov(place::helper_argument, scratch_b);
-}
-
-// `prefix` is the VEX or EVEX prefix and the opcode; the operand is at an offset from GS.
-template <typename... Bytes>
-void emit_vector_store(Assembler& a, size_t field, uint8_t reg, Bytes... prefix) {
-  a.raw(Segment::gs, prefix..., (reg & 7) << 3 | 4, 0x25);
-  a.put(static_cast<int32_t>(place::in_thread(field).displacement));
-}
-
-void emit_store_ymm(Assembler& a, size_t field, uint8_t reg) {
-  emit_vector_store(a, field, reg, 0xc5, (reg & 8) != 0 ? 0x7e : 0xfe, 0x7f);  // vmovdqu
 }
 
 }  // namespace
@@ -206,7 +175,7 @@ void SimEmitter::add_check(const Check& check, bool are_flags_dead) {
   const bool is_fetch = check.event == i1_misses;
   if (are_flags_dead) return is_fetch ? emit_fetch_check(check) : emit_data_check(check);
   Check& deferred = deferred_[deferred_count_] = check;
-  if (!is_fetch) a_.mov(deferred_address(deferred.address = deferred_count_), scratch_a);
+  if (!is_fetch) a_.mov(place::deferred_address(deferred.address = deferred_count_), scratch_a);
   ++deferred_count_;
 }
 
@@ -217,7 +186,7 @@ void SimEmitter::emit_deferred(bool are_flags_dead) {
     a_.flags_to_ax();
   }
   for (const Check& check : std::span(deferred_, std::exchange(deferred_count_, 0))) {
-    if (check.event != i1_misses) a_.mov(scratch_a, deferred_address(check.address));
+    if (check.event != i1_misses) a_.mov(scratch_a, place::deferred_address(check.address));
     add_check(check, true);
   }
   if (!are_flags_dead) {
@@ -288,110 +257,6 @@ void SimEmitter::emit_before(size_t index, bool are_flags_dead) {
   if (is_variable || instruction->flags_read == status_flags) emit_deferred(false);
   if (special == Special::repeated_string) emit_string_start(index);
   if (special == Special::vector_indexed) emit_vector_access(index);
-}
-
-void SimEmitter::emit_string_start(size_t index) {
-  const PlacedInstruction& instruction = block_->instructions[index];
-  VariableAccess string{take_slots(index, {data_reads, d1_read_misses, ll_read_misses, data_writes,
-                                           d1_write_misses, ll_write_misses}),
-                        stamp_of(index, 0), static_cast<uint8_t>(instruction->accesses[0].size)};
-  for (const Access& access : std::span(instruction->accesses, instruction->access_count)) {
-    string.reads_rsi |= access.base == rsi;
-    string.reads_rdi |= access.base == rdi && !access.is_write;
-    string.writes_rdi |= access.is_write;
-  }
-  emit_argument(a_, string);
-  a_.mov(deferred_address(0), rcx);
-  a_.mov(deferred_address(1), rsi);
-  a_.mov(deferred_address(2), rdi);
-}
-
-void SimEmitter::emit_after(size_t index) {
-  if (!settings.simulates_caches ||
-      block_->instructions[index]->special != Special::repeated_string)
-    return;
-  for (const Reg reg : {rcx, rsi, rdi}) a_.mov(place::home_of(reg), reg);
-  emit_helper_keeping_flags(a_, Helper::repeated_string);
-}
-
-void SimEmitter::emit_vector_access(size_t index) {
-  const PlacedInstruction& instruction = block_->instructions[index];
-  const VectorAccess lanes = decode_vector_access(instruction.bytes, instruction->length);
-  constexpr size_t indices = offsetof(Thread, gather_indices);
-  constexpr size_t mask = offsetof(Thread, gather_mask);
-  if (lanes.is_evex) {
-    const uint8_t reg = lanes.index_vector;
-    emit_vector_store(a_, indices, reg, 0x62, 0xf1 ^ ((reg & 8) << 4 | (reg & 16)), 0x7e, 0x48,
-                      0x7f);                                    // vmovdqu32
-    emit_vector_store(a_, mask, lanes.mask, 0xc5, 0xf8, 0x91);  // kmovw
-  } else {
-    emit_store_ymm(a_, indices, lanes.index_vector);
-    emit_store_ymm(a_, mask, lanes.mask);
-  }
-  emit_address(instruction, instruction->operand);
-  a_.mov(place::helper_address, scratch_a);
-  a_.mov_constant(deferred_address(0), lanes.lanes);
-  emit_argument(a_, {.slots = take_slots(index, {data_reads, d1_read_misses, ll_read_misses,
-                                                 data_writes, d1_write_misses, ll_write_misses}),
-                     .stamp = stamp_of(index, 0),
-                     .size = lanes.element_size,
-                     .reads_rdi = !instruction->operand.is_write,
-                     .has_wide_indices = lanes.index_size == 8,
-                     .is_evex = lanes.is_evex,
-                     .scale_log2 = instruction->operand.scale_log2});
-  emit_helper_keeping_flags(a_, Helper::vector_access);
-}
-
-void SimEmitter::emit_branch_outcome(bool is_taken, bool are_flags_live) {
-  constexpr Mem history = place::in_thread(offsetof(Thread, branch_history));
-  if (mispredictions_ == 0)
-    mispredictions_ = take_slots(block_->own_count() - 1, {conditional_mispredictions});
-  // The history is doubled, so that a byte holds just its seven bits; odd addresses fill the gaps.
-  const auto address = static_cast<int64_t>(block_->last().address % (1 << history_bits));
-  const Mem counter = in_gs(branch_counters + address / 2 * 256 + address % 2, scratch_b);
-  const auto with_counter = [&](Assembler& a, Alu op, uint8_t value) {
-    a.encode(0x80, static_cast<uint8_t>(op), counter, dword);
-    a.raw(value);
-  };
-  if (are_flags_live) {
-    a_.mov(place::rax, rax);
-    a_.flags_to_ax();
-  }
-  // Most branches find their counter already at its end.
-  a_.movzx_byte(scratch_b, history);
-  with_counter(a_, Alu::cmp, is_taken ? 3 : 0);
-  a_.jump_if(Condition::not_equal, store.cold.position());
-
-  Assembler& cold = store.cold;
-  with_counter(cold, Alu::cmp, 2);
-  if (!is_taken) cold.raw(0xf5);  // cmc
-  cold.alu(Alu::sbb, scratch_a, scratch_a);
-  with_counter(cold, is_taken ? Alu::add : Alu::sub, 1);
-  cold.alu(Alu::sub, in_gs(mispredictions_), scratch_a);
-  cold.alu(Alu::sub, place::running_total(conditional_mispredictions), scratch_a);
-  cold.jmp(a_.position());
-
-  a_.lea(scratch_b, at(scratch_b, scratch_b, 0, is_taken ? 2 : 0), dword);
-  a_.encode(0x88, scratch_b, history, dword);  // mov byte
-  if (are_flags_live) {
-    a_.flags_from_ax();
-    a_.mov(rax, place::rax);
-  }
-}
-
-void SimEmitter::emit_indirect_outcome() {
-  if (!settings.simulates_branches) return;
-  const size_t index = block_->instructions.size() - 1;
-  const auto entry =
-      static_cast<int64_t>(block_->instructions[index].address % branch_target_count);
-  const Mem last_target = in_gs(branch_targets + entry * 8);
-  a_.mov(scratch_a, last_target);
-  a_.mov(last_target, rcx);
-  a_.alu(Alu::xor_, scratch_a, rcx);
-  a_.alu_constant(Alu::add, scratch_a, -1);
-  a_.alu(Alu::sbb, scratch_a, scratch_a);
-  a_.alu(Alu::sub, in_gs(take_slots(index, {indirect_mispredictions})), scratch_a);
-  a_.alu(Alu::sub, place::running_total(indirect_mispredictions), scratch_a);
 }
 
 }  // namespace tally::engine

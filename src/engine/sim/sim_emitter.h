@@ -1,10 +1,6 @@
 #pragma once
 
-// Adds the simulation to a trace: see cache_model.h for the caches.
-//
-// The branch predictor has 16,384 two-bit counters, indexed by the last seven outcomes and seven
-// bits of the branch's address, and 512 last targets for indirect branches, indexed by address.
-// Returns are always predicted.
+// Adds the simulation to a trace: see cache_model.h and predictor_emitter.cpp for the models.
 //
 // A run of pushes or of pops spans at most two lines, so only its first and last are checked.
 //

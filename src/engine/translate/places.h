@@ -25,6 +25,9 @@ constexpr x86::Mem home_of(x86::Reg reg) { return in_thread(reg * sizeof(uint64_
 constexpr x86::Mem running_total(size_t event) {
   return in_thread(offsetof(Thread, running) + (event - 1) * sizeof(uint64_t));
 }
+constexpr x86::Mem deferred_address(uint64_t index) {
+  return in_thread(offsetof(Thread, deferred_addresses) + index * sizeof(uint64_t));
+}
 
 constexpr x86::Mem ticks = in_thread(offsetof(Thread, ticks));
 constexpr x86::Mem exit = in_thread(offsetof(Thread, exit));

@@ -23,7 +23,7 @@ function arrange(lens: Lens, centre: number) {
   const labelled = edges.map((edge) => {
     const parts = [
       edge.cost > 0 && share(edge.cost, lens.total),
-      lens.hasCallCounts && `${briefCount(edge.count)}×`,
+      lens.hasCallCounts && edge.count > 0 && `${briefCount(edge.count)}×`,
     ];
     const text = parts.filter(Boolean).join(" · ");
     const weight = 1 + Math.round((8 * edge.cost) / (lens.total || 1));
