@@ -19,6 +19,8 @@ namespace {
 // The length of the move and the jump that follow a miss stub's call.
 constexpr int32_t miss_site_after_return = 8;
 
+constexpr uint16_t smallest_vector = 16;
+
 bool has_rorx;
 
 bool is_push_or_pop(const Instruction& instruction) {
@@ -31,6 +33,29 @@ bool is_push_or_pop(const Instruction& instruction) {
 void emit_stamp(Assembler& a, const Mem& resident_stamp, int16_t stamp) {
   a.lea(scratch_a, at(no_register, ticks_register, stamps_per_instruction_log2, stamp));
   a.mov(resident_stamp, scratch_a);
+}
+
+// Copying routines span two lines with every other vector, which is too often for a helper. Expects
+// the entry in scratch_b and the distance from its tag in scratch_a, and if it fails keeps them.
+void emit_spanning_hit(int16_t stamp, const uint8_t* resume) {
+  Assembler& cold = store.cold;
+  const auto field = [](size_t offset) {
+    return in_gs(d1_shape.offset + static_cast<int64_t>(offset), scratch_b);
+  };
+  const auto line_size = static_cast<int32_t>(d1_shape.line_size());
+  cold.alu_constant(Alu::cmp, scratch_a, line_size);
+  const Label first_is_absent = cold.skip_if(Condition::above_or_equal);
+  cold.mov(place::helper_address, scratch_a);
+  cold.mov(scratch_a, field(sizeof(Resident)));
+  cold.alu(Alu::sub, scratch_a, field(0));
+  cold.alu_constant(Alu::cmp, scratch_a, line_size);
+  cold.mov(scratch_a, place::helper_address);
+  const Label second_is_absent = cold.skip_if(Condition::not_equal);
+  emit_stamp(cold, field(offsetof(Resident, stamp)), stamp);
+  cold.mov(field(sizeof(Resident) + offsetof(Resident, stamp)), scratch_a);
+  cold.jmp(resume);
+  cold.bind(first_is_absent);
+  cold.bind(second_is_absent);
 }
 
 }  // namespace
@@ -167,6 +192,8 @@ void SimEmitter::emit_data_check(const Check& check) {
   a_.jump_if(Condition::above, store.cold.position());
   emit_stamp(a_, in_gs(d1_shape.offset + int64_t{offsetof(Resident, stamp)}, scratch_b),
              check.stamp);
+  if (check.size >= smallest_vector && d1_shape.set_mask != 0)
+    emit_spanning_hit(check.stamp, a_.position());
   store.cold.alu(Alu::add, scratch_a, tag);
   emit_miss_site(check);
 }
