@@ -36,9 +36,15 @@ void read_instructions(const InitialStack& stack) {
   const auto shared_file = static_cast<int>(system_call(SYS_lseek, own_file, 0, SEEK_CUR));
   join_session(shared_file);
   const int64_t place = system_call(SYS_lseek, shared_file, 0, SEEK_CUR);
-  system_call(SYS_pread64, shared_file, &instructions_from_before, sizeof(Mailbox), place);
-  const Request replaced = Request::replaced;
-  system_call(SYS_pwrite64, shared_file, &replaced, sizeof replaced, place);
+  // Through a mapping, since a write would count against the program's limit on file sizes.
+  const size_t size = place % page_size + sizeof(Mailbox);
+  const int64_t pages = system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                                    shared_file, align_down(place, page_size));
+  if (is_error(pages)) die("the engine is out of address space (see ulimit -v)");
+  Mailbox& mailbox = *pointer<Mailbox>(pages + place % page_size);
+  std::memcpy(static_cast<void*>(&instructions_from_before), &mailbox, sizeof mailbox);
+  mailbox.request = Request::replaced;
+  system_call(SYS_munmap, pages, size);
   system_call(SYS_close, own_file);
   system_call(SYS_close, shared_file);
 }

@@ -72,6 +72,8 @@ private:
         thread_.requeued[thread_.requeued_count++] = info_;
       return;
     }
+    if (info_.si_signo == SIGSYS && info_.si_call_addr == gate_return)
+      info_.si_call_addr = pointer(thread_.pc);
     keep_signal(false);
     if (is_within(enter_cache, enter_cache_end)) return go_to_dispatcher();
     if (is_within(gate_check, gate_return)) {
