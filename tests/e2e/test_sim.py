@@ -175,8 +175,9 @@ def test_conflicts_in_a_large_last_level(last_level, seed):
     check_against_the_reference(program, {"I1": first_level, "D1": first_level, "LL": last_level})
 
 
-def test_known_misses():
-    profile = count(built("known_misses.c"), mode="sim")
+@pytest.mark.parametrize("last_level", ["8M,16,64", "8M,32,64"])
+def test_known_misses(last_level):
+    profile = count(built("known_misses.c"), mode="sim", options=[f"--LL={last_level}"])
 
     def misses(name, event):
         return cost(profile, name, "self", f"{event}_misses")
@@ -184,6 +185,7 @@ def test_known_misses():
     # The return address may miss too.
     assert misses("strided", "d1_read") - 2 * 16384 in (0, 1)
     assert misses("strided", "ll_read") == 16384
+    assert misses("walk", "ll_read") == 16384
     assert misses("eight_ways", "d1_read") - 8 in (0, 1)
     assert misses("nine_ways", "d1_read") - 9000 in (0, 1)
     assert misses("by_rows", "d1_write") == 1024 * 1024 // 16

@@ -81,19 +81,24 @@ Profile read_any(std::string_view bytes) {
   fail("not a profile");
 }
 
-// What a reader accepts must be a sound profile, which can be stored and exported.
-void check(const Profile& profile) {
+// What a reader accepts must be a sound profile, which can be stored and exported. Writing is slow,
+// so `choice` picks one writer.
+void check(const Profile& profile, size_t choice) {
+  validate("input", profile);
   for (const Location& location : profile.locations) {
-    if (!location.function) return validate("input", profile);  // the writers need names
+    if (!location.function) return;  // the writers need names
   }
-  if (decode_profile("copy", encode_profile(profile)).totals() != profile.totals()) std::abort();
-  for (const ProfileWriter& writer : profile_writers()) {
-    try {
-      if (!profile.events.empty()) writer.write(profile, {});
-    } catch (const Error&) {
-      continue;  // it lacks what this format needs
-    }
+  if (profile.events.empty()) return;
+  const ProfileWriter& writer = profile_writers()[choice % profile_writers().size()];
+  std::string written;
+  try {
+    written = writer.write(profile, {});
+  } catch (const Error&) {
+    if (writer.name != "tally") return;  // it lacks what this format needs
+    throw;
   }
+  if (writer.name == "tally" && decode_profile("copy", written).totals() != profile.totals())
+    std::abort();
 }
 
 }  // namespace
@@ -108,6 +113,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   } catch (const tally::Error&) {
     return 0;
   }
-  tally::check(profile);
+  tally::check(profile, size);
   return 0;
 }

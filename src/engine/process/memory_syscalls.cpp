@@ -5,6 +5,7 @@
 
 #include "engine/code/code_map.h"
 #include "engine/process/loader.h"
+#include "engine/sim/cache_model.h"
 #include "engine/translate/code_cache.h"
 
 namespace tally::engine {
@@ -58,6 +59,7 @@ int64_t remap(SyscallArguments& arguments) {
   move_code(arguments[0], align_up(arguments[1], page_size), start,
             align_up(arguments[2], page_size),
             (arguments[3] & MREMAP_DONTUNMAP) != 0 || arguments[1] == 0, drop_code);
+  simulate_moved_pages(current_thread(), arguments[0], align_up(arguments[1], page_size), start);
   return start;
 }
 

@@ -175,6 +175,11 @@ void reset_simulation(Thread& thread) {
   thread.branch_history = 0;
 }
 
+void simulate_moved_pages(Thread& thread, uint64_t from, uint64_t size, uint64_t to) {
+  if (settings.simulates_caches && thread.is_counting && from != to)
+    LastLevel(thread, ll_shape).move(from, size, to);
+}
+
 uint64_t fetch_miss_helper() {
   return reinterpret_cast<uint64_t>(i1_shape == default_i1 && ll_shape == default_ll
                                         ? &simulate_miss_site<default_i1, default_ll>

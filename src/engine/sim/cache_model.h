@@ -15,6 +15,8 @@ extern FirstLevelShape i1_shape, d1_shape;
 void start_cache_model(Thread& first);
 // Empties a thread's caches and branch predictor.
 void reset_simulation(Thread& thread);
+// Pages that mremap moves keep their physical addresses, and so their place in a real LL.
+void simulate_moved_pages(Thread& thread, uint64_t from, uint64_t size, uint64_t to);
 
 // An access's stamp is the running count times this, plus an offset for its place in the block.
 constexpr int stamps_per_instruction_log2 = 3;

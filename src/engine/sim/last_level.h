@@ -38,11 +38,15 @@ public:
     return is_packed() ? misses_packed(line) : misses_listed(line);
   }
   void prefetch(uint64_t address) const {
-    __builtin_prefetch(&thread_.at<Tags>(thread_area::ll) + set_of(address >> shape_.line_log2));
+    __builtin_prefetch(tags_of(set_of(address >> shape_.line_log2)));
   }
+
+  // Gives the lines of a range of pages their new addresses, as the most recently used.
+  void move(uint64_t from, uint64_t size, uint64_t to) const;
 
 private:
   static constexpr uint32_t packed_ways = 16;
+  static constexpr uint64_t first_order = 0xfedc'ba98'7654'3210;  // which zeroed memory stands for
   using Tags = uint32_t[packed_ways];
 
   // Most geometries allow it: a tag of a 47-bit address must fit 31 bits.
@@ -52,9 +56,20 @@ private:
   }
   uint64_t set_of(uint64_t line) const { return line & ((uint64_t{1} << shape_.set_log2) - 1); }
 
+  uint64_t* list_of(uint64_t set) const {
+    return &thread_.at<uint64_t>(thread_area::ll) + set * shape_.ways;
+  }
+  Tags& tags_of(uint64_t set) const { return (&thread_.at<Tags>(thread_area::ll))[set]; }
+  uint64_t& stored_order_of(uint64_t set) const {
+    return reinterpret_cast<uint64_t*>(tags_of(uint64_t{1} << shape_.set_log2))[set];
+  }
+  // The address of a set's line of this age, or 0.
+  uint64_t address_at(uint64_t set, uint32_t age) const;
+  void empty(uint64_t set) const;
+
   // A set is a list of its lines, in order of use.
   bool misses_listed(uint64_t line) const {
-    uint64_t* way = &thread_.at<uint64_t>(thread_area::ll) + set_of(line) * shape_.ways;
+    uint64_t* way = list_of(set_of(line));
     uint64_t displaced = line;
     for (const uint64_t* end = way + shape_.ways; way != end; ++way) {
       std::swap(displaced, *way);
@@ -67,11 +82,8 @@ private:
   // bits each. Searching a list would mispredict on nearly every hit, after waiting for memory.
   bool misses_packed(uint64_t line) const {
     constexpr uint64_t ones = 0x1111'1111'1111'1111;
-    constexpr uint64_t first_order = 0xfedc'ba98'7654'3210;  // which zeroed memory stands for
-    Tags* all_tags = &thread_.at<Tags>(thread_area::ll);
-    Tags& tags = all_tags[set_of(line)];
-    auto* stored_orders = reinterpret_cast<uint64_t*>(all_tags + (uint64_t{1} << shape_.set_log2));
-    const uint64_t order = stored_orders[set_of(line)] ^ first_order;
+    Tags& tags = tags_of(set_of(line));
+    const uint64_t order = stored_order_of(set_of(line)) ^ first_order;
     const auto tag = static_cast<uint32_t>(line >> shape_.set_log2) + 1;
     const uint32_t matches = ways_that_hold(tags, tag);
     uint64_t way = order >> 4 * (shape_.ways - 1) & 15;
@@ -83,7 +95,7 @@ private:
     const uint64_t others = order ^ way * ones;
     const uint64_t place = (others - ones) & ~others & ones << 3;  // its lowest bit is right
     const uint64_t moved = place ^ (place - 1);
-    stored_orders[set_of(line)] = ((order & ~moved) | (order << 4 & moved) | way) ^ first_order;
+    stored_order_of(set_of(line)) = ((order & ~moved) | (order << 4 & moved) | way) ^ first_order;
     return matches == 0;
   }
 

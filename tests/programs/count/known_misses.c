@@ -1,4 +1,7 @@
 // Walks whose misses in the default caches are known by construction.
+#define _GNU_SOURCE
+#include <sys/mman.h>
+
 enum { kLine = 64, kWay = 4096, kSide = 1024 };
 
 _Alignas(kWay) static volatile char bytes[3][1 << 20];
@@ -28,7 +31,18 @@ __attribute__((noipa)) void by_columns(void) {
   for (int i = 0; i < kSide * kSide; i++) matrix[1][i % kSide][i / kSide] = i;
 }
 
+__attribute__((noipa)) void walk(volatile char* start) {
+  for (int i = 0; i < 1 << 20; i += kLine) (void)start[i];
+}
+
+// 1 MiB, before and after it has moved.
+static void moved(void) {
+  char* area = mmap(0, 3 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  walk(area);
+  walk(mremap(area, 1 << 20, 1 << 20, MREMAP_MAYMOVE | MREMAP_FIXED, area + (1 << 20) + kWay));
+}
+
 int main(void) {
-  strided(), eight_ways(), nine_ways(), by_rows(), by_columns();
+  strided(), eight_ways(), nine_ways(), by_rows(), by_columns(), moved();
   return 0;
 }

@@ -131,7 +131,7 @@ TEST(Analysis, OwnCodeIsChargedForWhatItCalls) {
     charge_own_code(counted);
     EXPECT_EQ(counted.totals()[0], run.inclusive(0));
     for (const Breakdown::Row& row : break_down(counted, Grouping::file).rows)
-      EXPECT_EQ(row.name, "/work/app.c");
+      EXPECT_EQ(row.name, "/home/user/app.c");
     if (recursive) return;
     EXPECT_EQ(self_by_location(counted), expected);
   });

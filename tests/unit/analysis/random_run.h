@@ -60,8 +60,8 @@ private:
   static constexpr uint32_t places = 3;
 
   void add_code(ProfileBuilder& builder) {
-    const ModuleId modules[] = {builder.module("/work/app"), builder.module("/usr/lib/libx.so.1")};
-    const FileId files[] = {builder.file("/work/app.c"), builder.file("x/x.c")};
+    const ModuleId modules[] = {builder.module("/home/user/app"), builder.module("/usr/lib/libx.so.1")};
+    const FileId files[] = {builder.file("/home/user/app.c"), builder.file("x/x.c")};
     for (uint32_t index = 0; index < function_count; ++index) {
       const bool is_system = index >= first_system;
       const std::string name = "f" + std::to_string(index);
