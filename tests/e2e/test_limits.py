@@ -1,4 +1,4 @@
-"""Input beyond a documented limit is refused under a memory cap, and input within it is read."""
+"""What is beyond a documented limit is refused or reported, and what is within it is read."""
 
 import gzip
 import resource
@@ -6,6 +6,7 @@ import struct
 from pathlib import Path
 
 import pytest
+from counting import built
 from harness import assert_refused, report, tally
 
 
@@ -52,3 +53,10 @@ def test_a_large_gzipped_file_is_read_whole():
     lines = 1000 * (b"main;" + b"f" * 992 + b" 1\n")
     Path("input").write_bytes(gzip.compress(lines) * 40)
     assert report("input")["totals"] == {"samples": 40_000}
+
+
+def test_a_program_outlasts_its_counters():
+    result = tally("count", "-q", "-o", "p.tally", "--", built("endless_code.c"), timeout=600)
+    assert result.stdout == "12000000\n"
+    (note,) = report("p.tally")["notes"]
+    assert "was not counted" in note and note in result.stderr

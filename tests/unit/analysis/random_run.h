@@ -60,7 +60,8 @@ private:
   static constexpr uint32_t places = 3;
 
   void add_code(ProfileBuilder& builder) {
-    const ModuleId modules[] = {builder.module("/home/user/app"), builder.module("/usr/lib/libx.so.1")};
+    const ModuleId modules[] = {builder.module("/home/user/app"),
+                                builder.module("/usr/lib/libx.so.1")};
     const FileId files[] = {builder.file("/home/user/app.c"), builder.file("x/x.c")};
     for (uint32_t index = 0; index < function_count; ++index) {
       const bool is_system = index >= first_system;
