@@ -127,6 +127,9 @@ def test_job_control_at_a_terminal():
         type_and_expect("fg\n", "56")
         type_and_expect("\x1a", "Stopped")
         type_and_expect("fg; echo status $((100 + $?))\nline\n", "status 100")
+        program = "trap \"echo $((8 * 9))\" TSTP; echo $((9 * 9)); read line; exit 5"
+        type_and_expect(f"{TALLY} count -q -o p.tally -- sh -c '{program}'; echo =$?\n", "81")
+        type_and_expect("\x1a\n", "=5")
     finally:
         os.kill(shell, signal.SIGKILL)
         os.waitpid(shell, 0)

@@ -16,9 +16,13 @@ public:
   ProgramWatch& operator=(const ProgramWatch&) = delete;
   ~ProgramWatch();
 
-  // Nothing while the program runs. If it has stopped itself at a terminal, tally stops too, so
-  // that the shell takes over, and both go on together.
+  // Nothing while the program runs. If it has stopped at a terminal, tally stops too, so that the
+  // shell takes over, and both go on together. Ctrl-Z stops tally only in this way, since the
+  // program may still be reading the terminal, or may handle it.
   std::optional<ExitStatus> poll(pid_t program);
+
+private:
+  struct sigaction previous_stop_action_ {};
 };
 
 // True for a zombie too.
