@@ -63,8 +63,10 @@ void CallStack::pop() const {
   if (--thread_.at<uint32_t>(function) != 0) return;
   uint64_t* inclusive = thread_.at<ArcCosts>(frame.arc).inclusive;
   const uint64_t* start = frame.start;
-  for (size_t event = 0; event < settings.event_count() && start[0] != thread_.ticks; ++event) {
-    inclusive[event] += thread_.total(event) - start[event];
+  // Until an instruction is counted, the other totals may be missing from the frame.
+  if (start[0] != thread_.ticks) {
+    for (size_t event = 0; event < settings.event_count(); ++event)
+      inclusive[event] += thread_.total(event) - start[event];
   }
   if (const uint64_t flags = function_info(function).flags; flags != 0) {
     after_flagged_function(thread_, flags, frame.arc);

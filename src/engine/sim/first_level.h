@@ -142,11 +142,8 @@ private:
   }
 
   bool touch(uint64_t line, int64_t stamp) const {
+    if (try_hit(line, stamp)) return false;
     Resident& entry = resident(line);
-    if (entry.tag == tag(line)) {
-      entry.stamp = stamp;
-      return false;
-    }
     int32_t* present = entry.tag != 0 ? displace(entry, line) : nullptr;
     fill(present != nullptr ? present : oldest_way(set_of(line)), line, stamp);
     return present == nullptr;
