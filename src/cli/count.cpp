@@ -11,12 +11,12 @@ namespace {
 
 [[noreturn]] void record_counts(Recording& recording, CountOptions& count) {
   recording.start(count.command);
-  count.on_snapshot = [&](Profile& profile, const std::string& path) {
-    recording.complete(profile, std::nullopt);
+  count.on_snapshot = [&](Profile& profile, const Naming& naming, const std::string& path) {
+    recording.complete(profile, std::nullopt, naming);
     write_file(path, encode_profile(profile));
   };
   CountResult result = count_program(count);
-  recording.finish(result.profile, result.status);
+  recording.finish(result.profile, result.status, result.naming);
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ int run_probe(const Arguments& arguments) {
   note_counting_mode(result.profile, events);
   add_warnings(result.profile, events.explain_missing(command_line(request.command)), recording);
   add_warnings(result.profile, result.warnings, recording);
-  recording.finish(result.profile, result.status);
+  recording.finish(result.profile, result.status, result.naming);
 }
 
 }  // namespace tally

@@ -38,7 +38,7 @@ public:
     announce("this runs the program twice; run 1 of 2 samples its time");
     RepeatedInput input;
     SampleResult first = sample(sampling_);
-    label(first.profile, "sample", first.status);
+    label(first.profile, "sample", first.status, first.naming);
     if (was_stopped(first.status)) {
       add_note(first.profile, "the first run was stopped, so there was no second, and no counts");
       recording_.finish(first.profile, first.status);
@@ -65,8 +65,9 @@ private:
     if (!recording_.quiet()) print_message(message);
   }
 
-  void label(Profile& profile, const char* collector, ExitStatus status) const {
-    recording_.complete(profile, status);
+  void label(Profile& profile, const char* collector, ExitStatus status,
+             const Naming& naming) const {
+    recording_.complete(profile, status, naming);
     profile.runs.begin()->collector = collector;
   }
 
@@ -74,7 +75,7 @@ private:
     const auto start = std::chrono::system_clock::now();
     CountResult result = count_program(counting_);
     const std::chrono::nanoseconds wall_time = std::chrono::system_clock::now() - start;
-    label(result.profile, "sim", result.status);
+    label(result.profile, "sim", result.status, result.naming);
     Run& run = *result.profile.runs.begin();
     run.start_time = std::chrono::nanoseconds(start.time_since_epoch()).count();
     run.wall_time = wall_time.count();

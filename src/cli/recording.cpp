@@ -104,7 +104,8 @@ void Recording::start(std::vector<std::string> command, const std::string& name)
   start_ = std::chrono::steady_clock::now();
 }
 
-void Recording::complete(Profile& profile, std::optional<ExitStatus> status) const {
+void Recording::complete(Profile& profile, std::optional<ExitStatus> status,
+                         const Naming& naming) const {
   if (profile.runs.empty()) profile.runs.add({});
   Run& run = *profile.runs.begin();
   if (run.wall_time == 0) run.wall_time = in_nanoseconds(std::chrono::steady_clock::now() - start_);
@@ -120,13 +121,14 @@ void Recording::complete(Profile& profile, std::optional<ExitStatus> status) con
   for (Process& process : profile.processes) {
     if (!process.run) process.run = profile.runs.id_of(run);
   }
-  symbolize(profile);
+  for (const std::string& warning : symbolize(profile, naming)) warn("{}", warning);
 }
 
-void Recording::save(Profile& profile, std::optional<ExitStatus> status) const {
+void Recording::save(Profile& profile, std::optional<ExitStatus> status,
+                     const Naming& naming) const {
   std::optional<Progress> progress;
   if (!quiet_) progress.emplace("reading symbols");
-  complete(profile, status);
+  complete(profile, status, naming);
   if (progress) progress->describe("writing " + path_);
   write_file(path_, encode_profile(profile));
   progress.reset();
@@ -137,8 +139,8 @@ void Recording::save(Profile& profile, std::optional<ExitStatus> status) const {
   std::signal(SIGPIPE, previous);
 }
 
-void Recording::finish(Profile& profile, ExitStatus status) const {
-  save(profile, status);
+void Recording::finish(Profile& profile, ExitStatus status, const Naming& naming) const {
+  save(profile, status, naming);
   exit_like(status);
 }
 

@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "cli/options.h"
 #include "profile/profile.h"
+#include "symbols/naming.h"
 
 namespace tally {
 
@@ -35,13 +36,13 @@ public:
 
   // Fills in what the collector left empty in the first Run, which is added if there is none, and
   // symbolizes. `status` is none if the program is still running.
-  void complete(Profile& profile, std::optional<ExitStatus> status) const;
+  void complete(Profile& profile, std::optional<ExitStatus> status, const Naming& naming) const;
 
   // Completes and writes the profile, and prints the summary unless -q was given.
-  void save(Profile& profile, std::optional<ExitStatus> status) const;
+  void save(Profile& profile, std::optional<ExitStatus> status, const Naming& naming = {}) const;
 
   // Saves, then ends as the program did.
-  [[noreturn]] void finish(Profile& profile, ExitStatus status) const;
+  [[noreturn]] void finish(Profile& profile, ExitStatus status, const Naming& naming = {}) const;
 
 private:
   std::string collector_;

@@ -52,8 +52,8 @@ int run_sample(const Arguments& arguments) {
 
   recording.start(settings.command, subject_name(settings));
   SampleResult result = sample(settings);
-  if (!settings.command.empty()) recording.finish(result.profile, result.status);
-  recording.save(result.profile, std::nullopt);
+  if (!settings.command.empty()) recording.finish(result.profile, result.status, result.naming);
+  recording.save(result.profile, std::nullopt, result.naming);
   return 0;
 }
 

@@ -105,9 +105,9 @@ std::string write_lcov(const Profile& profile, const ExportOptions& options) {
   if (!profile.find_event("instructions")) return lcov_text(profile);
   // A counted run knows only the units that ran; the others are in the binary.
   Profile whole = profile;
-  SymbolizeOptions settings{.include_unexecuted_units = true};
-  if (!options.binary.empty()) settings.binaries = {options.binary};
-  symbolize(whole, settings);
+  Naming naming;
+  if (!options.binary.empty()) naming.binaries = {options.binary};
+  for (const std::string& warning : add_unexecuted_lines(whole, naming)) warn("{}", warning);
   return lcov_text(whole);
 }
 

@@ -59,12 +59,9 @@ Profile load_file(const std::string& path, const LoadOptions& options) {
     if (!reader.recognises(bytes)) continue;
     Profile profile = reader.read(path, bytes, options);
     if (profile.runs.empty()) profile.runs.add({std::string(reader.name)});
-    if (!std::ranges::all_of(profile.locations,
-                             [](const Location& row) { return !!row.function; })) {
-      SymbolizeOptions symbols;
-      if (!options.binary.empty()) symbols.binaries = {options.binary};
-      symbolize(profile, symbols);
-    }
+    Naming naming;
+    if (!options.binary.empty()) naming.binaries = {options.binary};
+    for (const std::string& warning : symbolize(profile, naming)) warn("{}", warning);
     return profile;
   }
   fail_unrecognised(path, bytes);

@@ -100,6 +100,12 @@ std::optional<ElfFile> ElfFile::try_open(const std::string& path) {
   }
 }
 
+std::optional<ElfFile> ElfFile::try_open(int descriptor, const std::string& path) {
+  std::optional<ElfFile> file = try_open(fmt::format("/proc/self/fd/{}", descriptor));
+  if (file) file->path_ = path;
+  return file;
+}
+
 void ElfFile::read_headers() {
   if (!bytes_.starts_with(ELFMAG)) fail("{}: not an ELF file", path_);
   header_ = Reader(path_, bytes_).read<Elf64_Ehdr>("ELF header");

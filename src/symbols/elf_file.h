@@ -45,6 +45,8 @@ public:
   // `bytes` must outlive the object.
   ElfFile(std::string name, std::string_view bytes);
   static std::optional<ElfFile> try_open(const std::string& path);
+  // The file behind a descriptor, which was at `path` when it was opened.
+  static std::optional<ElfFile> try_open(int descriptor, const std::string& path);
 
   const std::string& path() const { return path_; }
   std::string_view bytes() const { return bytes_; }

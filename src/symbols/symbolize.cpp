@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "symbols/debug_file.h"
 #include "symbols/module_symbolizer.h"
+#include "symbols/perf_map.h"
 
 namespace tally {
 namespace {
@@ -43,38 +44,77 @@ std::vector<std::vector<LocationId>> unnamed_locations_by_module(const Profile& 
   return lists;
 }
 
-void warn_and_note(Profile& profile, const std::string& message) {
-  warn("{}", message);
-  if (profile.runs.empty()) return;
-  std::vector<std::string>& notes = profile.runs.begin()->notes;
-  if (std::ranges::find(notes, message) == notes.end()) notes.push_back(message);
+// The file at the module's path is better if it is the same build: it may have more symbols.
+const ElfFile* held_file(const Profile& profile, ModuleId id, const Naming& naming) {
+  const auto held = naming.held_files.find(id);
+  const Module& module = profile.modules[id];
+  if (held == naming.held_files.end() || held->second.build_id() != module.build_id) return nullptr;
+  const auto at_path = module.build_id.empty() ? std::nullopt : ElfFile::try_open(module.path);
+  return at_path && at_path->build_id() == module.build_id ? nullptr : &held->second;
 }
 
-}  // namespace
-
-void symbolize(Profile& profile, const SymbolizeOptions& options) {
-  const std::vector<ElfFile> offered(options.binaries.begin(), options.binaries.end());
+std::vector<std::string> name_modules(Profile& profile, const Naming& naming,
+                                      bool include_unexecuted_units) {
+  std::vector<std::string> warnings;
+  const auto warn = [&](const std::string& message) {
+    warnings.push_back(message);
+    if (profile.runs.empty()) return;
+    std::vector<std::string>& notes = profile.runs.begin()->notes;
+    if (std::ranges::find(notes, message) == notes.end()) notes.push_back(message);
+  };
+  const std::vector<ElfFile> offered(naming.binaries.begin(), naming.binaries.end());
   const auto unnamed = unnamed_locations_by_module(profile);
   ProfileBuilder builder(profile);
   for (uint32_t index = 0; index < unnamed.size(); ++index) {
     ModuleJob job{.module = index < profile.modules.size() ? ModuleId{index} : ModuleId{},
                   .locations = unnamed[index],
-                  .include_unexecuted_units = options.include_unexecuted_units,
-                  .warn = [&](const std::string& message) { warn_and_note(profile, message); },
-                  .library_debug_budget = options.library_debug_budget};
+                  .include_unexecuted_units = include_unexecuted_units,
+                  .warn = warn,
+                  .library_debug_budget = naming.library_debug_budget};
     const bool wants_lines = job.include_unexecuted_units && profile.find_event("instructions");
     if (job.locations.empty() && !wants_lines) continue;
     std::optional<ElfFile> binary;
     try {
-      if (job.module) binary = open_module(profile.modules[job.module], offered);
+      if (job.module) {
+        const ElfFile* held = held_file(profile, job.module, naming);
+        binary = held != nullptr ? *held : open_module(profile.modules[job.module], offered);
+      }
     } catch (const Error& error) {
-      job.warn(fmt::format("{}; {}", error.what(),
-                           job.locations.empty() ? "its code that never ran is left out"
-                                                 : "its functions are shown by address"));
+      warn(fmt::format("{}; {}", error.what(),
+                       job.locations.empty() ? "its code that never ran is left out"
+                                             : "its functions are shown by address"));
     }
     if (binary) job.binary = &*binary;
     symbolize_module(builder, job);
   }
+  return warnings;
+}
+
+}  // namespace
+
+std::vector<std::string> symbolize(Profile& profile, const Naming& naming) {
+  for (const auto& [module, pid, since] : naming.perf_maps) {
+    name_from_perf_map(profile, module, pid, since);
+  }
+  const auto is_named = [](const Location& location) { return !!location.function; };
+  std::vector<std::string> warnings;
+  if (!std::ranges::all_of(profile.locations, is_named)) {
+    warnings = name_modules(profile, naming, false);
+  }
+  if (naming.afterwards) naming.afterwards(profile);
+  return warnings;
+}
+
+std::vector<std::string> add_unexecuted_lines(Profile& profile, const Naming& naming) {
+  return name_modules(profile, naming, true);
+}
+
+Profile describe_addresses(const Module& module, std::span<const uint64_t> addresses) {
+  Profile profile;
+  const ModuleId id = profile.modules.add({module.path, module.build_id});
+  for (const uint64_t address : addresses) profile.locations.add({id, address});
+  name_modules(profile, {}, false);
+  return profile;
 }
 
 }  // namespace tally

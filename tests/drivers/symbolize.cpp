@@ -40,7 +40,7 @@ void print_frames(const std::string& binary, const std::string& build_id) {
     profile.self_costs.add({profile.locations.add({module, address})}, 1);
   }
   const std::clock_t start = std::clock();
-  symbolize(profile);
+  for (const std::string& warning : symbolize(profile)) warn("{}", warning);
   fmt::print("{} locations, {} functions, {} lines in {:.1f} ms\n", profile.locations.size(),
              profile.functions.size(), profile.line_counts.size(),
              1000.0 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);

@@ -96,8 +96,8 @@ private:
   }
 
   void emit_part(uint32_t pid, const std::string& trigger) {
-    Profile part = make_count_profile(ledger_.take(pid), options_, modules_, names_, {});
-    options_.on_part(part, pid, trigger);
+    CountResult part = make_count_profile(ledger_.take(pid), options_, modules_, names_, {});
+    options_.on_part(part.profile, part.naming, pid, trigger);
   }
 
   void take_snapshot() {
@@ -113,9 +113,9 @@ private:
       notes.emplace_back(
           "this is a snapshot: the counts of a thread that was busy were taken over a moment, not "
           "at one instant");
-      Profile profile =
+      CountResult snapshot =
           make_count_profile(std::move(accounts), options_, modules_, names_, std::move(notes));
-      options_.on_snapshot(profile, text_of(mailbox));
+      options_.on_snapshot(snapshot.profile, snapshot.naming, text_of(mailbox));
       set_text(mailbox, "");
     } catch (const Error& error) {
       set_text(mailbox, error.what());
@@ -188,8 +188,10 @@ private:
     if (ledger_.summed_processes() != 0)
       notes.push_back(fmt::format("to bound memory, {} processes are summed by program, with pid 0",
                                   ledger_.summed_processes()));
-    return {make_count_profile(ledger_.take(), options_, modules_, names_, std::move(notes)),
-            status};
+    CountResult result =
+        make_count_profile(ledger_.take(), options_, modules_, names_, std::move(notes));
+    result.status = status;
+    return result;
   }
 
   const CountOptions& options_;

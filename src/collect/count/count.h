@@ -6,8 +6,9 @@
 namespace tally {
 
 struct CountResult {
-  Profile profile;  // symbolized
+  Profile profile;
   ExitStatus status;
+  Naming naming;
 };
 
 // Runs the program and its descendants under the engine, until the program itself ends. The

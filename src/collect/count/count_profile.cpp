@@ -1,13 +1,9 @@
 #include "collect/count/count_profile.h"
 
-#include <sys/stat.h>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "collect/count/arc_repair.h"
 #include "collect/count/count_events.h"
-#include "symbols/perf_map.h"
-#include "symbols/symbolize.h"
 
 namespace tally {
 namespace {
@@ -18,7 +14,7 @@ public:
                     const SharedNames& names)
       : events_(options), modules_(modules), names_(names), module_ids_(modules.all().size()) {}
 
-  Profile make(std::vector<Account> accounts, std::vector<std::string> notes) {
+  CountResult make(std::vector<Account> accounts, std::vector<std::string> notes) {
     profile_.events = events_.events();
     profile_.has_call_counts = true;
     profile_.runs.add({.settings = events_.settings(), .notes = std::move(notes)});
@@ -37,9 +33,7 @@ public:
       account.costs = {};
     }
     note_folded_contexts();
-    name_code();
-    repair_arcs(profile_);
-    return std::move(profile_);
+    return {.profile = std::move(profile_), .naming = naming()};
   }
 
 private:
@@ -175,25 +169,18 @@ private:
         with_commas(folded_instructions_), share));
   }
 
-  void name_code() {
-    SymbolizeOptions options;
+  Naming naming() const {
+    Naming naming{.afterwards = repair_arcs};
     for (size_t number = 0; number < module_ids_.size(); ++number) {
       const CountedModule& module = modules_.all()[number];
-      if (!module_ids_[number]) continue;
+      const ModuleId id = module_ids_[number];
+      if (!id) continue;
       for (const uint32_t pid : module.pids)
-        name_from_perf_map(profile_, module_ids_[number], pid, modules_.start_time());
-      if (module.descriptor && is_replaced(module)) {
-        options.binaries.push_back(fmt::format("/proc/self/fd/{}", module.descriptor.get()));
-      }
+        naming.perf_maps.push_back({id, pid, modules_.start_time()});
+      if (auto file = ElfFile::try_open(module.descriptor.get(), module.path))
+        naming.held_files.emplace(id, std::move(*file));
     }
-    symbolize(profile_, options);
-  }
-
-  static bool is_replaced(const CountedModule& module) {
-    struct stat kept {};
-    struct stat named {};
-    fstat(module.descriptor.get(), &kept);
-    return stat(module.path.c_str(), &named) != 0 || named.st_ino != kept.st_ino;
+    return naming;
   }
 
   CountEvents events_;
@@ -208,9 +195,9 @@ private:
 
 }  // namespace
 
-Profile make_count_profile(std::vector<Account> accounts, const CountOptions& options,
-                           const CountedModules& modules, const SharedNames& names,
-                           std::vector<std::string> notes) {
+CountResult make_count_profile(std::vector<Account> accounts, const CountOptions& options,
+                               const CountedModules& modules, const SharedNames& names,
+                               std::vector<std::string> notes) {
   return CountProfileMaker(options, modules, names).make(std::move(accounts), std::move(notes));
 }
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "symbols/entry_points.h"
@@ -105,11 +106,9 @@ uint32_t CountedModules::find_module(const recording::ThreadSlab& slab) {
 }
 
 std::string CountedModules::function_name(Place entry) const {
-  Profile profile;
-  const ModuleId module = profile.modules.add({modules_.at(module_of_place(entry)).path});
-  const LocationId location = profile.locations.add({module, address_of_place(entry)});
-  symbolize(profile);
-  return profile.functions[profile.locations[location].function].name;
+  const Profile named = describe_addresses({modules_.at(module_of_place(entry)).path},
+                                           std::array{address_of_place(entry)});
+  return named.functions[named.locations.begin()->function].name;
 }
 
 void CountedModules::describe_file(recording::ThreadSlab& slab) {

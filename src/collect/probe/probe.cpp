@@ -124,7 +124,7 @@ ProbeResult collect_probes(const ProbeRequest& request) {
   for (const auto& recipe : request.events) profile.events.push_back(profile_event(recipe, kind));
   ProfileBuilder builder(profile);
   const std::vector<ThreadId> threads = add_measured_threads(profile, measurements);
-  add_probed_calls(builder, measurements, threads, server, memory);
+  result.naming = add_probed_calls(builder, measurements, threads, server, memory);
   for (const auto& warnings : {patching_warnings(server, request), measurements.warnings,
                                add_regions(builder, measurements, threads)}) {
     result.warnings.insert(result.warnings.end(), warnings.begin(), warnings.end());

@@ -7,6 +7,7 @@
 #include "collect/perf/event_choice.h"
 #include "collect/probe/module_plan.h"
 #include "profile/profile.h"
+#include "symbols/naming.h"
 
 namespace tally {
 
@@ -17,9 +18,10 @@ struct ProbeRequest {
 };
 
 struct ProbeResult {
-  Profile profile;  // symbolized
+  Profile profile;
   ExitStatus status;
   std::vector<std::string> warnings;
+  Naming naming;
 };
 
 ProbeResult collect_probes(const ProbeRequest& request);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "symbols/symbolize.h"
 
 namespace tally {
 namespace {
@@ -32,6 +31,25 @@ private:
   std::map<std::string, uint64_t> calls_;
 };
 
+struct TimedFunction {
+  LocationId entry;
+  std::string probed_name;
+  std::vector<CallDuration> durations;
+};
+
+// In a stripped library the version that the loader chose for an IFUNC has no name but the IFUNC's.
+void add_durations(Profile& named, const std::vector<TimedFunction>& timed) {
+  ProfileBuilder builder(named);
+  for (const auto& [entry, probed_name, durations] : timed) {
+    const FunctionId id = named.locations[entry].function;
+    if (named.functions[id].symbol.empty()) named.functions[id].name = probed_name;
+    for (CallDuration duration : durations) {
+      duration.function = id;
+      builder.add(duration);
+    }
+  }
+}
+
 class ProbedCallAdder {
 public:
   ProbedCallAdder(ProfileBuilder& builder, const PatchServer& server)
@@ -52,7 +70,7 @@ public:
       if (scope.probe == meter::calibration_probe) note_calibration(scope);
       if (!locations.back()) continue;
       builder_.add(SelfCost{locations.back(), id}, scope.self);
-      timed_.emplace_back(locations.back(), &scope);
+      timed_.push_back({locations.back(), probes_[scope.probe].function->name, scope.durations});
       cut_short_.add(probes_[scope.probe].function->name, scope.cut_short);
       unfinished_.add(probes_[scope.probe].function->name, scope.open_at_end);
     }
@@ -76,22 +94,8 @@ public:
     }
   }
 
-  // These two need a symbolized profile. In a stripped library the version that the loader chose
-  // for an IFUNC has no name but the IFUNC's.
-  void name_versions() {
-    for (const auto& [location, scope] : timed_) {
-      Function& function = profile_.functions[profile_.locations[location].function];
-      if (function.symbol.empty()) function.name = probes_[scope->probe].function->name;
-    }
-  }
-
-  void add_durations() {
-    for (const auto& [location, scope] : timed_) {
-      for (CallDuration duration : scope->durations) {
-        duration.function = profile_.locations[location].function;
-        builder_.add(duration);
-      }
-    }
+  Naming naming() const {
+    return {.afterwards = [timed = timed_](Profile& named) { add_durations(named, timed); }};
   }
 
   void add_notes(const MeterMemory& memory) const {
@@ -134,7 +138,7 @@ private:
   ProfileBuilder& builder_;
   Profile& profile_;
   std::map<uint32_t, Probe> probes_;
-  std::vector<std::pair<LocationId, const MeasuredScope*>> timed_;
+  std::vector<TimedFunction> timed_;
   uint64_t timed_calls_ = 0;
   uint64_t empty_call_time_ = 0;
   OddCalls cut_short_;
@@ -144,9 +148,9 @@ private:
 
 }  // namespace
 
-void add_probed_calls(ProfileBuilder& builder, const Measurements& measurements,
-                      std::span<const ThreadId> threads, const PatchServer& server,
-                      const MeterMemory& memory) {
+Naming add_probed_calls(ProfileBuilder& builder, const Measurements& measurements,
+                        std::span<const ThreadId> threads, const PatchServer& server,
+                        const MeterMemory& memory) {
   ProbedCallAdder adder(builder, server);
   for (size_t index = 0; index < threads.size(); ++index) {
     adder.add_thread(measurements.threads[index], threads[index]);
@@ -154,9 +158,7 @@ void add_probed_calls(ProfileBuilder& builder, const Measurements& measurements,
   adder.add_untimed_calls(memory);
   adder.add_notes(memory);
   builder.profile().has_call_counts = true;
-  symbolize(builder.profile());
-  adder.name_versions();
-  adder.add_durations();
+  return adder.naming();
 }
 
 }  // namespace tally

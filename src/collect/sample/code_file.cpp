@@ -40,7 +40,10 @@ CodeFile::CodeFile(std::string path, ElfFile headers, Descriptor file)
       debug_frame_section_(plain_section(*headers_, ".debug_frame")),
       file_(std::move(file)) {}
 
-std::string CodeFile::held_path() const { return file_ ? path_of_descriptor(file_) : ""; }
+std::optional<ElfFile> CodeFile::reopen() const {
+  const auto file = file_ ? ElfFile::try_open(file_.get(), path_) : headers_;
+  return file && file->build_id() == build_id_ ? file : std::nullopt;
+}
 
 uint64_t CodeFile::address_of_offset(uint64_t offset) const {
   return headers_ ? headers_->address_of_offset(offset).value_or(offset) : offset;

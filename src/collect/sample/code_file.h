@@ -31,8 +31,9 @@ public:
 
   const std::string& path() const { return path_; }
   const std::string& build_id() const { return build_id_; }
-  // A path that opens this very file for as long as the object lives; empty if there is none.
-  std::string held_path() const;
+  bool is_held() const { return !!file_; }
+  // This very file as it is now, unless it has been overwritten with another build.
+  std::optional<ElfFile> reopen() const;
 
   bool is_unreadable() const { return path_.starts_with(unreadable_prefix); }
 

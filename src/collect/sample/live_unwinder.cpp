@@ -15,7 +15,7 @@ namespace {
 
 // A library may have been unloaded, and another loaded in its place.
 bool is_still_mapped(pid_t thread, const AddressSpace::Mapping& mapping) {
-  if (mapping.file == nullptr || mapping.file->held_path().empty()) return true;
+  if (mapping.file == nullptr || !mapping.file->is_held()) return true;
   const auto link = fmt::format("/proc/{}/map_files/{:x}-{:x}", thread, mapping.start, mapping.end);
   std::array<char, PATH_MAX> path;
   const ssize_t size = readlink(link.c_str(), path.data(), path.size());

@@ -6,9 +6,41 @@
 #include "base/reversed.h"
 #include "collect/sample/kernel_symbols.h"
 #include "profile/markers.h"
-#include "symbols/symbolize.h"
 
 namespace tally {
+namespace {
+
+// So that the instructions that matter can be listed after a rebuild. The budget keeps a short
+// profile small.
+void keep_hot_code(Profile& profile, const std::map<ModuleId, ElfFile>& files) {
+  const size_t samples_column = profile.events.size() - 1;
+  std::map<FunctionId, uint64_t> samples;
+  for (size_t row = 0; row < profile.self_costs.size(); ++row) {
+    const FunctionId function = profile.locations[profile.self_costs.key(row).location].function;
+    samples[function] += profile.self_costs.values(row)[samples_column];
+  }
+  std::vector<std::pair<FunctionId, uint64_t>> hottest(samples.begin(), samples.end());
+  std::ranges::stable_sort(hottest, std::greater(), &std::pair<FunctionId, uint64_t>::second);
+
+  uint64_t budget = 8192 + 16 * profile.samples.size();
+  std::map<std::pair<ModuleId, uint64_t>, std::string> kept;
+  for (const auto& [id, count] : hottest) {
+    const Function& function = profile.functions[id];
+    const bool is_worth_it = function.file && count * 200 >= profile.samples.size();
+    if (!is_worth_it || function.size > budget || !files.contains(function.module)) continue;
+    budget -= function.size;
+    kept[{function.module, function.address}] =
+        files.at(function.module).bytes_at(function.address).substr(0, function.size);
+  }
+  for (auto& [place, bytes] : kept) {
+    std::vector<CodeRange>& code = profile.modules[place.first].code;
+    const bool overlaps =
+        !code.empty() && code.back().address + code.back().bytes.size() > place.second;
+    if (!bytes.empty() && !overlaps) code.push_back({place.second, std::move(bytes)});
+  }
+}
+
+}  // namespace
 
 Recorder::Recorder(Profile& profile, RunId run, const Event& event, bool wall)
     : profile_(profile), run_(run), wall_(wall), builder_(profile), processes_(profile, run) {
@@ -66,62 +98,26 @@ LocationId Recorder::location_of(const UserStack::Frame& frame) {
   return builder_.location({module, frame.address - frame.mapping.bias});
 }
 
-void Recorder::finish(bool all_lines) {
+Naming Recorder::finish(bool all_lines) {
   std::ranges::stable_sort(profile_.samples, {}, &TimedSample::time);
   std::vector<std::string>& notes = profile_.runs[run_].notes;
   regions_.finish(notes);
   if (!name_kernel_functions(builder_)) {
     notes.emplace_back("the kernel hides its symbols; run as root, or lower kernel.kptr_restrict");
   }
-  SymbolizeOptions options;
+  Naming naming;
   // Unpacking debug information takes about 10 ns a byte. This keeps it to a few percent of the
   // run.
-  if (!all_lines) options.library_debug_budget = summary_.cpu_time / 500;
+  if (!all_lines) naming.library_debug_budget = summary_.cpu_time / 500;
   for (const auto& [file, module] : modules_) {
     if (file->is_unreadable()) {
       notes.push_back(fmt::format(
           "{} has no names: it was replaced, or is not a readable 64-bit binary", file->path()));
     }
-    if (file->build_id().empty() || file->held_path().empty()) continue;
-    const auto now_there = ElfFile::try_open(file->path());
-    if (!now_there || now_there->build_id() != file->build_id()) {
-      options.binaries.push_back(file->held_path());
-    }
+    if (auto held = file->reopen()) naming.held_files.emplace(module, std::move(*held));
   }
-  symbolize(profile_, options);
-  keep_hot_code();
-}
-
-// So that the instructions that matter can be listed after a rebuild. The budget keeps a short
-// profile small.
-void Recorder::keep_hot_code() {
-  const size_t samples_column = profile_.events.size() - 1;
-  std::map<FunctionId, uint64_t> samples;
-  for (size_t row = 0; row < profile_.self_costs.size(); ++row) {
-    const FunctionId function = profile_.locations[profile_.self_costs.key(row).location].function;
-    samples[function] += profile_.self_costs.values(row)[samples_column];
-  }
-  std::vector<std::pair<FunctionId, uint64_t>> hottest(samples.begin(), samples.end());
-  std::ranges::stable_sort(hottest, std::greater(), &std::pair<FunctionId, uint64_t>::second);
-  std::map<ModuleId, const CodeFile*> files;
-  for (const auto& [file, module] : modules_) files[module] = file;
-
-  uint64_t budget = 8192 + 16 * profile_.samples.size();
-  std::map<std::pair<ModuleId, uint64_t>, std::string> kept;
-  for (const auto& [id, count] : hottest) {
-    const Function& function = profile_.functions[id];
-    const bool is_worth_it = function.file && count * 200 >= profile_.samples.size();
-    if (!is_worth_it || function.size > budget || !files.contains(function.module)) continue;
-    budget -= function.size;
-    kept[{function.module, function.address}] =
-        files[function.module]->bytes_at(function.address, function.size);
-  }
-  for (auto& [place, bytes] : kept) {
-    std::vector<CodeRange>& code = profile_.modules[place.first].code;
-    const bool overlaps =
-        !code.empty() && code.back().address + code.back().bytes.size() > place.second;
-    if (!bytes.empty() && !overlaps) code.push_back({place.second, std::move(bytes)});
-  }
+  naming.afterwards = [files = naming.held_files](Profile& named) { keep_hot_code(named, files); };
+  return naming;
 }
 
 }  // namespace tally

@@ -11,6 +11,7 @@
 #include "collect/sample/sampling_summary.h"
 #include "collect/sample/user_stack.h"
 #include "profile/profile_builder.h"
+#include "symbols/naming.h"
 
 namespace tally {
 
@@ -36,14 +37,12 @@ public:
   SamplingSummary& summary() { return summary_; }
 
   void add(const Sample& sample);
-  // Names the functions, while the binaries are still held open.
-  void finish(bool all_lines);
+  Naming finish(bool all_lines);
 
 private:
   StackId intern_stack(const Sample& sample);
   StackId with_marker(StackId caller, std::string_view name, ModuleId module = {});
   LocationId location_of(const UserStack::Frame& frame);
-  void keep_hot_code();
 
   Profile& profile_;
   RunId run_;

@@ -103,7 +103,7 @@ SampleResult sample(const SampleOptions& options) {
   if (why_ptrace) {
     notes.push_back(fmt::format("sampled with ptrace in place of perf events ({})", *why_ptrace));
   }
-  recorder.finish(options.all_lines);
+  result.naming = recorder.finish(options.all_lines);
   return result;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/process.h"
 #include "profile/profile.h"
+#include "symbols/naming.h"
 
 namespace tally {
 
@@ -31,8 +32,9 @@ struct SampleOptions {
 };
 
 struct SampleResult {
-  Profile profile;    // symbolized; its one run has the settings and notes of the sampling
+  Profile profile;    // its one run has the settings and notes of the sampling
   ExitStatus status;  // of the command, if there was one
+  Naming naming;
 };
 
 // Runs or watches the program, and samples it until the end.

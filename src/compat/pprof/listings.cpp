@@ -61,9 +61,9 @@ std::vector<Position> lines_of_instructions(const Profile& sum, FunctionId routi
     const Module& module = sum.modules[id];
     const auto binary = ElfFile::try_open(module.path);
     if (binary && binary->build_id() == module.build_id) {
-      const ModuleId copy = all.modules.add({module.path, module.build_id});
-      for (const ListedInstruction& one : instructions) all.locations.add({copy, one.address});
-      symbolize(all);
+      std::vector<uint64_t> addresses;
+      for (const ListedInstruction& one : instructions) addresses.push_back(one.address);
+      all = describe_addresses(module, addresses);
     }
   }
   std::vector<Position> lines;

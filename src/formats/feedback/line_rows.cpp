@@ -9,21 +9,18 @@
 namespace tally {
 
 Profile all_line_rows(const ElfFile& binary) {
-  Profile rows;
-  const ModuleId module = rows.modules.add({binary.path(), binary.build_id()});
   const ElfFile file = find_debug_file(binary).value_or(binary);
-  if (!has_dwarf(file)) return rows;
-  // Symbolizing will warn of whatever is missing.
+  if (!has_dwarf(file)) return {};
   dwarf::DebugInfo debug_info(file, binary.path(), [](std::string_view) {});
   std::set<uint64_t> units;
   for (const dwarf::UnitRange& range : debug_info.index().all_ranges()) units.insert(range.unit);
+  std::vector<uint64_t> starts;
   for (const uint64_t unit : units) {
     for (const dwarf::LineRow& row : debug_info.read_unit(unit).rows) {
-      if (row.code.start != row.code.end) rows.locations.add({module, row.code.start});
+      if (row.code.start != row.code.end) starts.push_back(row.code.start);
     }
   }
-  symbolize(rows);
-  return rows;
+  return describe_addresses({binary.path(), binary.build_id()}, starts);
 }
 
 }  // namespace tally
