@@ -22,8 +22,9 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "profile": {"base"},
     "base": set(),
     # Inside the user's process, where base/ and its exceptions and allocations have no place.
-    "engine": {"recording", "x86"},
-    "runtime": {"recording", "unwind", "x86"},
+    "engine": {"freestanding", "recording", "x86"},
+    "runtime": {"freestanding", "recording", "unwind", "x86"},
+    "freestanding": set(),
     "recording": set(),
     "unwind": set(),
     "x86": set(),

@@ -31,8 +31,7 @@ Mailbox instructions_from_before;
 void read_instructions(const InitialStack& stack) {
   const char* digits = after_prefix(pointer<char>(stack.value(AT_EXECFN)), "/dev/fd/");
   if (digits == nullptr) die("the engine is started by 'tally count'");
-  int own_file = 0;
-  for (; *digits != '\0'; ++digits) own_file = own_file * 10 + (*digits - '0');
+  const uint64_t own_file = take_number(digits);
   const auto shared_file = static_cast<int>(system_call(SYS_lseek, own_file, 0, SEEK_CUR));
   join_session(shared_file);
   const int64_t place = system_call(SYS_lseek, shared_file, 0, SEEK_CUR);

@@ -17,18 +17,6 @@ using namespace recording;
 
 namespace {
 
-class OpenFile {
-public:
-  OpenFile(const char* path, int flags) : number(system_call(SYS_open, path, flags)) {}
-  OpenFile(const OpenFile&) = delete;
-  OpenFile& operator=(const OpenFile&) = delete;
-  ~OpenFile() {
-    if (number >= 0) system_call(SYS_close, number);
-  }
-
-  const int64_t number;
-};
-
 // Builds the arguments for a script's interpreter in the thread's scratch memory. 0 on failure.
 uint64_t interpreter_arguments(Thread& thread, const Executable& script, const char* path,
                                uint64_t original) {
@@ -76,11 +64,11 @@ bool read_exec_path(char (&path)[longest_path], int64_t number, SyscallArguments
 std::optional<int64_t> execute_in_engine(Thread& thread, const Executable& executable,
                                          const char* path, uint64_t arguments,
                                          uint64_t environment) {
-  const OpenFile engine(session().engine_path, O_RDONLY);
+  const OpenFile engine(session().engine_path);
   const OpenFile shared(session().own_path, O_RDWR);
   uint64_t nonce = 0;
-  system_call(SYS_pread64, shared.number, &nonce, sizeof nonce, offsetof(Session, nonce));
-  if (engine.number < 0 || nonce != session().nonce) return std::nullopt;
+  shared.read_at(offsetof(Session, nonce), nonce);
+  if (!engine || nonce != session().nonce) return std::nullopt;
   if (executable.word_count() != 0) {
     arguments = interpreter_arguments(thread, executable, path, arguments);
     if (arguments == 0) return -EFAULT;
@@ -92,12 +80,14 @@ std::optional<int64_t> execute_in_engine(Thread& thread, const Executable& execu
   std::memcpy(mailbox.numbers, &handover, sizeof handover);
   copy_text(mailbox.text, sizeof mailbox.text, path);
   mailbox.request = Request::execute;
-  system_call(SYS_lseek, engine.number, shared.number, SEEK_SET);
-  system_call(SYS_lseek, shared.number, thread.extent * extent_size + offsetof(ThreadSlab, mailbox),
+  engine.keep_across_exec();
+  shared.keep_across_exec();
+  system_call(SYS_lseek, engine.get(), shared.get(), SEEK_SET);
+  system_call(SYS_lseek, shared.get(), thread.extent * extent_size + offsetof(ThreadSlab, mailbox),
               SEEK_SET);
   return try_exec(
       thread, SYS_execveat,
-      {static_cast<uint64_t>(engine.number), address_of(""), arguments, environment, AT_EMPTY_PATH},
+      {static_cast<uint64_t>(engine.get()), address_of(""), arguments, environment, AT_EMPTY_PATH},
       false);
 }
 

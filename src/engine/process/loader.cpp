@@ -103,14 +103,6 @@ void describe_to_kernel(const ElfImage& program, const InitialStack& stack) {
   system_call(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &layout, sizeof layout, 0);
 }
 
-void set_process_name(const char* path) {
-  const char* name = path;
-  for (; *path != '\0'; ++path) {
-    if (*path == '/') name = path + 1;
-  }
-  system_call(SYS_prctl, PR_SET_NAME, name);
-}
-
 }  // namespace
 
 InitialStack::InitialStack(uint64_t* start)
@@ -148,7 +140,7 @@ void load_program(Thread& thread, int file, const char* path, const InitialStack
   stack_end = align_up(stack.value(AT_EXECFN), page_size);
   copy_text(exec_path, sizeof exec_path, path);
   set_own_executable(file);
-  set_process_name(path);
+  system_call(SYS_prctl, PR_SET_NAME, last_name(path));
   record_name(thread);
 
   const ElfImage program = load_image(file, path);
@@ -158,9 +150,7 @@ void load_program(Thread& thread, int file, const char* path, const InitialStack
   stack.set(AT_PHNUM, program.header.e_phnum);
   stack.set(AT_EXECFN, address_of(exec_path));
   if (char loader_path[recording::longest_path]; program.read_loader_path(file, loader_path)) {
-    const auto loader_file = static_cast<int>(system_call(SYS_open, loader_path, O_RDONLY));
-    const ElfImage loader = load_image(loader_file, loader_path);
-    system_call(SYS_close, loader_file);
+    const ElfImage loader = load_image(OpenFile(loader_path).get(), loader_path);
     thread.pc = loader.bias + loader.header.e_entry;
     stack.set(AT_BASE, loader.bias);
   }

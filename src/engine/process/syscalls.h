@@ -19,9 +19,12 @@ struct SyscallArguments {
     for (size_t index = 0; index < 6; ++index) values[index] = thread.syscall_argument(index);
   }
   uint64_t& operator[](size_t index) { return values[index]; }
-  // Past the gate, for a call that does not block.
+  // Makes the call as the engine's own, so it must not block.
   int64_t call(int64_t number) const {
-    return system_call(number, values[0], values[1], values[2], values[3], values[4], values[5]);
+    return number == SYS_mmap
+               ? system_call(number, values[0], values[1], values[2], values[3], values[4],
+                             values[5])
+               : system_call(number, values[0], values[1], values[2], values[3], values[4]);
   }
 
   uint64_t values[6];

@@ -1,90 +1,47 @@
 #include "runtime/meter/attachment.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include "runtime/meter/system.h"
+#include "freestanding/file.h"
 
 namespace tally::meter {
 namespace {
 
-class ProcPath {
-public:
-  explicit ProcPath(long pid) { add("/proc/").add(pid); }
-
-  ProcPath& add(const char* text) {
-    while (*text != '\0') text_[size_++] = *text++;
-    return *this;
-  }
-  ProcPath& add(long number) {
-    long scale = 1;
-    while (scale * 10 <= number) scale *= 10;
-    for (; scale > 0; scale /= 10) text_[size_++] = static_cast<char>('0' + number / scale % 10);
-    return *this;
-  }
-  const char* text() {
-    text_[size_] = '\0';
-    return text_;
-  }
-
-private:
-  char text_[48];
-  size_t size_ = 0;
-};
-
-long read_start_of(const char* path, char* buffer, size_t size) {
-  const long file = system_call(SYS_open, path, O_RDONLY | O_CLOEXEC);
-  if (file < 0) return 0;
-  const long got = system_call(SYS_read, file, buffer, size);
-  system_call(SYS_close, file);
-  return got < 0 ? 0 : got;
-}
-
 // The line starts "PID (NAME) S PARENT ", and the name may hold anything.
-long parent_of(long pid) {
+uint64_t parent_of(uint64_t pid) {
   char line[96] = {};
-  long place = read_start_of(ProcPath(pid).add("/stat").text(), line, sizeof line - 5);
-  while (place > 0 && line[place] != ')') --place;
-  long parent = 0;
-  for (place += 4; line[place] >= '0' && line[place] <= '9'; ++place) {
-    parent = parent * 10 + line[place] - '0';
-  }
-  return parent;
+  const size_t size =
+      OpenFile((Text() << "/proc/" << pid << "/stat").c_str()).read(line, sizeof line - 5);
+  const char* parent = line + (std::string_view(line, size).rfind(')') + 4);
+  return take_number(parent);
 }
 
 bool links_to_meter_memory(const char* path) {
-  constexpr size_t prefix = sizeof "/memfd:" - 1;
-  char target[prefix + sizeof memory_name] = {};
-  system_call(SYS_readlink, path, target, sizeof target);
-  for (size_t index = 0; memory_name[index] != '\0'; ++index) {
-    if (target[prefix + index] != memory_name[index]) return false;
-  }
-  return target[sizeof target - 1] == ' ';  // of " (deleted)"
+  char target[64] = {};
+  system_call(SYS_readlinkat, AT_FDCWD, path, target, sizeof target - 1);
+  return same_text(target, (Text() << "/memfd:" << memory_name << " (deleted)").view());
 }
 
 Memory map_meter_memory(const char* path) {
   // Away from the libraries, whose probes need free addresses nearby.
   constexpr uint64_t preferred_address = 0x3000'0000'0000;
-  const long file = system_call(SYS_open, path, O_RDWR | O_CLOEXEC);
-  if (file < 0) return {};
+  const OpenFile file(path, O_RDWR);
   struct stat status {};
   long address = -1;
-  if (system_call(SYS_fstat, file, &status) == 0 && status.st_uid == system_call(SYS_geteuid)) {
+  if (system_call(SYS_fstat, file.get(), &status) == 0 &&
+      status.st_uid == system_call(SYS_geteuid)) {
     address = system_call(SYS_mmap, preferred_address, status.st_size, PROT_READ | PROT_WRITE,
-                          MAP_SHARED | MAP_NORESERVE, file, 0);
+                          MAP_SHARED | MAP_NORESERVE, file.get(), 0);
   }
-  system_call(SYS_close, file);
   if (address < 0) return {};
   system_call(SYS_madvise, address, status.st_size, MADV_DONTDUMP);
-  return Memory(pointer_to<void>(address));
+  return Memory(pointer<void>(address));
 }
 
 Memory find_meter_memory() {
-  for (long pid = system_call(SYS_getppid); pid > 0; pid = parent_of(pid)) {
+  for (uint64_t pid = system_call(SYS_getppid); pid > 0; pid = parent_of(pid)) {
     for (long number = first_descriptor; number < first_descriptor + descriptor_count; ++number) {
-      ProcPath path(pid);
-      path.add("/fd/").add(number);
-      if (links_to_meter_memory(path.text())) return map_meter_memory(path.text());
+      Text path;
+      path << "/proc/" << pid << "/fd/" << number;
+      if (links_to_meter_memory(path.c_str())) return map_meter_memory(path.c_str());
     }
   }
   return {};
@@ -102,11 +59,10 @@ bool attach() {
   }
   const Memory memory = find_meter_memory();
   if (!memory) return false;
-  const long page = system_call(SYS_mmap, 0, page_size, PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (page < 0 || system_call(SYS_madvise, page, page_size, MADV_WIPEONFORK) != 0) return false;
-  attachment = {memory, pointer_to<ProcessState>(page),
-                reading_size(memory.header().counter_count)};
+  auto* const page = map_pages<ProcessState>(1);
+  if (page == nullptr || system_call(SYS_madvise, page, page_size, MADV_WIPEONFORK) != 0)
+    return false;
+  attachment = {memory, page, reading_size(memory.header().counter_count)};
   return true;
 }
 
@@ -118,7 +74,7 @@ Process* current_process() {
   made->pid = system_call(SYS_getpid);
   made->parent_pid = system_call(SYS_getppid);
   made->start_ticks = read_ticks();
-  made->command_size = read_start_of("/proc/self/cmdline", made->command, sizeof made->command);
+  made->command_size = OpenFile("/proc/self/cmdline").read(made->command, sizeof made->command);
   const bool is_first = __atomic_compare_exchange_n(&attachment.process->record, &known, made,
                                                     false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
   return is_first ? made : known;

@@ -1,8 +1,11 @@
 #pragma once
 
+#include "freestanding/system.h"
 #include "recording/meter/layout.h"
 
 namespace tally::meter {
+
+using namespace freestanding;
 
 class ThreadCounters;
 

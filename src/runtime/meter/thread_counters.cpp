@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "runtime/meter/system.h"
+#include "runtime/meter/attachment.h"
 
 namespace tally::meter {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <ctime>
 
-#include "runtime/meter/system.h"
 #include "runtime/meter/thread_counters.h"
 
 namespace tally::meter {

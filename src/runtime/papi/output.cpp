@@ -3,12 +3,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <ctime>
 #include <fstream>
 #include <set>
+
+#include "freestanding/file.h"
 
 namespace tally::papi {
 namespace {
@@ -160,13 +161,9 @@ void save(const Settings& settings, const std::string& text) {
     mkdir(folder.substr(0, end).c_str(), 0777);
   }
   const std::string path = file_in(settings, settings.rank.value_or(getpid()));
-  const std::string temporary = folder + "/.writing-" + std::to_string(getpid());
-  std::ofstream file(temporary);
-  file << text;
-  file.close();
-  if (file && std::rename(temporary.c_str(), path.c_str()) == 0) return;
-  print_warning(path + ": cannot write: " + std::strerror(errno));
-  unlink(temporary.c_str());
+  static constinit freestanding::FileReplacer replacer;
+  if (const auto error = static_cast<int>(-replacer.replace(path.c_str(), text)))
+    print_warning(path + ": cannot write: " + std::strerror(error));
 }
 
 }  // namespace

@@ -125,7 +125,6 @@ private:
   static constexpr size_t nearby_frames = 32;
   static constexpr uint32_t no_probe = UINT32_MAX;
 
-  static uint64_t address_of(const uint64_t* slot) { return reinterpret_cast<uintptr_t>(slot); }
   static const Frame* below(const Frame* frame) { return attachment.memory.at(frame->below); }
 
   const Frame* find_frame(uint64_t slot, size_t patience) const {
@@ -214,14 +213,14 @@ void note_end_of_process(const uint64_t* slot) {
 
 void run_hook(uint32_t hook, const uint64_t* slot, SavedRegisters& registers) {
   if (hook == modules_changed) patch_new_modules();
-  if (hook == long_jump) unwind_to(stack_pointer_in(pointer_to<uint64_t>(registers.rdi)), slot);
+  if (hook == long_jump) unwind_to(stack_pointer_in(pointer<uint64_t>(registers.rdi)), slot);
   // A stub in the slot belongs to a live function that made a tail call.
   if (hook == stack_unwound) {
     unwind_to(reinterpret_cast<uintptr_t>(is_in_stub(*slot) ? slot : slot + 1), slot);
   }
   if (hook == process_ends || hook == process_execs) note_end_of_process(slot);
   if (hook == process_execs) {
-    registers.rdx = as_register(with_probe_library(pointer_to<char*>(registers.rdx)));
+    registers.rdx = address_of(with_probe_library(pointer<char*>(registers.rdx)));
   }
 }
 

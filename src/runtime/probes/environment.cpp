@@ -1,17 +1,10 @@
 #include "runtime/probes/environment.h"
 
+#include "freestanding/text.h"
 #include "runtime/meter/attachment.h"
 
 namespace tally::meter {
 namespace {
-
-// What follows the prefix, or null if the text does not start with it.
-const char* after_prefix(const char* text, const char* prefix) {
-  while (*prefix != '\0') {
-    if (*text++ != *prefix++) return nullptr;
-  }
-  return text;
-}
 
 bool holds_text(const char* text, const char* part) {
   for (; *text != '\0'; ++text) {
@@ -20,20 +13,17 @@ bool holds_text(const char* text, const char* part) {
   return false;
 }
 
-// Appends to what is at `out`, or with a null `out` only measures. Returns the new size.
-size_t append_text(char* out, size_t size, const char* text) {
-  for (; *text != '\0'; ++text, ++size) {
-    if (out != nullptr) out[size] = *text;
-  }
-  return size;
-}
+constexpr std::string_view preload_prefix = "LD_PRELOAD=";
 
-constexpr const char* preload_prefix = "LD_PRELOAD=";
-
-size_t write_preload(char* out, const char* others, const char* library) {
-  size_t size = append_text(out, append_text(out, 0, preload_prefix), others);
-  if (*others != '\0') size = append_text(out, size, ":");
-  return append_text(out, size, library);
+// Null if the memory is full.
+char* joined(std::initializer_list<std::string_view> pieces) {
+  size_t size = 1;
+  for (const std::string_view piece : pieces) size += piece.size();
+  char* const text = attachment.memory.claim<char>(size);
+  if (text == nullptr) return nullptr;
+  char* end = text;
+  for (const std::string_view piece : pieces) end = std::copy(piece.begin(), piece.end(), end);
+  return text;
 }
 
 }  // namespace
@@ -50,9 +40,8 @@ char** with_probe_library(char** environment) {
   }
   if (holds_text(others, library)) return environment;
   auto** const copy = memory.claim<char*>((count + 2) * sizeof(char*));
-  char* const preload = memory.claim<char>(write_preload(nullptr, others, library) + 1);
+  char* const preload = joined({preload_prefix, others, *others != '\0' ? ":" : "", library});
   if (copy == nullptr || preload == nullptr) return environment;
-  write_preload(preload, others, library);
   size_t kept = 0;
   for (size_t index = 0; index < count; ++index) {
     if (after_prefix(environment[index], preload_prefix) == nullptr)

@@ -64,8 +64,7 @@ long map_code(const ModuleRequest& request) {
     system_call(SYS_munmap, address, request.code_size);
     return -EEXIST;
   }
-  __builtin_memcpy(pointer_to<char>(address), attachment.memory.at(request.code),
-                   request.code_size);
+  __builtin_memcpy(pointer<char>(address), attachment.memory.at(request.code), request.code_size);
   return system_call(SYS_mprotect, address, request.code_size, PROT_READ | PROT_EXEC);
 }
 
@@ -73,7 +72,7 @@ long write_jumps(const Patch* patches, size_t count) {
   for (size_t index = 0; index < count * jump_size; ++index) {
     const Patch& patch = patches[index / jump_size];
     const size_t offset = index % jump_size;
-    if (pointer_to<uint8_t>(patch.address)[offset] != patch.original[offset]) return -ESTALE;
+    if (pointer<uint8_t>(patch.address)[offset] != patch.original[offset]) return -ESTALE;
   }
   for (size_t first = 0, next = 0; first < count; first = next) {
     const uint64_t start = patches[first].address / page_size * page_size;
@@ -83,7 +82,7 @@ long write_jumps(const Patch* patches, size_t count) {
     const long status = system_call(SYS_mprotect, start, size, PROT_READ | PROT_WRITE | PROT_EXEC);
     if (status != 0) return status;
     for (const Patch* patch = patches + first; patch != patches + next; ++patch) {
-      __builtin_memcpy(pointer_to<uint8_t>(patch->address), patch->replacement, jump_size);
+      __builtin_memcpy(pointer<uint8_t>(patch->address), patch->replacement, jump_size);
     }
     system_call(SYS_mprotect, start, size, PROT_READ | PROT_EXEC);
   }
@@ -140,7 +139,7 @@ const r_debug* first_namespace() {
   if (&_r_debug == nullptr) return nullptr;
   for (const ElfW(Dyn)* entry = _r_debug.r_map->l_ld; entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr != 0) {
-      return pointer_to<r_debug>(entry->d_un.d_ptr);
+      return pointer<r_debug>(entry->d_un.d_ptr);
     }
   }
   return &_r_debug;

@@ -92,23 +92,6 @@ routine tally_probe_empty_function
   ret
 end tally_probe_empty_function
 
-// The compiler may call these two, and the C library's may be probed.
-routine memcpy
-  mov %rdi, %rax
-  mov %rdx, %rcx
-  rep movsb
-  ret
-end memcpy
-
-routine memset
-  mov %rdi, %r8
-  mov %esi, %eax
-  mov %rdx, %rcx
-  rep stosb
-  mov %r8, %rax
-  ret
-end memset
-
 // To an unwinder a stub is a frame of no size, and that needs care: libgcc tells frames apart by
 // their CFA, so it needs one that no real frame has, whereas libunwind takes the CFA for the stack
 // pointer. So a stub unwinds in two steps. The first gives a false CFA beside the true stack

@@ -11,7 +11,7 @@
 
 #include <cstdint>
 
-#include "runtime/meter/system.h"
+#include "runtime/meter/attachment.h"
 
 #pragma GCC visibility push(hidden)
 extern "C" {

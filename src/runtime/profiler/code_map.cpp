@@ -1,7 +1,6 @@
 #include "runtime/profiler/code_map.h"
 
-#include <charconv>
-
+#include "freestanding/own_mappings.h"
 #include "recording/cpu_profile.h"
 
 namespace tally::profiler {
@@ -17,37 +16,16 @@ uint64_t identity_of(const LoadedObject& object) {
   return hash;
 }
 
-template <typename Visit>
-void for_each_mapping(Visit visit) {
-  const OpenFile maps("/proc/thread-self/maps", O_RDONLY);
-  Text line;
-  char block[4096];
-  for (long size = 0; (size = syscall(SYS_read, maps.get(), block, sizeof block)) > 0;) {
-    for (const char& letter : std::span(block, static_cast<size_t>(size))) {
-      if (letter != '\n') {
-        line << std::string_view(&letter, 1);
-        continue;
-      }
-      visit(line.view());
-      line.clear();
-    }
-  }
-}
-
 void list_object(const LoadedObject& object, uint64_t shift, ProfileFile& file) {
-  Text text;
-  const auto add_range = [&](uint64_t start, uint64_t end) -> Text& {
+  LongText text;
+  const auto add_range = [&](uint64_t start, uint64_t end) -> LongText& {
     return (text.hex(start + shift, 8) << "-").hex(end + shift, 8);
   };
-  for_each_mapping([&](std::string_view line) {
-    uint64_t start = 0;
-    uint64_t end = 0;
-    const char* dash = std::from_chars(line.begin(), line.end(), start, 16).ptr;
-    const std::string_view rest(std::from_chars(dash + 1, line.end(), end, 16).ptr, line.end());
-    const bool is_code = rest.size() > 3 && rest[3] == 'x';
-    if (!is_code || end <= object.start() || start >= object.end()) return;
+  for_each_own_mapping([&](const OwnMapping& mapping) {
+    if (!mapping.is_executable() || mapping.end <= object.start() || mapping.start >= object.end())
+      return;
     text.clear();
-    file.add_line((add_range(start, end) << rest).view());
+    file.add_line((add_range(mapping.start, mapping.end) << mapping.rest).view());
   });
   if (object.build_id().empty()) return;
   text.clear() << cpu_profile::build_id_line;
@@ -79,7 +57,7 @@ uint64_t CodeMap::shift_of(const LoadedObject& object, ProfileFile& file) {
     if (known.start == wanted.start && known.identity == wanted.identity) return known.shift;
     overlaps |= known.start < wanted.end && wanted.start < known.end;
   }
-  constexpr uint64_t page_mask = 4095;
+  constexpr uint64_t page_mask = page_size - 1;
   const uint64_t to_spare =
       first_spare_address + spare_addresses_used_ - (wanted.start & ~page_mask);
   if (count_ == std::size(listed_)) return to_spare;  // unlisted, so that it gets no wrong name

@@ -1,14 +1,17 @@
 #include "runtime/profiler/exclusive.h"
 
 #include <atomic>
-#include <csignal>
+#include <cerrno>
 #include <ctime>
 
-#include "runtime/profiler/system.h"
+#include "freestanding/system.h"
 
 extern "C" void tally_profiler_call_on_stack(void* context, void (*work)(void*), void* top);
 
 namespace tally::profiler {
+
+using namespace freestanding;
+
 namespace {
 
 std::atomic<bool> is_locked;
@@ -18,17 +21,14 @@ alignas(16) char own_stack[128 * 1024];
 
 void Exclusive::run(void (*work)(void*), void* context) {
   const int saved_errno = errno;
-  const uint64_t all = ~uint64_t{0};
-  uint64_t previous = 0;
-  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous, sizeof all);
+  const SignalsHeld held;
   while (is_locked.exchange(true, std::memory_order_acquire)) {
     // Sleeping, unlike spinning, lets a holder of lower priority finish.
     const timespec moment{0, 20'000};
-    syscall(SYS_nanosleep, &moment, nullptr);
+    system_call(SYS_nanosleep, &moment, 0);
   }
   tally_profiler_call_on_stack(context, work, own_stack + sizeof own_stack);
   is_locked.store(false, std::memory_order_release);
-  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &previous, nullptr, sizeof all);
   errno = saved_errno;
 }
 

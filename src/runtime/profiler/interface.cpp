@@ -5,31 +5,36 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 
+#include "freestanding/file.h"
 #include "runtime/profiler/own_stack.h"
 #include "runtime/profiler/session.h"
 #include "runtime/profiler/settings.h"
-#include "runtime/profiler/system.h"
 
 namespace tally::profiler {
+
+using namespace freestanding;
+
 namespace {
 
 // Tells the programs that this one runs that the name in CPUPROFILE is in use.
 constexpr const char* taken_variable = "CPUPROFILE_TAKEN";
 
 constinit struct {
-  Text name;
+  LongText name;
   bool is_shared = false;
   uint64_t next_number = 0;
-  Text numbered_name;
-  pid_t process = 0;
+  LongText numbered_name;
+  int64_t process = 0;
 } from_environment;
 
 void on_toggle(int /*number*/) {
   if (is_running()) return stop();
   auto& profile = from_environment;
   profile.numbered_name.clear() << profile.name.view() << "." << profile.next_number++;
-  start(profile.numbered_name.view(), {}, profile.is_shared || profile.process != getpid());
+  start(profile.numbered_name.view(), {},
+        profile.is_shared || profile.process != system_call(SYS_getpid));
 }
 
 bool wants_process_id() {
@@ -44,7 +49,7 @@ __attribute__((constructor)) void start_from_environment() {
   auto& profile = from_environment;
   profile.name << name;
   profile.is_shared = wants_process_id() || (taken != nullptr && profile.name.view() == taken);
-  profile.process = getpid();
+  profile.process = system_call(SYS_getpid);
   setenv(taken_variable, name, 1);
   prepare();
 
@@ -57,7 +62,7 @@ __attribute__((constructor)) void start_from_environment() {
   action.sa_handler = on_toggle;
   action.sa_flags = SA_RESTART;
   if (sigaction(toggle, &action, nullptr) != 0) {
-    write_fully(STDERR_FILENO, "libprofiler: CPUPROFILESIGNAL: that signal cannot be caught\n");
+    write_fully(2, "libprofiler: CPUPROFILESIGNAL: that signal cannot be caught\n");
   }
 }
 

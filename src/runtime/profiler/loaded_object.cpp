@@ -5,11 +5,15 @@
 #include <sys/auxv.h>
 
 #include <atomic>
+#include <cstring>
 
-#include "runtime/profiler/system.h"
+#include "freestanding/file.h"
 #include "unwind/walk.h"
 
 namespace tally::profiler {
+
+using namespace freestanding;
+
 namespace {
 
 unwind::FrameTable static_program_table;
@@ -21,19 +25,17 @@ const Elf64_Phdr* segment_of_type(std::span<const Elf64_Phdr> segments, uint32_t
 }
 
 std::optional<Elf64_Shdr> eh_frame_of_program() {
-  const OpenFile file("/proc/self/exe", O_RDONLY);
-  const auto read = [&](uint64_t offset, auto& value) {
-    return file.read_at(offset, &value, sizeof value) == sizeof value;
-  };
+  const OpenFile file("/proc/self/exe");
   Elf64_Ehdr header{};
   Elf64_Shdr names{};
-  if (!read(0, header) || !read(header.e_shoff + header.e_shstrndx * sizeof names, names))
+  if (!file.read_at(0, header) ||
+      !file.read_at(header.e_shoff + header.e_shstrndx * sizeof names, names))
     return {};
   for (size_t index = 0; index < header.e_shnum; ++index) {
     Elf64_Shdr section{};
     char name[sizeof ".eh_frame"] = {};
-    if (read(header.e_shoff + index * sizeof section, section) &&
-        read(names.sh_offset + section.sh_name, name) &&
+    if (file.read_at(header.e_shoff + index * sizeof section, section) &&
+        file.read_at(names.sh_offset + section.sh_name, name) &&
         std::memcmp(name, ".eh_frame", sizeof name) == 0) {
       return section;
     }
@@ -74,7 +76,7 @@ void LoadedObject::index_static_program() {
   frames.size = std::min(frames.size, section->sh_size);
   static_program_table = unwind::FrameTable(frames);
   const size_t capacity = static_program_table.index_capacity();
-  auto* storage = allocate<unwind::IndexEntry>(capacity);
+  auto* storage = map_pages<unwind::IndexEntry>(capacity);
   if (storage == nullptr) return;
   static_program_table.build_index({storage, capacity});
   static_program_is_indexed = true;

@@ -1,9 +1,14 @@
 #include "runtime/profiler/own_stack.h"
 
+#include <cstring>
+
+#include "freestanding/file.h"
 #include "runtime/profiler/loaded_object.h"
-#include "runtime/profiler/system.h"
 
 namespace tally::profiler {
+
+using namespace freestanding;
+
 namespace {
 
 class OwnProcess final : public unwind::Target {
@@ -45,14 +50,12 @@ private:
     return object_.has_value();
   }
 
-  // The kernel reads the signal set before it rejects the first argument, and sandboxes allow this
-  // call.
+  // The kernel reads the signal set before it rejects the first argument.
   bool is_readable(uint64_t address) {
-    const uint64_t page = address & ~uint64_t{4095};
+    const uint64_t page = align_down(address, page_size);
     if (page == 0) return false;
     if (page == readable_page_) return true;
-    syscall(SYS_rt_sigprocmask, -1, page, nullptr, sizeof page);
-    if (errno != EINVAL) return false;
+    if (system_call(SYS_rt_sigprocmask, -1, page, 0, sizeof page) != -EINVAL) return false;
     readable_page_ = page;
     return true;
   }
@@ -66,11 +69,8 @@ private:
 }  // namespace
 
 unwind::Walk walk_own_stack(const unwind::Registers& registers, std::span<uint64_t> frames) {
-  const int saved_errno = errno;
   OwnProcess process;
-  const unwind::Walk walk = unwind::walk(process, registers, frames);
-  errno = saved_errno;
-  return walk;
+  return unwind::walk(process, registers, frames);
 }
 
 unwind::Registers registers_of(const ucontext_t& context) {

@@ -1,9 +1,7 @@
 #include "runtime/profiler/profile_file.h"
 
-#include <sys/stat.h>
-
 #include <atomic>
-#include <cstdio>
+#include <cstring>
 
 namespace tally::profiler {
 namespace {
@@ -19,11 +17,11 @@ uint64_t hash_of(std::span<const uint64_t> stack) {
 
 }  // namespace
 
-bool ProfileFile::open(std::string_view path, uint64_t microseconds_per_sample) {
+int64_t ProfileFile::open(std::string_view path, uint64_t microseconds_per_sample) {
   path_.clear() << path;
   capacity_ = text_start_ = first_capacity;
-  image_ = allocate<char>(capacity_);
-  if (image_ == nullptr) return false;
+  image_ = map_pages<char>(capacity_);
+  if (image_ == nullptr) return -ENOMEM;
   const uint64_t header[] = {0, 3, 0, microseconds_per_sample, 0};
   std::memset(image_, '\n', capacity_);
   std::ranges::copy(trailer, std::ranges::copy(header, word_at(0)).out);
@@ -31,29 +29,29 @@ bool ProfileFile::open(std::string_view path, uint64_t microseconds_per_sample) 
   records_end_ = sizeof header;
 
   struct stat status {};
-  const bool exists = lstat(path_.c_str(), &status) == 0;
+  const bool exists = get_status(path_.c_str(), status, AT_SYMLINK_NOFOLLOW) == 0;
   is_replaceable_ = !exists || S_ISREG(status.st_mode);
   is_live_ = false;
-  if (is_replaceable_ && replace_file()) return true;
+  if (is_replaceable_ && replace_file() == 0) return 0;
   is_replaceable_ = false;
-  if (S_ISFIFO(status.st_mode) || OpenFile(path_.c_str(), O_WRONLY | O_CREAT | O_NONBLOCK))
-    return true;
-  release();
-  return false;
+  if (S_ISFIFO(status.st_mode)) return 0;
+  const OpenFile file(path_.c_str(), O_WRONLY | O_CREAT | O_NONBLOCK);
+  if (!file) release();
+  return std::min(file.get(), 0);
 }
 
-bool ProfileFile::flush() {
+int64_t ProfileFile::flush() {
   struct stat status {};
-  const bool is_stream = stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
-  return is_live_ || is_stream || publish();
+  const bool is_stream = get_status(path_.c_str(), status) == 0 && !S_ISREG(status.st_mode);
+  return is_live_ || is_stream ? 0 : publish();
 }
 
-bool ProfileFile::close() {
+int64_t ProfileFile::close() {
   const bool was_live = is_live_;
   resize(used());
-  const bool is_saved = publish() || was_live;
+  const int64_t result = publish();
   release();
-  return is_saved;
+  return was_live ? 0 : result;
 }
 
 void ProfileFile::add_sample(std::span<const uint64_t> stack, uint64_t count) {
@@ -89,7 +87,7 @@ bool ProfileFile::make_room(size_t size) {
 
 // Moves the image into new memory, which is not yet the file's.
 bool ProfileFile::resize(size_t capacity) {
-  char* image = allocate<char>(capacity);
+  char* image = map_pages<char>(capacity);
   if (image == nullptr) return false;
   const size_t text_size = capacity_ - text_start_;
   std::memset(image, '\n', capacity);
@@ -103,36 +101,25 @@ bool ProfileFile::resize(size_t capacity) {
   return true;
 }
 
-bool ProfileFile::publish() {
+int64_t ProfileFile::publish() {
   if (is_replaceable_) return replace_file();
-  const OpenFile file(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC);
-  return file && write_fully(file.get(), {image_, capacity_});
+  return OpenFile(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC).write({image_, capacity_});
 }
 
-bool ProfileFile::replace_file() {
-  Text temporary;
-  temporary << path_.view() << ".tmp" << static_cast<uint64_t>(getpid());
-  const OpenFile file(temporary.c_str(), O_RDWR | O_CREAT | O_EXCL);
-  if (!file) return false;
-  if (!write_fully(file.get(), {image_, capacity_}) ||
-      rename(temporary.c_str(), path_.c_str()) != 0) {
-    const int cause = errno;
-    unlink(temporary.c_str());
-    errno = cause;
-    return false;
-  }
-  void* mapped = mmap(nullptr, capacity_, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-  if (mapped != MAP_FAILED) {
+int64_t ProfileFile::replace_file() {
+  return replacer_.replace(path_.c_str(), {image_, capacity_}, [this](int file) {
+    const int64_t mapped =
+        system_call(SYS_mmap, 0, capacity_, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (is_error(mapped)) return;
     release();
-    madvise(mapped, capacity_, MADV_DONTFORK);
-    image_ = static_cast<char*>(mapped);
+    system_call(SYS_madvise, mapped, capacity_, MADV_DONTFORK);
+    image_ = pointer<char>(mapped);
     is_live_ = true;
-  }
-  return true;
+  });
 }
 
 void ProfileFile::release() {
-  munmap(image_, capacity_);
+  system_call(SYS_munmap, image_, capacity_);
   image_ = nullptr;
 }
 

@@ -4,19 +4,21 @@
 #include <span>
 #include <string_view>
 
-#include "runtime/profiler/system.h"
+#include "freestanding/file.h"
 
 namespace tally::profiler {
+
+using namespace freestanding;
 
 // A CPU profile that is complete at every moment, so that an exec, a crash or _exit loses nothing.
 // The file is mapped. Records grow from its start and text from its end, and blank lines lie
 // between them. What cannot be mapped, such as a pipe, is kept in memory and written at the end.
 class ProfileFile {
 public:
-  // On failure these leave the cause in errno.
-  bool open(std::string_view path, uint64_t microseconds_per_sample);
-  bool flush();
-  bool close();
+  // These return 0, or minus the error number.
+  int64_t open(std::string_view path, uint64_t microseconds_per_sample);
+  int64_t flush();
+  int64_t close();
 
   bool is_open() const { return image_ != nullptr; }
   size_t used() const { return records_end_ + trailer_size + (capacity_ - text_start_); }
@@ -34,11 +36,12 @@ private:
   uint64_t* word_at(size_t offset) const { return reinterpret_cast<uint64_t*>(image_ + offset); }
   bool make_room(size_t size);
   bool resize(size_t capacity);
-  bool publish();
-  bool replace_file();
+  int64_t publish();
+  int64_t replace_file();
   void release();
 
-  Text path_;
+  LongText path_;
+  FileReplacer replacer_;
   bool is_replaceable_ = false;  // it is a plain file in a folder that can be written
   bool is_live_ = false;         // the image is the file
   char* image_ = nullptr;

@@ -1,9 +1,11 @@
 #include "runtime/profiler/session.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
+#include <cstring>
 
 #include "recording/cpu_profile.h"
 #include "runtime/profiler/code_map.h"
@@ -19,12 +21,12 @@ constexpr size_t deepest_stack = 1024;
 // All zeros, and with nothing to construct or destroy, so it works before and after main.
 // It changes only inside Exclusive::run.
 constinit struct Session {
-  std::atomic<pid_t> owner;  // the process, while a profile runs
+  std::atomic<int64_t> owner;  // the process, while a profile runs
   Settings settings;
   ProfilerOptions options{};
   int signal = 0;
-  Text name;
-  Text path;  // absolute, since the program may change its folder
+  LongText name;
+  LongText path;  // absolute, since the program may change its folder
   bool is_shared = false;
   time_t start_time = 0;
   uint64_t interrupts = 0;
@@ -34,31 +36,33 @@ constinit struct Session {
   Timers timers;
 } session;
 
-void complain(std::string_view action) {
-  const char* cause = strerrordesc_np(errno);
-  Text message;
+// Says why if the result is minus an error number.
+bool succeeded(int64_t result, std::string_view action) {
+  if (result == 0) return true;
+  const char* cause = strerrordesc_np(static_cast<int>(-result));
+  LongText message;
   message << "libprofiler: " << session.name.view() << ": cannot " << action << ": "
           << (cause != nullptr ? cause : "unknown error") << "\n";
-  write_fully(STDERR_FILENO, message.view());
+  write_fully(2, message.view());
+  return false;
 }
 
 // A process keeps its id across an exec, so even a name with the id may be taken.
-void add_process_to_path(Text& path) {
-  const auto process = static_cast<uint64_t>(getpid());
+void add_process_to_path(LongText& path) {
+  const auto process = static_cast<uint64_t>(system_call(SYS_getpid));
   path << "_" << process;
-  const Text first = path;
-  for (uint64_t number = 2; access(path.c_str(), F_OK) == 0; ++number) {
+  const LongText first = path;
+  for (uint64_t number = 2; system_call(SYS_faccessat, AT_FDCWD, path.c_str(), F_OK) == 0;
+       ++number) {
     (path = first) << "_" << number;
   }
 }
 
 bool open_file() {
-  Text path = session.path;
+  LongText path = session.path;
   if (session.is_shared) add_process_to_path(path);
-  if (!session.file.open(path.view(), session.settings.period() / 1000)) {
-    complain("write");
+  if (!succeeded(session.file.open(path.view(), session.settings.period() / 1000), "write"))
     return false;
-  }
   session.code.clear();
   if (session.settings.wall_time) session.file.add_line(cpu_profile::wall_time_line);
   return true;
@@ -121,19 +125,16 @@ bool take_some_signal() {
   for (int number = SIGRTMAX - 1; number >= SIGRTMIN; --number) {
     if (take_signal(number, false)) return true;
   }
-  errno = EBUSY;
   return false;
 }
 
 bool start_timers() {
   session.start_time = time(nullptr);
   session.samples = session.interrupts = 0;
-  if (take_some_signal() && session.timers.start(session.settings, session.signal)) {
-    session.owner = getpid();
-    return true;
-  }
-  complain("start a timer");
-  return false;
+  if (!succeeded(session.timers.start(session.settings, session.signal), "start a timer"))
+    return false;
+  session.owner = system_call(SYS_getpid);
+  return true;
 }
 
 void name_file(std::string_view name) {
@@ -147,17 +148,17 @@ void name_file(std::string_view name) {
 }
 
 void close_file() {
-  Text text;
+  LongText text;
   session.file.add_line((text << cpu_profile::interrupts_line << session.interrupts).view());
   text.clear() << "PROFILE: interrupts/evictions/bytes = " << session.interrupts << "/0/"
                << session.file.used() << "\n";
-  if (!session.file.close()) return complain("write");
+  if (!succeeded(session.file.close(), "write")) return;
   if (session.samples > 10 && session.interrupts * 10 < session.samples * 9) {
     text << "PROFILE: " << session.settings.frequency * session.interrupts / session.samples
          << " Hz achieved of " << session.settings.frequency
          << " asked; each interrupt counts for the samples that were due\n";
   }
-  write_fully(STDERR_FILENO, text.view());
+  write_fully(2, text.view());
 }
 
 void continue_in_child() {
@@ -194,14 +195,15 @@ bool start(std::string_view name, const ProfilerOptions& options, bool shared) {
     name_file(name);
     session.options = options;
     session.is_shared = shared;
-    has_started = start_timers() && (shared || open_file());
+    has_started = succeeded(take_some_signal() ? 0 : -EBUSY, "start a timer") && start_timers() &&
+                  (shared || open_file());
     if (!has_started) end_timers();
   });
   return has_started;
 }
 
 // The check of the owner also keeps a child of vfork or clone from ending its parent's profile.
-bool is_running() { return session.owner == getpid(); }
+bool is_running() { return session.owner == system_call(SYS_getpid); }
 
 void stop() {
   Exclusive::run([] {
@@ -213,7 +215,7 @@ void stop() {
 
 void flush() {
   Exclusive::run([] {
-    if (is_running() && session.file.is_open() && !session.file.flush()) complain("write");
+    if (is_running() && session.file.is_open()) succeeded(session.file.flush(), "write");
   });
 }
 
@@ -224,14 +226,12 @@ void describe(ProfilerState& state) {
     state.enabled = 1;
     state.start_time = session.start_time;
     state.samples_gathered = static_cast<int>(std::min<uint64_t>(session.samples, INT_MAX));
-    const std::string_view name = session.name.view();
-    std::copy_n(name.data(), std::min(name.size(), sizeof state.profile_name - 1),
-                state.profile_name);
+    copy_text(state.profile_name, sizeof state.profile_name, session.name.view());
   });
 }
 
 void register_thread() {
-  Exclusive::run([] { session.timers.add_thread(gettid()); });
+  Exclusive::run([] { session.timers.add_own_thread(); });
 }
 
 }  // namespace tally::profiler

@@ -5,9 +5,12 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "runtime/profiler/system.h"
+#include "freestanding/file.h"
 
 namespace tally::profiler {
+
+using namespace freestanding;
+
 namespace {
 
 // Before Linux 6.4 the signal of a process's CPU timer goes to the main thread, not the busy one.
@@ -40,9 +43,9 @@ uint64_t number_variable(const char* name, uint64_t most) {
   char* rest = nullptr;
   const uint64_t value = std::strtoul(text, &rest, 10);
   if (*rest == '\0' && value >= 1 && value <= most) return value;
-  Text message;
+  LongText message;
   message << "libprofiler: ignoring " << name << ": not a number from 1 to " << most << "\n";
-  write_fully(STDERR_FILENO, message.view());
+  write_fully(2, message.view());
   return 0;
 }
 

@@ -3,21 +3,25 @@
 #include <dirent.h>
 #include <pthread.h>
 
-#include <charconv>
 #include <ctime>
 #include <span>
 #include <utility>
 
+#include "freestanding/file.h"
 #include "runtime/profiler/exclusive.h"
-#include "runtime/profiler/system.h"
 
 namespace tally::profiler {
+
+using namespace freestanding;
+
 namespace {
 
 timespec as_timespec(uint64_t nanoseconds) {
   return {static_cast<time_t>(nanoseconds / 1'000'000'000),
           static_cast<long>(nanoseconds % 1'000'000'000)};
 }
+
+pid_t own_thread() { return static_cast<pid_t>(system_call(SYS_gettid)); }
 
 // As pthread_getcpuclockid makes it.
 clockid_t cpu_clock_of(pid_t thread) { return ~thread * 8 + 6; }
@@ -27,12 +31,11 @@ bool for_each_thread(Visit visit) {
   const OpenFile folder("/proc/self/task", O_RDONLY | O_DIRECTORY);
   alignas(dirent64) char block[4096];
   long size = 0;
-  while ((size = getdents64(folder.get(), block, sizeof block)) > 0) {
+  while ((size = system_call(SYS_getdents64, folder.get(), block, sizeof block)) > 0) {
     for (long offset = 0; offset < size;) {
       const auto& entry = *reinterpret_cast<const dirent64*>(block + offset);
-      const std::string_view name = entry.d_name;
-      pid_t thread = 0;
-      if (std::from_chars(name.begin(), name.end(), thread).ec == std::errc()) visit(thread);
+      const char* name = entry.d_name;
+      if (const auto thread = static_cast<pid_t>(take_number(name))) visit(thread);
       offset += entry.d_reclen;
     }
   }
@@ -41,25 +44,20 @@ bool for_each_thread(Visit visit) {
 
 }  // namespace
 
-bool Timers::start(const Settings& settings, int signal) {
+int64_t Timers::start(const Settings& settings, int signal) {
   settings_ = settings;
   signal_ = signal;
   is_running_ = true;
-  if (settings.per_thread) {
-    add_thread(gettid());
-    is_running_ = thread_count_ > 0;
-    follow_threads();
-  } else {
-    process_timer_ = create(0);
-    is_running_ = process_timer_ >= 0;
-  }
-  return is_running_;
+  const int timer = settings.per_thread ? add_thread(own_thread()) : process_timer_ = create(0);
+  is_running_ = timer >= 0;
+  if (settings.per_thread) follow_threads();
+  return std::min(timer, 0);
 }
 
 void Timers::stop() {
-  if (is_running_ && !settings_.per_thread) syscall(SYS_timer_delete, process_timer_);
+  if (is_running_ && !settings_.per_thread) system_call(SYS_timer_delete, process_timer_);
   for (const ThreadTimer& one : std::span(thread_timers_, thread_count_)) {
-    syscall(SYS_timer_delete, one.timer);
+    system_call(SYS_timer_delete, one.timer);
   }
   thread_count_ = 0;
   is_running_ = false;
@@ -71,7 +69,7 @@ void Timers::abandon() {
   is_running_ = has_watcher_ = false;
 }
 
-// Returns the timer of a thread, or for 0 of the process, or -1.
+// Returns the timer of a thread, or for 0 of the process, or minus the error number.
 int Timers::create(pid_t thread) {
   sigevent event{};
   event.sigev_notify = thread != 0 ? SIGEV_THREAD_ID : SIGEV_SIGNAL;
@@ -80,30 +78,33 @@ int Timers::create(pid_t thread) {
   event._sigev_un._tid = thread;
   const clockid_t cpu_clock = thread != 0 ? cpu_clock_of(thread) : CLOCK_PROCESS_CPUTIME_ID;
   int timer = -1;
-  if (syscall(SYS_timer_create, settings_.wall_time ? CLOCK_MONOTONIC : cpu_clock, &event,
-              &timer) != 0) {
-    return -1;
-  }
+  const int64_t result = system_call(
+      SYS_timer_create, settings_.wall_time ? CLOCK_MONOTONIC : cpu_clock, &event, &timer);
+  if (result != 0) return static_cast<int>(result);
   // Half a period first, so that short lives are rounded and not always cut off.
   const itimerspec times{as_timespec(settings_.period()), as_timespec(settings_.period() / 2)};
-  syscall(SYS_timer_settime, timer, 0, &times, nullptr);
+  system_call(SYS_timer_settime, timer, 0, &times, 0);
   return timer;
 }
 
-void Timers::add_thread(pid_t thread) {
-  if (!is_running_ || !settings_.per_thread || thread == watcher_) return;
+void Timers::add_own_thread() { add_thread(own_thread()); }
+
+// Returns minus the error number if the thread needs a timer and gets none.
+int Timers::add_thread(pid_t thread) {
+  if (!is_running_ || !settings_.per_thread || thread == watcher_) return 0;
   ThreadTimer* end = thread_timers_ + thread_count_;
   ThreadTimer* place =
       std::ranges::lower_bound(thread_timers_, end, thread, {}, &ThreadTimer::thread);
   if (place != end && place->thread == thread) {
     place->is_alive = true;
-    return;
+    return 0;
   }
-  const int timer = thread_count_ < std::size(thread_timers_) ? create(thread) : -1;
-  if (timer < 0) return;
+  const int timer = thread_count_ < std::size(thread_timers_) ? create(thread) : -EAGAIN;
+  if (timer < 0) return timer;
   std::move_backward(place, end, end + 1);
   *place = {thread, timer, true};
   ++thread_count_;
+  return 0;
 }
 
 // Returns false once the watcher is all that keeps the process alive.
@@ -119,12 +120,13 @@ bool Timers::follow_threads() {
     if (one.is_alive) {
       thread_timers_[thread_count_++] = one;
     } else {
-      syscall(SYS_timer_delete, one.timer);
+      system_call(SYS_timer_delete, one.timer);
     }
   }
   // A main thread that has ended stays listed, but has no program.
   char letter = 0;
-  return threads > 2 || readlink("/proc/self/exe", &letter, 1) >= 0 || errno != ENOENT;
+  return threads > 2 ||
+         system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &letter, 1) != -ENOENT;
 }
 
 void Timers::start_watcher() {
@@ -143,10 +145,10 @@ void Timers::start_watcher() {
 void* Timers::watch(void* timers) {
   Timers& self = *static_cast<Timers*>(timers);
   pthread_setname_np(pthread_self(), "libprofiler");
-  Exclusive::run([&] { self.watcher_ = gettid(); });
+  Exclusive::run([&] { self.watcher_ = own_thread(); });
   for (bool is_needed = true; is_needed;) {
     const timespec pause = as_timespec(10'000'000);
-    nanosleep(&pause, nullptr);
+    system_call(SYS_nanosleep, &pause, 0);
     Exclusive::run([&] { is_needed = self.follow_threads(); });
   }
   return nullptr;

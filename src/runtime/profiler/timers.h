@@ -13,14 +13,14 @@ namespace tally::profiler {
 // exec and kills the next program. Use it only inside Exclusive::run, except where noted.
 class Timers {
 public:
-  // On failure errno has the cause.
-  bool start(const Settings& settings, int signal);
+  // Returns 0, or minus the error number.
+  int64_t start(const Settings& settings, int signal);
   void stop();
   // In the child of a fork, which inherits no timers and no threads.
   void abandon();
 
-  // With per-thread timers, gives the thread one if it has none.
-  void add_thread(pid_t thread);
+  // With per-thread timers, gives the calling thread one if it has none.
+  void add_own_thread();
   // Starts the thread that finds new threads, unless it runs. Call it outside Exclusive::run.
   void start_watcher();
 
@@ -37,6 +37,7 @@ private:
   };
 
   int create(pid_t thread);
+  int add_thread(pid_t thread);
   bool follow_threads();
   static void* watch(void* timers);
 

@@ -27,7 +27,7 @@ CountedArc* ArcTable::new_arc() {
   const size_t chunk_size = arcs_in_first_chunk << chunk;
   CountedArc* arcs = chunks_[chunk];
   if (arcs == nullptr) {
-    arcs = reinterpret_cast<CountedArc*>(map_pages(chunk_size * sizeof(CountedArc)));
+    arcs = map_pages<CountedArc>(chunk_size);
     chunks_[chunk] = arcs;
   }
   return arcs != nullptr ? arcs + (number - chunk_size) : nullptr;

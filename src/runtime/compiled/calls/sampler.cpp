@@ -113,10 +113,9 @@ void stop_timer(const SharedTimer& timer) {
 void start_sampling(const ThisModule& module) {
   TimeHistogram histogram{module.code_start & ~(bytes_per_bin - 1)};
   histogram.bins = (module.code_end - histogram.start + bytes_per_bin - 1) / bytes_per_bin;
-  histogram.samples = reinterpret_cast<uint32_t*>(map_pages(histogram.bins * sizeof(uint32_t)));
+  histogram.samples = map_pages<uint32_t>(histogram.bins);
   Sampler* other = installed_sampler();
-  auto* timer = other != nullptr ? other->timer
-                                 : reinterpret_cast<SharedTimer*>(map_pages(sizeof(SharedTimer)));
+  auto* timer = other != nullptr ? other->timer : map_pages<SharedTimer>(1);
   if (histogram.samples == nullptr || timer == nullptr) {
     return say("warning: %s: no memory to sample its time", module.name);
   }

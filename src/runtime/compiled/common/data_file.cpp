@@ -14,7 +14,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "runtime/compiled/common/this_module.h"
+#include "freestanding/file.h"
 #include "runtime/compiled/common/thread_blocks.h"
 
 namespace tally::compiled {
@@ -22,38 +22,9 @@ namespace {
 
 constexpr mode_t data_file_mode = 0666;
 
-// Static, because the thread that ends the program may have a small stack.
-char resolved_path[PATH_MAX];
-char temporary_path[PATH_MAX + 32];
-
-bool write_and_close(int descriptor, const char* bytes, size_t size) {
-  if (descriptor < 0) return false;
-  while (size > 0) {
-    const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, bytes, size));
-    if (written <= 0) break;
-    bytes += written;
-    size -= written;
-  }
-  return close(descriptor) == 0 && size == 0;
-}
-
-bool remove_after_failure(const char* path) {
-  const int cause = errno;
-  unlink(path);
-  errno = cause;
-  return false;
-}
-
-bool write_and_rename(const char* path, const char* bytes, size_t size) {
-  const char* target = realpath(path, resolved_path) != nullptr ? resolved_path : path;
-  const int folder_size = static_cast<int>(last_name(target) - target);
-  std::snprintf(temporary_path, sizeof temporary_path, "%.*s.tally-%lx", folder_size, target,
-                process_identity() ^ reinterpret_cast<uintptr_t>(temporary_path));
-  const int file = open(temporary_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, data_file_mode);
-  if (file < 0) return false;
-  if (struct stat old{}; stat(target, &old) == 0) fchmod(file, old.st_mode & ACCESSPERMS);
-  return (write_and_close(file, bytes, size) && rename(temporary_path, target) == 0) ||
-         remove_after_failure(temporary_path);
+bool succeeded(int64_t result) {
+  if (result != 0) errno = static_cast<int>(-result);
+  return result == 0;
 }
 
 }  // namespace
@@ -90,22 +61,17 @@ Pages::~Pages() {
 }
 
 bool replace_file(const char* path, const char* bytes, size_t size) {
-  if (struct stat status{}; stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-    return write_and_close(open(path, O_WRONLY | O_CLOEXEC), bytes, size);
-  }
-  // No signal that can be held back leaves the temporary file behind.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  sigprocmask(SIG_BLOCK, &all, &previous);
-  const bool is_written = write_and_rename(path, bytes, size);
-  sigprocmask(SIG_SETMASK, &previous, nullptr);
-  return is_written;
+  static constinit freestanding::FileReplacer replacer;
+  return succeeded(replacer.replace(path, {bytes, size}));
 }
 
 bool write_unique_file(char* pattern, int suffix_size, const char* bytes, size_t size) {
   const int file = mkostemps(pattern, suffix_size, O_CLOEXEC);
-  return file >= 0 && (write_and_close(file, bytes, size) || remove_after_failure(pattern));
+  if (file < 0) return false;
+  int64_t result = freestanding::write_fully(file, {bytes, size});
+  if (close(file) != 0) result = -errno;
+  if (result != 0) unlink(pattern);
+  return succeeded(result);
 }
 
 LockedFile::LockedFile(const char* path) : path_(path) {

@@ -74,11 +74,6 @@ void ThisModule::at_fork(void (*handler)()) {
   __register_atfork(nullptr, nullptr, handler, __dso_handle);
 }
 
-const char* last_name(const char* path) {
-  const char* slash = std::strrchr(path, '/');
-  return slash != nullptr ? slash + 1 : path;
-}
-
 uint64_t process_identity() {
   constexpr size_t random_bytes = 16;  // that the kernel gives to each program
   return cnt::checksum(auxiliary_bytes(AT_RANDOM), random_bytes) + getpid();

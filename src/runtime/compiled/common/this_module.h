@@ -5,6 +5,8 @@
 #include <climits>
 #include <cstdint>
 
+#include "freestanding/text.h"
+
 namespace tally::compiled {
 
 // The program or shared object that this copy of the runtime is linked into.
@@ -25,8 +27,7 @@ struct ThisModule {
   static void at_fork(void (*handler)());
 };
 
-// What follows the last slash. Programs often define a basename of their own.
-const char* last_name(const char* path);
+using freestanding::last_name;
 
 // The same for all modules of a process, and different for every process.
 uint64_t process_identity();

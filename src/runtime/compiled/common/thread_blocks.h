@@ -1,11 +1,10 @@
 #pragma once
 
-#include <cstddef>
+#include "freestanding/system.h"
 
 namespace tally::compiled {
 
-// Zeroed pages, or null. It calls nothing in libc, and is safe in a signal handler.
-char* map_pages(size_t size);
+using freestanding::map_pages;
 
 // A block of counts for each thread. A block outlives its thread, and passes with its counts to
 // the next thread that has the same thread pointer, so no hook is needed at a thread's exit.
@@ -13,7 +12,7 @@ class ThreadBlocks {
 public:
   void set_size(size_t size) { size_ = size; }
 
-  // The calling thread's block, or null for want of memory. As safe as map_pages.
+  // The calling thread's block, or null for want of memory. It is safe in a signal handler.
   char* own();
 
   template <typename Visit>

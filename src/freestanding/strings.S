@@ -1,4 +1,5 @@
-// The string functions that compilers and the decoder call, without vector registers.
+// The string functions that compilers call, for code that is linked with no C library. They use no
+// vector registers.
 
         .intel_syntax noprefix
         .text
@@ -50,3 +51,5 @@ FUNCTION(strlen)
         cmp     byte ptr [rdi + rax], 0
         jne     1b
         ret
+
+        .section .note.GNU-stack, "", @progbits
