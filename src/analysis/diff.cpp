@@ -113,9 +113,8 @@ std::vector<std::string> cautions(const Profile& before, const Profile& after) {
   return notes;
 }
 
-uint64_t cost_below(const Profile& profile, const FunctionCosts& costs, size_t event,
-                    const std::string& glob, std::string_view side) {
-  std::vector<bool> matches = functions_matching(profile, {glob});
+uint64_t cost_under(const Profile& profile, const FunctionCosts& costs, size_t event,
+                    const std::string& glob, std::vector<bool> matches, std::string_view side) {
   std::vector<uint32_t> ran;
   for (uint32_t function = 0; function < matches.size(); ++function) {
     matches[function] = matches[function] && costs.ran({function});
@@ -214,12 +213,10 @@ bool Gate::passed() const {
   return cost.after <= cost.before || static_cast<long double>(cost.after - cost.before) <= allowed;
 }
 
-Gate make_gate(const Diff& diff, const std::string& glob, std::optional<double> limit) {
-  if (glob.empty()) return {glob, diff.total(), limit};
-  return {glob,
-          {cost_below(diff.before, diff.old_costs, diff.events[0].before, glob, "old"),
-           cost_below(diff.after, diff.new_costs, diff.events[0].after, glob, "new")},
-          limit};
+Both<uint64_t> Diff::cost_below(const std::string& glob,
+                                const Both<std::vector<bool>>& matches) const {
+  return {cost_under(before, old_costs, events[0].before, glob, matches.before, "old"),
+          cost_under(after, new_costs, events[0].after, glob, matches.after, "new")};
 }
 
 }  // namespace tally

@@ -68,6 +68,8 @@ struct Diff {
     return function.after ? function.after : function.before;
   }
 
+  // The cost in and below the functions that `glob` matched. Throws if none ran on one side.
+  Both<uint64_t> cost_below(const std::string& glob, const Both<std::vector<bool>>& matches) const;
   // Leaves only the functions of these sets, what they call, and the lines of those.
   void keep_below(const Both<std::vector<bool>>& sets);
 };
@@ -80,9 +82,5 @@ struct Gate {
 
   bool passed() const;
 };
-
-// On the total, or on the cost in and below the functions that match `glob`. Throws if one of the
-// profiles has no such function.
-Gate make_gate(const Diff& diff, const std::string& glob, std::optional<double> limit);
 
 }  // namespace tally

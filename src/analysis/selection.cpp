@@ -7,22 +7,6 @@
 
 namespace tally {
 
-std::vector<bool> functions_matching(const Profile& profile,
-                                     const std::vector<std::string>& globs) {
-  std::vector<bool> matches(profile.functions.size());
-  for (const std::string& glob : globs) {
-    const std::string in_scope = "*::" + glob;
-    for (const Function& function : profile.functions) {
-      if (matches_glob(glob, function.name) || matches_glob(glob, function.symbol) ||
-          matches_glob(in_scope, function.name) || function.name.starts_with(glob + "(") ||
-          function.name.starts_with(glob + "<") || function.name.starts_with(glob + ".")) {
-        matches[profile.functions.id_of(function).index] = true;
-      }
-    }
-  }
-  return matches;
-}
-
 std::vector<bool> files_matching(const Profile& profile, const std::vector<std::string>& globs) {
   std::vector<bool> matches;
   for (const SourceFile& file : profile.files) {

@@ -11,9 +11,6 @@
 
 namespace tally {
 
-// Whether each function's name, unqualified name or symbol matches one of the globs.
-std::vector<bool> functions_matching(const Profile& profile, const std::vector<std::string>& globs);
-
 // Whether each file's path, or an end of it, matches one of the globs.
 std::vector<bool> files_matching(const Profile& profile, const std::vector<std::string>& globs);
 

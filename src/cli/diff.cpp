@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "analysis/events.h"
-#include "analysis/selection.h"
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "symbols/function_glob.h"
 #include "views/diff_view.h"
 #include "views/html/html_view.h"
 #include "views/progress.h"
@@ -94,11 +94,14 @@ private:
       if (std::ranges::count(old_events, diff.events[event].before) > 0)
         view_.events.push_back(event);
     }
-    if (focus_.empty() && limit_) view_.gates.push_back(make_gate(diff, "", limit_));
-    if (focus_.empty()) return;
-    for (const std::string& glob : focus_) view_.gates.push_back(make_gate(diff, glob, limit_));
-    diff.keep_below(
-        {functions_matching(diff.before, focus_), functions_matching(diff.after, focus_)});
+    const auto matching = [&](const std::vector<std::string>& globs) {
+      return Both<std::vector<bool>>{functions_matching(diff.before, globs),
+                                     functions_matching(diff.after, globs)};
+    };
+    if (focus_.empty() && limit_) view_.gates.push_back({"", diff.total(), limit_});
+    for (const std::string& glob : focus_)
+      view_.gates.push_back({glob, diff.cost_below(glob, matching({glob})), limit_});
+    if (!focus_.empty()) diff.keep_below(matching(focus_));
   }
 
   std::string render(const Diff& diff) const {

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "symbols/debug_file.h"
-#include "symbols/demangle.h"
+#include "symbols/function_glob.h"
 #include "symbols/function_map.h"
 
 namespace tally {
@@ -14,11 +13,6 @@ namespace {
 void sort_without_repeats(std::vector<uint64_t>& addresses) {
   std::ranges::sort(addresses);
   addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
-}
-
-bool matches_any(const std::vector<std::string>& globs, const std::string& name) {
-  return std::ranges::any_of(
-      globs, [&](const std::string& glob) { return glob == name || matches_glob(glob, name); });
 }
 
 }  // namespace
@@ -45,15 +39,13 @@ std::vector<uint64_t> function_entries(const ElfFile& file) {
 std::vector<uint64_t> matching_entries(const ElfFile& file, const std::vector<std::string>& globs) {
   std::vector<uint64_t> matches;
   if (globs.empty()) return matches;
+  const std::vector<FunctionGlob> patterns(globs.begin(), globs.end());
   try {
     const std::optional<ElfFile> debug_file = find_debug_file(file);
     for (const ElfSymbol& symbol : code_symbols(file, debug_file ? &*debug_file : nullptr)) {
       if (symbol.type == STT_GNU_IFUNC) continue;  // its address is the resolver's
-      if (matches_any(globs, std::string(symbol.name)) ||
-          matches_any(globs, short_name(symbol.name)) ||
-          matches_any(globs, demangle(symbol.name))) {
-        matches.push_back(symbol.address);
-      }
+      const auto names_it = [&](auto& pattern) { return pattern.matches_symbol(symbol.name); };
+      if (std::ranges::any_of(patterns, names_it)) matches.push_back(symbol.address);
     }
   } catch (const Error&) {
     return {};

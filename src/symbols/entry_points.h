@@ -16,8 +16,7 @@ namespace tally {
 // ELF header. Cold parts and PLT stubs are left out.
 std::vector<uint64_t> function_entries(const ElfFile& file);
 
-// The entries of which some alias matches some glob: as a symbol, as a short name, or demangled in
-// full.
+// The entries of which some alias matches some glob, as a FunctionGlob.
 std::vector<uint64_t> matching_entries(const ElfFile& file, const std::vector<std::string>& globs);
 
 }  // namespace tally

@@ -1,7 +1,6 @@
 #include "collect/probe/module_plan.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -10,39 +9,10 @@
 #include "collect/probe/special_functions.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
+#include "symbols/function_glob.h"
 
 namespace tally {
 namespace {
-
-// The names by which a user may know a symbol, worked out only when needed.
-class SymbolNames {
-public:
-  explicit SymbolNames(std::string_view symbol) : symbol_(symbol) {}
-
-  bool match(const std::string& glob) {
-    if (names_.empty()) names_ = {std::string(symbol_), short_name(symbol_), demangle(symbol_)};
-    return std::ranges::any_of(
-        names_, [&](const std::string& name) { return name == glob || matches_glob(glob, name); });
-  }
-
-private:
-  std::string_view symbol_;
-  std::vector<std::string> names_;
-};
-
-// A word that every symbol with a name that matches the glob holds, which saves demangling the
-// rest. It is the glob's first, unless a demangler can make that up.
-std::string_view word_required_by(std::string_view glob) {
-  constexpr std::string_view made_up =
-      " std operator void bool char8_t char16_t char32_t wchar_t short int long signed unsigned"
-      " __int128 __float128 _Float16 _Float32 _Float64 _Float128 float double auto decltype non"
-      " virtual covariant transaction global TLS lambda";
-  const std::string_view word =
-      glob.substr(0, std::ranges::find_if_not(glob, [](unsigned char letter) {
-                       return std::isalnum(letter) != 0 || letter == '_';
-                     }) - glob.begin());
-  return made_up.find(" " + std::string(word)) == std::string_view::npos ? word : "";
-}
 
 class ModulePlanner {
 public:
@@ -50,9 +20,9 @@ public:
       : plan_(plan),
         selection_(selection),
         debug_file_(find_debug_file(plan.file)),
-        symbols_(code_symbols(plan.file, debug_file())) {
-    for (const auto& glob : selection.functions) required_words_.push_back(word_required_by(glob));
-  }
+        symbols_(code_symbols(plan.file, debug_file())),
+        wanted_(selection.functions.begin(), selection.functions.end()),
+        excluded_(selection.excluded.begin(), selection.excluded.end()) {}
 
   void choose_functions() {
     const auto names_module = [&](const std::string& glob) {
@@ -127,19 +97,17 @@ private:
     if (function.is_probed) plan_.refused.push_back({function.name, std::move(reason)});
   }
 
-  bool is_excluded(SymbolNames& names) const {
-    return std::ranges::any_of(selection_.excluded,
-                               [&](const std::string& glob) { return names.match(glob); });
+  bool is_excluded(const ElfSymbol& symbol) const {
+    return std::ranges::any_of(excluded_,
+                               [&](auto& pattern) { return pattern.matches_symbol(symbol.name); });
   }
 
   void choose_if_matching(const ElfSymbol& symbol) {
-    SymbolNames names(symbol.name);
     bool matches = false;
-    for (size_t index = 0; index < selection_.functions.size(); ++index) {
-      if (symbol.name.find(required_words_[index]) == std::string_view::npos) continue;
-      if (names.match(selection_.functions[index])) matches = plan_.pattern_matches[index] = true;
+    for (size_t index = 0; index < wanted_.size(); ++index) {
+      if (wanted_[index].matches_symbol(symbol.name)) matches = plan_.pattern_matches[index] = true;
     }
-    if (!matches || is_excluded(names)) return;
+    if (!matches || is_excluded(symbol)) return;
     const PatchedFunction named{.name = short_name(symbol.name), .is_probed = true};
 
     const auto entry =
@@ -157,8 +125,7 @@ private:
 
   void exclude_if_matching(const ElfSymbol& alias) {
     const auto chosen = chosen_.find(alias.address);
-    SymbolNames names(alias.name);
-    if (chosen != chosen_.end() && is_excluded(names)) chosen->second.is_probed = false;
+    if (chosen != chosen_.end() && is_excluded(alias)) chosen->second.is_probed = false;
   }
 
   void choose_if_special(const ElfSymbol& symbol) {
@@ -173,8 +140,9 @@ private:
   const ProbeSelection& selection_;
   std::optional<ElfFile> debug_file_;
   std::vector<ElfSymbol> symbols_;
-  std::vector<std::string_view> required_words_;  // by pattern
-  std::map<uint64_t, PatchedFunction> chosen_;    // by entry
+  std::vector<FunctionGlob> wanted_;
+  std::vector<FunctionGlob> excluded_;
+  std::map<uint64_t, PatchedFunction> chosen_;  // by entry
 };
 
 }  // namespace
