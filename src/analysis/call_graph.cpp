@@ -55,8 +55,8 @@ CostTable<Arc> call_arcs(const Profile& profile) {
   for (const StackNode& node : profile.stacks) {
     const uint32_t index = profile.stacks.id_of(node).index;
     if (!any_cost(below[index])) continue;
-    const LocationId site = node.caller ? profile.stacks[node.caller].location : LocationId{};
-    add({site, node.location}, outermost[index] ? below[index] : zeros, InclusiveSource::stacks);
+    add({site_of(profile, {index}), node.location}, outermost[index] ? below[index] : zeros,
+        InclusiveSource::stacks);
   }
   return arcs;
 }
@@ -119,23 +119,33 @@ std::vector<uint32_t> CallGraph::callers_first() const {
 
 // Kosaraju's method: in this order, the callers of a function that are still unseen share its
 // cycle.
-std::vector<bool> CallGraph::recursive_functions() const {
-  std::vector<bool> recursive(callers.size());
-  std::vector<bool> seen(callers.size());
+std::vector<uint32_t> CallGraph::cycles() const {
+  constexpr uint32_t unseen = UINT32_MAX;
+  std::vector<uint32_t> cycle(callers.size(), unseen);
+  uint32_t count = 0;
   for (const uint32_t first : callers_first()) {
-    if (seen[first]) continue;
-    seen[first] = true;
+    if (cycle[first] != unseen) continue;
+    cycle[first] = count++;
     for (std::vector<uint32_t> pending = {first}; !pending.empty();) {
       const uint32_t function = pending.back();
       pending.pop_back();
       for (const uint32_t edge : callers[function]) {
         const FunctionId caller = edges[edge].caller;
-        if (caller.index == function) recursive[function] = true;
-        if (!caller || seen[caller.index]) continue;
-        seen[caller.index] = recursive[caller.index] = recursive[function] = true;
+        if (!caller || cycle[caller.index] != unseen) continue;
+        cycle[caller.index] = cycle[first];
         pending.push_back(caller.index);
       }
     }
+  }
+  return cycle;
+}
+
+std::vector<bool> CallGraph::recursive_functions() const {
+  const std::vector<uint32_t> cycle = cycles();
+  std::vector<bool> recursive(callers.size());
+  for (const Edge& edge : edges) {
+    if (edge.caller && cycle[edge.caller.index] == cycle[edge.callee.index])
+      recursive[edge.callee.index] = true;
   }
   return recursive;
 }

@@ -35,6 +35,9 @@ struct CallGraph {
 
   // Every function, callers before their callees as far as recursion allows.
   std::vector<uint32_t> callers_first() const;
+  // A number for each function, shared by those that can reach each other. That of a caller is
+  // never above its callee's.
+  std::vector<uint32_t> cycles() const;
   // Whether each function can reach itself.
   std::vector<bool> recursive_functions() const;
   // The functions of the set, and those that they lead to or that lead to them.

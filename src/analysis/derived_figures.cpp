@@ -5,6 +5,8 @@
 #include <map>
 #include <optional>
 
+#include "profile/numbers.h"
+
 namespace tally {
 namespace {
 
@@ -59,11 +61,7 @@ std::string rate_figure(const Event& event, const ValueOfEvent& values) {
   const auto time = values.find("cpu_time");
   const double value = values.at(event.name);
   if (event.unit != "count" || value == 0 || time == values.end() || time->second == 0) return {};
-  double rate = 1e9 * value / time->second;
-  constexpr const char* prefixes[] = {"", "K", "M", "G"};
-  size_t prefix = 0;
-  for (; rate >= 999.5 && prefix + 1 < std::size(prefixes); ++prefix) rate /= 1000;
-  return fmt::format("{:.3g}{} per CPU second", rate, prefixes[prefix]);
+  return format_rate(1e9 * value / time->second) + " per CPU second";
 }
 
 }  // namespace

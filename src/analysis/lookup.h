@@ -14,6 +14,12 @@ inline FunctionId function_at(const Profile& profile, LocationId location) {
   return location ? profile.locations[location].function : FunctionId{};
 }
 
+// Where the stack's innermost frame was called from; none for a root.
+inline LocationId site_of(const Profile& profile, StackId stack) {
+  const StackId caller = profile.stacks[stack].caller;
+  return caller ? profile.stacks[caller].location : LocationId{};
+}
+
 // Empty if unknown.
 std::string_view path_of(const Profile& profile, FileId file);
 std::string_view path_of(const Profile& profile, ModuleId module);

@@ -8,6 +8,7 @@ namespace tally {
 int run_cc(const Arguments& arguments);
 int run_cxx(const Arguments& arguments);
 int run_fc(const Arguments& arguments);
+int run_check(const Arguments& arguments);
 int run_count(const Arguments& arguments);
 int run_sim(const Arguments& arguments);
 int run_snapshot(const Arguments& arguments);

@@ -48,6 +48,7 @@ const std::vector<Command>& commands() {
       {"merge", run_merge, reading, "Sum runs or ranks, and join different kinds of profile"},
       {"diff", run_diff, reading, "Show what changed between two profiles, and gate on it"},
       {"export", run_export, reading, "Write a profile in another tool's format"},
+      {"check", run_check, reading, "Check that a profile's figures agree with each other"},
 
       // Stand in for older tools
       {"gprof", gprof_main, reading, "Print the flat profile and call graph of a gmon.out"},

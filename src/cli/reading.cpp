@@ -6,13 +6,15 @@
 #include <algorithm>
 
 #include "analysis/events.h"
+#include "analysis/laws.h"
 #include "analysis/lookup.h"
 #include "analysis/selection.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/shell_words.h"
 #include "base/text.h"
-#include "views/numbers.h"
+#include "profile/numbers.h"
+#include "symbols/function_glob.h"
 #include "views/progress.h"
 
 namespace tally {
@@ -64,6 +66,8 @@ Profile Reading::load(std::vector<std::string> paths) const {
   LoadOptions options = load_;
   options.on_progress = [&](const std::string& activity) { progress.describe(activity); };
   Profile profile = load_profiles(paths, options);
+
+  audit(paths[0], profile);
 
   progress.describe("selecting");
   select_threads(profile);

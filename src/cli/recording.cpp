@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "analysis/laws.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/installation.h"
@@ -132,6 +133,7 @@ void Recording::save(Profile& profile, std::optional<ExitStatus> status,
   if (progress) progress->describe("writing " + path_);
   write_file(path_, encode_profile(profile));
   progress.reset();
+  audit(path_, profile);
   if (quiet_) return;
   // A closed stderr must not change the exit status.
   const auto previous = std::signal(SIGPIPE, SIG_IGN);

@@ -12,7 +12,7 @@
 #include "cli/commands.h"
 #include "cli/counting.h"
 #include "collect/perf/proc_files.h"
-#include "views/numbers.h"
+#include "profile/numbers.h"
 
 namespace tally {
 namespace {

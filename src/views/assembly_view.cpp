@@ -1,10 +1,10 @@
 #include "analysis/lookup.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/numbers.h"
 #include "views/disassembly.h"
 #include "views/listing.h"
 #include "views/names.h"
-#include "views/numbers.h"
 
 namespace tally {
 namespace {

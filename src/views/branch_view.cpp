@@ -4,9 +4,9 @@
 #include "analysis/lookup.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/numbers.h"
 #include "views/cost_cells.h"
 #include "views/names.h"
-#include "views/numbers.h"
 
 namespace tally {
 namespace {

@@ -2,9 +2,9 @@
 #include "analysis/lookup.h"
 #include "analysis/startup.h"
 #include "base/error.h"
+#include "profile/numbers.h"
 #include "views/cost_cells.h"
 #include "views/names.h"
-#include "views/numbers.h"
 #include "views/tree_view.h"
 
 namespace tally {

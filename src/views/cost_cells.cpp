@@ -4,7 +4,7 @@
 
 #include "analysis/events.h"
 #include "base/text.h"
-#include "views/numbers.h"
+#include "profile/numbers.h"
 
 namespace tally {
 

@@ -1,8 +1,8 @@
 #include "analysis/lookup.h"
 #include "base/text.h"
+#include "profile/numbers.h"
 #include "views/diff_view.h"
 #include "views/json_writer.h"
-#include "views/numbers.h"
 
 namespace tally {
 namespace {

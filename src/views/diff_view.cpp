@@ -9,11 +9,11 @@
 #include "analysis/lookup.h"
 #include "analysis/startup.h"
 #include "base/text.h"
+#include "profile/numbers.h"
 #include "views/cost_cells.h"
 #include "views/header.h"
 #include "views/listing.h"
 #include "views/names.h"
-#include "views/numbers.h"
 
 namespace tally {
 namespace {

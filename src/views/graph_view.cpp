@@ -7,9 +7,9 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "profile/numbers.h"
 #include "views/header.h"
 #include "views/names.h"
-#include "views/numbers.h"
 #include "views/terminal.h"
 
 namespace tally {

@@ -11,8 +11,8 @@
 #include "analysis/lookup.h"
 #include "base/shell_words.h"
 #include "base/text.h"
+#include "profile/numbers.h"
 #include "views/cost_cells.h"
-#include "views/numbers.h"
 
 namespace tally {
 namespace {

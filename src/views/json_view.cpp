@@ -6,10 +6,10 @@
 #include "analysis/function_statistics.h"
 #include "analysis/lookup.h"
 #include "base/text.h"
+#include "profile/numbers.h"
 #include "views/disassembly.h"
 #include "views/header.h"
 #include "views/json_writer.h"
-#include "views/numbers.h"
 
 namespace tally {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "profile/numbers.h"
 #include "views/cost_cells.h"
-#include "views/numbers.h"
 
 namespace tally {
 namespace {

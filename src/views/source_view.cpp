@@ -4,11 +4,11 @@
 #include "analysis/lookup.h"
 #include "analysis/ownership.h"
 #include "base/error.h"
+#include "profile/numbers.h"
 #include "views/branch_view.h"
 #include "views/cost_cells.h"
 #include "views/listing.h"
 #include "views/names.h"
-#include "views/numbers.h"
 
 namespace tally {
 namespace {

@@ -10,10 +10,10 @@
 #include "analysis/lookup.h"
 #include "analysis/startup.h"
 #include "base/text.h"
+#include "profile/numbers.h"
 #include "views/branch_view.h"
 #include "views/cost_cells.h"
 #include "views/names.h"
-#include "views/numbers.h"
 
 namespace tally {
 namespace {

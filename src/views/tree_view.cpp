@@ -5,9 +5,9 @@
 #include "analysis/context_tree.h"
 #include "analysis/events.h"
 #include "analysis/startup.h"
+#include "profile/numbers.h"
 #include "views/cost_cells.h"
 #include "views/names.h"
-#include "views/numbers.h"
 
 namespace tally {
 namespace {

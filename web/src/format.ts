@@ -1,4 +1,4 @@
-// Numbers read as they do in the terminal (src/views/numbers.h).
+// Numbers read as they do in the terminal (src/profile/numbers.h).
 import type { EventData } from "./data";
 
 const wholeNumbers = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });

@@ -4,7 +4,7 @@
 
 #include "analysis/call_graph.h"
 #include "analysis/lookup.h"
-#include "views/numbers.h"
+#include "profile/numbers.h"
 
 namespace tally {
 

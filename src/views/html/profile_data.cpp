@@ -10,10 +10,10 @@
 #include "analysis/ownership.h"
 #include "analysis/startup.h"
 #include "base/shell_words.h"
+#include "profile/numbers.h"
 #include "views/header.h"
 #include "views/html/page_data.h"
 #include "views/names.h"
-#include "views/numbers.h"
 
 namespace tally {
 namespace {

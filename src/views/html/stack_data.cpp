@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "analysis/lookup.h"
+#include "profile/numbers.h"
 #include "views/html/page_data.h"
-#include "views/numbers.h"
 
 namespace tally {
 namespace {

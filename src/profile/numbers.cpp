@@ -1,4 +1,4 @@
-#include "views/numbers.h"
+#include "profile/numbers.h"
 
 #include <fmt/core.h>
 
@@ -40,8 +40,12 @@ std::string format_brief_cost(uint64_t value, const Event& event) {
 }
 
 std::string format_brief_count(uint64_t value) {
+  return value < 10000 ? with_commas(value) : format_rate(static_cast<double>(value));
+}
+
+std::string format_rate(double value) {
   constexpr std::string_view units[] = {"", "k", "M", "G", "T", "P", "E"};
-  return value < 10000 ? with_commas(value) : scaled(static_cast<double>(value), 1000, units);
+  return scaled(value, 1000, units);
 }
 
 std::string format_duration(double nanoseconds) {

@@ -15,6 +15,8 @@ std::string format_cost(uint64_t value, const Event& event);
 // As format_cost, but "1.23M" for a large count.
 std::string format_brief_cost(uint64_t value, const Event& event);
 std::string format_brief_count(uint64_t value);
+// Three significant digits: "0.25", "12.3", "1.23k".
+std::string format_rate(double value);
 std::string format_duration(double nanoseconds);
 
 // "12.3%". Only nothing is "0.0%" and only everything "100.0%".
