@@ -1,14 +1,11 @@
-// Gives files to the fuzz target in an ordinary build, where there is no libFuzzer.
-
-#include <cstdint>
+// Gives a target the inputs that once found faults, in an ordinary build, which has no libFuzzer.
+// Usage: fuzz_replay TARGET FILE...
 
 #include "base/file.h"
-
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size);
+#include "targets.h"
 
 int main(int argc, char** argv) {
-  for (int i = 1; i < argc; ++i) {
-    const std::string bytes = tally::read_file(argv[i]);
-    LLVMFuzzerTestOneInput(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+  for (int i = 2; i < argc; ++i) {
+    tally::fuzz::run(tally::fuzz::find_target(argv[1]), tally::read_file(argv[i]));
   }
 }

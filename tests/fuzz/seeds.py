@@ -1,71 +1,133 @@
-"""Writes the fuzzer's first inputs, with the built tally: seeds.py FOLDER.
+"""Writes each fuzz target's first inputs, with the built tally, into seeds/TARGET of the current
+folder. They are small, since the time of a run grows with its input."""
 
-FOLDER/seeds gets an input for each reader. FOLDER/program is the binary that they describe."""
-
-import os
-import re
 import shutil
+import struct
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "e2e"))
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent / "e2e"))
 
-from harness import PROGRAMS, TESTS, run, tally  # noqa: E402
-from sampling import PERF_SCRIPT, PRELOAD  # noqa: E402
+from harness import PREFIX, PROGRAMS, TESTS, run, tally  # noqa: E402
 
-SEEDS = Path("seeds")
+PAIR_MARK = b"\nsecond part\n"
+SMALL_LIBRARY = ["-shared", "-nostdlib", "-fPIC",
+                 "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16"]
 
 
-def stored_files():
-    for path in sorted((TESTS / "data").rglob("*")):
-        if path.is_file() and path.stat().st_size < 32768 and path.suffix not in (".c", ".gcov"):
-            shutil.copy(path, SEEDS / "-".join(path.parts[-2:]))
-        if path.suffix == ".gcno":
-            pair = path.read_bytes() + b"\ngcov data\n" + path.with_suffix(".gcda").read_bytes()
-            (SEEDS / f"{path.parent.name}-pair").write_bytes(pair)
+def add(target, contents):
+    folder = Path("seeds", target)
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / str(len(list(folder.iterdir())))
+    path.write_bytes(contents.read_bytes() if isinstance(contents, Path) else contents)
+
+
+def output_of(*command, **options):
+    return run(*command, errors=None, **options).stdout
+
+
+def written_by_hand():
+    """A file of examples/ holds a target's inputs, with a line of dashes between them."""
+    for path in (HERE / "examples").iterdir():
+        for text in path.read_bytes().split(b"\n----\n"):
+            add(path.stem, text)
+
+
+def gcov_pairs():
+    for notes in sorted((TESTS / "data/gcov").rglob("*.gcno")):
+        add("gcov", notes.read_bytes() + PAIR_MARK + notes.with_suffix(".gcda").read_bytes())
+    for compiler in ("g++", "clang++"):
+        run(compiler, "--coverage", "small.cc", "-o", "covered")
+        run("./covered")
+        (notes,) = Path().glob("*.gcno")
+        data = notes.with_suffix(".gcda")
+        add("gcov", notes.read_bytes() + PAIR_MARK + data.read_bytes())
+        notes.unlink()
+        data.unlink()
+
+
+def assembly():
+    for part, compiler in [(1, "g++ -O0"), (1, "g++ -O2"), (2, "g++ -O2 -gdwarf-4"), (3, "g++ -O2"),
+                           (2, "g++ -O0 -masm=intel"), (1, "clang++ -O2"), (3, "clang++ -O0")]:
+        text = output_of(*compiler.split(), "-g", "-S", f"-DPART={part}", "sample.cc", "-o-")
+        add("assembly", text)
+        add("assembly", text.partition(b"\t.section\t.debug_")[0])
+    Path("loop.f90").write_text("subroutine s(n)\n do i = 1, n\n  call t(i)\n end do\nend\n")
+    add("assembly", output_of("gfortran", "-g", "-S", "loop.f90", "-o-"))
+
+
+def section(binary, name):
+    run("objcopy", f"--dump-section={name}=section", binary, "copy")
+    return Path("section").read_bytes()
 
 
 def binaries():
-    small = "-O2 -shared -nostdlib -fPIC -Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16"
-    for number, compiler in enumerate(
-            ["g++ -g", "g++ -gdwarf-4", "g++ -g -gz", "clang++ -g", "g++ -s"]):
-        run(*compiler.split(), *small.split(), "small.cc", "-o", SEEDS / f"binary-{number}")
-    for number, symbol in enumerate(["_ZZNKSt6vectorIiSaIiEE4sizeEvENKUlvE_clEv.part.0",
-                                     "_RNvXNtCs1_4core3fmtINtB2_3VecjENtB2_4Drop4drop"]):
-        (SEEDS / f"symbol-{number}").write_text(symbol)
+    for compiler in ["g++ -O2 -g", "g++ -O0 -g", "g++ -O2 -gdwarf-4", "g++ -O2 -g -gz",
+                     "g++ -O2 -g -flto", "clang++ -O2 -g", "clang++ -O0 -g", "g++ -O2 -s"]:
+        run(*compiler.split(), *SMALL_LIBRARY, "small.cc", "-o", "library")
+        add("elf", Path("library"))
+    run("gfortran", "-g", *SMALL_LIBRARY, "loop.f90", "-o", "library")
+    add("elf", Path("library"))
+    for flags in (["-O0"], ["-O2", "-mstackrealign", "-mincoming-stack-boundary=3"]):
+        run("g++", *flags, "-DPART=3", *SMALL_LIBRARY, "sample.cc", "-o", "library")
+        frames = section("library", ".eh_frame")
+        add("cfi", frames)
+        add("cfi", frames + PAIR_MARK + section("library", ".eh_frame_hdr"))
+    run("g++", "-g", "-fno-exceptions", "-fno-asynchronous-unwind-tables", *SMALL_LIBRARY,
+        "small.cc", "-o", "library")
+    add("cfi", section("library", ".debug_frame"))
 
 
-def recordings():
-    run("g++", "-O1", "-g", "-static", "-nostartfiles", "-DBARE", "small.cc", "-o", "bare")
-    tally("count", "-o", "count.tally", "--", "./bare")
+def compiled_counts():
     tally("c++", "-ql", "small.cc", "-o", "lines")
     run("./lines")
-    shutil.copy("lines.cnt", SEEDS)
+    for path in (Path("lines.cnt"), TESTS / "data/cnt/version1.cnt"):
+        whole = path.read_bytes()
+        path_size, tables_size, counters = struct.unpack_from("<12xI8xQQ", whole)
+        add("cnt", whole)
+        add("cnt", whole[56 + path_size:][:tables_size] + PAIR_MARK + b"\1" * counters)
     run("g++", "-pg", "small.cc", "-o", "program")
     run("./program")
-    shutil.copy("gmon.out", SEEDS)
-    tally("sample", "-o", "sample.tally", "--", "./lines")
-    run("./program", env={**PRELOAD, "CPUPROFILE": f"{SEEDS}/gperftools"})
-    (SEEDS / "perf-script").write_text(PERF_SCRIPT)
+    for padding in range(8):  # the size decides whether the target opens the program
+        arc = struct.pack("<BQQI", 1, 0x1100 + 16 * padding, 0x1140, 2)
+        add("gmon", Path("gmon.out").read_bytes() + Path("gmon.out").read_bytes()[-21:] * padding)
+        add("gmon", Path("gmon.out").read_bytes()[:20] + arc * padding)
+    histogram = struct.pack("<BIIII15sc4H", 0, 0x100, 0x110, 4, 100, b"seconds", b"s", 1, 0, 5, 2)
+    add("gmon", b"gmon\1" + bytes(15) + histogram + struct.pack("<BIII", 1, 0x100, 0x108, 3))
 
 
-def conversions():
-    formats = re.search(r"--format (\S+)", tally("export", "--help").stdout)[1].split("|")
-    for profile in ("count.tally", "sample.tally"):
-        sections = run("zstd", "-dc", profile, errors=None).stdout
-        (SEEDS / f"{profile}-section").write_bytes(b"tally section\n" + sections)
-        for name in formats:
-            output = SEEDS / f"{profile}-{name}"
-            tally("export", "--format", name, profile, "-o", output, status=None)  # not all suit
-            if output.exists() and output.read_bytes().startswith(b"\x1f\x8b"):
-                Path(f"{output}-plain").write_bytes(run("gzip", "-dc", output, errors=None).stdout)
+def cpu_profiles():
+    library = PREFIX / "lib/tally/libprofiler.so.0"
+    run("g++", "small.cc", "-o", "sampled")
+    run("./sampled", env={"LD_PRELOAD": str(library), "CPUPROFILE": "whole.prof"})
+    add("gperftools", Path("whole.prof"))
+    words = [0, 3, 0, 10000, 0, 5, 2, 0x1150, 0x1180, 1, 3, 0x9000, 0x9000, 0x1190, 0, 1, 0]
+    maps = b"build=/b\n1000-2000 r-xp 1000 08:01 7 $build/gone\n9000-a000 r-xp 0 00:00 0 [vdso]\n"
+    for size in "QI":
+        add("gperftools", struct.pack(f"<{len(words)}{size}", *words) + maps)
 
 
-if __name__ == "__main__":
-    os.makedirs(Path(sys.argv[1], SEEDS), exist_ok=True)
-    os.chdir(sys.argv[1])
+def exports():
+    run("g++", "-O1", "-g", "-static", "-nostartfiles", "-DBARE", "small.cc", "-o", "bare")
+    tally("count", "--stacks", "-o", "count.tally", "--", "./bare")
+    tally("sim", "-o", "sim.tally", "--", "./bare")
+    tally("sample", "-o", "sample.tally", "--", "./sampled")
+    tally("merge", "-o", "lines.tally", "lines.cnt")
+    for profile in [*sorted(Path().glob("*.tally")), TESTS / "data/version-1.tally"]:
+        add("tally", profile)
+        add("tally", output_of("zstd", "-dc", profile))
+    for profile in ("count.tally", "sim.tally", "sample.tally"):
+        for name, target in [("callgrind", "callgrind"), ("cachegrind", "callgrind"),
+                             ("folded", "folded"), ("pprof", "pprof")]:
+            tally("export", "--format", name, profile, "-o", "exported")
+            add(target, output_of("gzip", "-dcf", "exported"))
+
+
+def write_seeds():
+    shutil.rmtree("seeds", ignore_errors=True)
     shutil.copy(PROGRAMS / "symbols/small.cc", ".")
-    stored_files()
-    binaries()
-    recordings()
-    conversions()
+    shutil.copy(HERE / "sample.cc", ".")
+    for step in (written_by_hand, gcov_pairs, assembly, binaries, compiled_counts, cpu_profiles,
+                 exports):
+        step()
