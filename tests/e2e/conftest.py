@@ -1,6 +1,7 @@
 import pytest
 
 pytest.register_assert_rewrite("harness")
+pytest_plugins = ["skips"]
 
 
 @pytest.fixture(autouse=True)

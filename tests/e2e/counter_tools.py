@@ -24,7 +24,7 @@ def is_countable(event):
 
 
 needs_perf_events = pytest.mark.skipif(
-    not is_countable("page-faults"), reason="perf_event_open is not allowed here"
+    not is_countable("page-faults"), reason="this machine denies perf_event_open"
 )
 needs_hardware_counters = pytest.mark.skipif(
     not is_countable("instructions"), reason="this machine has no hardware counters"

@@ -79,7 +79,3 @@ def public_file(name):
     if not path.exists():
         pytest.skip(f"{name}: other projects' files are not at hand")
     return path
-
-
-def needs(tool):
-    return pytest.mark.skipif(not shutil.which(tool), reason=f"{tool} is not installed")

@@ -43,7 +43,7 @@ def words(command, inputs, output="out"):
 @pytest.mark.parametrize("command", WRITERS)
 def test_full_disk_keeps_the_old_file(inputs, command):
     if run("unshare", "-rm", "mount", "-t", "tmpfs", "disk", ".", status=None).returncode != 0:
-        pytest.skip("needs user namespaces, to mount a small disk")
+        pytest.skip("this machine denies user namespaces, so no small disk can be mounted")
     os.mkdir("disk")
     result = run("unshare", "-rm", "sh", "-c", f"""
         mount -t tmpfs -o size=4k disk disk && echo old >disk/out || exit

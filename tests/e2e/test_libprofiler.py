@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import PREFIX, PROGRAMS, build, function, report, run
-from sampling import AGAINST_LIBPROFILER, LIBRARIES, PRELOAD, needs, plugin, program, share, stacks
+from sampling import AGAINST_LIBPROFILER, LIBRARIES, PRELOAD, plugin, program, share, stacks
 
 FUNCTIONS = """ProfilerDisable ProfilerEnable ProfilerFlush ProfilerGetCurrentState
     ProfilerGetStackTrace ProfilerRegisterThread ProfilerStart ProfilerStartWithOptions
@@ -137,7 +137,6 @@ def test_loader_locks_and_exceptions(timers):
     assert share(stacks("out.prof"), "contend") > 0.7
 
 
-@needs("google-pprof")
 def test_google_pprof_reads_the_file():
     busy = program("busy.c")
     preloaded(busy, "split", 0.2)
@@ -155,14 +154,12 @@ def test_exports_what_gperftools_does_and_needs_only_libc():
     assert "[libprofiler.so.0]" in dynamic and dynamic.count("(NEEDED)") == 1
 
 
-@needs("google-pprof")
 def test_program_built_against_gperftools_runs_with_ours():
     binary = build("sample/linked.c", "-O2", "-lprofiler")
     run(binary, "start_and_stop", env={"LD_LIBRARY_PATH": LIBRARIES})
     assert b"# build-id" in Path("out.prof").read_bytes()
 
 
-@needs("pkg-config")
 def test_pkg_config_finds_it():
     variables = {**os.environ, "PKG_CONFIG_PATH": f"{PREFIX}/lib/pkgconfig"}
     flags = run("pkg-config", "--cflags", "--libs", "tally-profiler", env=variables).stdout
@@ -170,7 +167,6 @@ def test_pkg_config_finds_it():
     assert b"# build-id" in Path("out.prof").read_bytes()
 
 
-@needs("cmake")
 def test_cmake_finds_it():
     Path("CMakeLists.txt").write_text(
         f"""cmake_minimum_required(VERSION 3.16)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import PREFIX, PROGRAMS, TALLY, assert_refused, build, report, run, tally
-from sampling import AGAINST_LIBPROFILER, PRELOAD, needs, open_folder, parse_folded, program
+from sampling import AGAINST_LIBPROFILER, PRELOAD, open_folder, parse_folded, program
 
 NEW = "main;parse;lex 30\nmain;parse 10\nmain;run 55\nmain;run;lex 4\nmain;log 1\n"
 OLD = "main;parse;lex 10\nmain;parse 10\nmain;run 60\n"
@@ -106,8 +106,6 @@ def test_listings(recorded_demo):
     assert "cmp" in code and "while (i < 200000)" in code and sum(map(int, costs)) == own
 
 
-@needs("dot")
-@needs("pdftotext")
 def test_pdf_and_svg(recorded_demo):
     with open("graph.pdf", "wb") as pdf:
         subprocess.run([TALLY, "pprof", "--pdf", *recorded_demo], stdout=pdf, check=True)
@@ -130,7 +128,7 @@ def test_inlined_time_is_its_hosts():
     assert table("--focus=count_down", "out.prof")["two_thirds"] == rows["two_thirds"]
 
 
-@pytest.mark.parametrize("library", ["ours", pytest.param("theirs", marks=needs("google-pprof"))])
+@pytest.mark.parametrize("library", ["ours", "theirs"])
 def test_moved_rebuilt_and_missing_binaries(library):
     flags = AGAINST_LIBPROFILER if library == "ours" else ["-lprofiler"]
     run(build("sample/linked.c", "-O2", *flags), "filter")

@@ -24,7 +24,7 @@ def perf_works():
     return tally(*command, status=None).returncode == 0
 
 
-needs_perf = pytest.mark.skipif(not perf_works(), reason="perf_event_open is denied")
+needs_perf = pytest.mark.skipif(not perf_works(), reason="this machine denies perf_event_open")
 both_samplers = pytest.mark.parametrize(
     "sampler", [pytest.param("perf", marks=needs_perf), "ptrace"]
 )

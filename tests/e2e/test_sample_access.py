@@ -55,7 +55,7 @@ def cgroup():
     separate = [row[1] for row in mounts if row[2] == "cgroup" and "perf_event" in row[3]]
     roots = separate or [row[1] for row in mounts if row[2] == "cgroup2"]
     if not IS_ROOT or not roots or not os.access(roots[0], os.W_OK):
-        pytest.skip("cannot make a cgroup")
+        pytest.skip("this machine does not let this user make a cgroup")
     folder = Path(tempfile.mkdtemp(prefix="tally-test-", dir=roots[0]))
     folder.chmod(0o755)
     yield folder
@@ -71,7 +71,8 @@ def test_launch_without_privileges(user_tally):
     assert share(stacks("busy.sample.tally"), "_start", "main", "large_frame", "work") > 0.8
 
 
-@pytest.mark.skipif(kernel_setting("perf_event_paranoid") != 2, reason="needs the usual setting")
+@pytest.mark.skipif(kernel_setting("perf_event_paranoid") != 2,
+                    reason="this machine does not have perf_event_paranoid at 2")
 def test_kernel_time_is_reported_where_it_cannot_be_sampled(user_tally):
     result = run(user_tally, "sample", program("busy.c"), "in_kernel", 0.2, **AS_USER)
     milliseconds = re.search(r"kernel time: (\d+) ms", " ".join(result.stderr.split()))[1]
@@ -83,7 +84,7 @@ def test_kernel_time_is_reported_where_it_cannot_be_sampled(user_tally):
 @pytest.mark.parametrize("sampler", ["auto", "ptrace"])
 def test_attach_without_privileges(user_tally, sampler):
     if kernel_setting("yama/ptrace_scope") > 0:
-        pytest.skip("only a parent may inspect a process")
+        pytest.skip("this machine lets only a parent inspect a process")
     with server(**AS_USER) as process:
         options = ["--sampler", sampler, "--wall", "-d", 0.3]
         run(user_tally, "sample", "-p", process.pid, *options, **AS_USER)
@@ -107,7 +108,7 @@ def test_attach_ends_on_ctrl_c_and_outlives_a_deleted_binary():
 @pytest.mark.parametrize("sampler", ["auto", "ptrace"])
 def test_attach_ends_with_the_process(sampler):
     if kernel_setting("yama/ptrace_scope") > 0 and not IS_ROOT:
-        pytest.skip("only a parent may inspect a process")
+        pytest.skip("this machine lets only a parent inspect a process")
     with subprocess.Popen([program("busy.c"), "work", "0.4"]) as process:
         tally("sample", "--sampler", sampler, "-p", process.pid, "-o", "out.tally")
     assert process.returncode == 0 and share(stacks("out.tally"), "main", "work") > 0.9
@@ -120,7 +121,7 @@ def test_process_that_is_gone():
     assert not list(Path().iterdir())
 
 
-@pytest.mark.skipif(not IS_ROOT, reason="needs two users")
+@pytest.mark.skipif(not IS_ROOT, reason="this machine lets only root be a second user")
 def test_process_of_another_user(user_tally):
     with server() as process:
         result = run(user_tally, "sample", "-p", process.pid, status=125, **AS_USER)

@@ -2,16 +2,14 @@
 
 import gzip
 import json
-import os
 import random
-import shutil
 import struct
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from harness import assert_refused, function, report, run, tally
-from sampling import PERF_SCRIPT, PRELOAD, needs, open_folder, program, public_file, share, stacks
+from sampling import PERF_SCRIPT, PRELOAD, open_folder, program, public_file, share, stacks
 
 
 @pytest.fixture(scope="module")
@@ -23,10 +21,7 @@ def sampled():
 
 @pytest.fixture(scope="module")
 def go_pprof():
-    found = run("go", "env", "GOTOOLDIR").stdout.strip() if shutil.which("go") else ""
-    if not os.access(f"{found}/pprof", os.X_OK):
-        pytest.skip("Go's pprof is not installed")
-    return f"{found}/pprof"
+    return run("go", "env", "GOTOOLDIR").stdout.strip() + "/pprof"
 
 
 def export(kind, *arguments):
@@ -86,14 +81,13 @@ def test_perf_script_fields():
     assert list(inlined) == [("main", "ns::run", "step")]
 
 
-@needs("perf")
 @pytest.mark.parametrize(
     "fields", [[], ["-F", "+pid,+srcline", "--header"], ["-F", "comm,tid,event,ip,sym"]]
 )
 def test_real_perf_script(fields):
     command = ["perf", "record", "-N", "-F", 200, "-e", "cpu-clock:u", "--call-graph", "dwarf"]
     if run(*command, "-o", "perf.data", program("busy.c"), "split", 0.06, status=None).returncode:
-        pytest.skip("perf cannot record here")
+        pytest.skip("this machine does not let perf record")
     text = run("perf", "script", "-i", "perf.data", *fields).stdout
     Path("in").write_text(text)
     samples = sum(line.startswith("busy ") for line in text.splitlines())

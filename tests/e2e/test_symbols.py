@@ -77,7 +77,6 @@ def test_fortran():
     assert {"solver::step", "helper", "show", "simulate"} <= names_in(places)
 
 
-@pytest.mark.skipif(not shutil.which("rustc"), reason="needs rustc")
 @pytest.mark.parametrize("flags", [[], ["-Csymbol-mangling-version=v0"]])
 def test_rust(flags):
     binary = compile_program("rustc", "-O", "-g", *flags, SOURCES / "words.rs")
