@@ -24,6 +24,7 @@ if(TALLY_FUZZ)
 endif()
 
 include(cmake/layers.cmake)
+include(cmake/layout.cmake)
 include(cmake/libraries.cmake)
 
 file(GLOB layers CONFIGURE_DEPENDS src/*/CMakeLists.txt)

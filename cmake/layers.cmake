@@ -1,11 +1,5 @@
 # What every folder under src/ is built with.
 
-# The build tree has the shape of an installation, so programs find their parts in both by the
-# same relative paths.
-set(TALLY_BIN_DIR bin)
-set(TALLY_LIB_DIR lib/tally)
-set(TALLY_LIBEXEC_DIR libexec/tally)
-
 # In a united folder, one file's locals would seem to hide another file's names.
 set(shadowing -Wshadow)
 if(TALLY_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
@@ -42,13 +36,4 @@ function(tally_layer name)
   add_library(tally_${name} STATIC ${sources})
   target_link_libraries(tally_${name} PUBLIC tally_settings ${ARGN})
   tally_unite_by_folder(tally_${name})
-endfunction()
-
-# Puts a program or library in FOLDER of both the build tree and the installation.
-function(tally_ship target folder)
-  set_target_properties(${target} PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
-    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
-  install(TARGETS ${target} DESTINATION ${folder})
 endfunction()

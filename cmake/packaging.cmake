@@ -1,11 +1,25 @@
 # What an installation holds besides programs and libraries, and the Debian package.
 
 # Links with the older tools' names, for users to put on PATH.
-set(compat ${TALLY_LIBEXEC_DIR}/compat)
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${compat})
 foreach(name gprof pprof valgrind)
-  file(CREATE_LINK ../../../${TALLY_BIN_DIR}/tally ${PROJECT_BINARY_DIR}/${compat}/${name} SYMBOLIC)
-  install(FILES ${PROJECT_BINARY_DIR}/${compat}/${name} DESTINATION ${compat})
+  tally_ship_link(${TALLY_LIBEXEC_DIR}/compat/${name} ${TALLY_BIN_DIR}/tally)
+endforeach()
+
+# What find_package(tally) reads.
+include(CMakePackageConfigHelpers)
+set(targets_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tally)
+export(EXPORT tally-targets NAMESPACE tally:: FILE ${targets_folder}/tally-targets.cmake)
+install(EXPORT tally-targets NAMESPACE tally:: DESTINATION ${targets_folder})
+set(config_folders ${targets_folder})
+if(CMAKE_INSTALL_LIBDIR STREQUAL lib64) # where CMake on Debian and Arch does not look
+  list(APPEND config_folders ${CMAKE_INSTALL_DATADIR}/cmake/tally)
+endif()
+foreach(folder IN LISTS config_folders)
+  set(config ${PROJECT_BINARY_DIR}/${folder}/tally-config)
+  tally_way(way_to_prefix ${folder} .)
+  configure_file(cmake/tally-config.cmake.in ${config}.cmake @ONLY)
+  write_basic_package_version_file(${config}-version.cmake COMPATIBILITY AnyNewerVersion)
+  install(FILES ${config}.cmake ${config}-version.cmake DESTINATION ${folder})
 endforeach()
 
 find_program(TALLY_PYTHON python3 HINTS /usr/bin)
@@ -18,12 +32,13 @@ if(TALLY_PYTHON)
     DEPENDS tally ${help_sources}
     COMMENT "Writing the man pages and shell completions" VERBATIM)
   add_custom_target(help_files ALL DEPENDS ${share}/man/man1/tally.1)
-  install(DIRECTORY ${share}/man ${share}/bash-completion ${share}/zsh DESTINATION share)
+  install(DIRECTORY ${share}/man/ DESTINATION ${CMAKE_INSTALL_MANDIR})
+  install(DIRECTORY ${share}/bash-completion ${share}/zsh DESTINATION ${CMAKE_INSTALL_DATADIR})
 else()
   message(WARNING "Without python3 there will be no man pages or shell completions")
 endif()
 
-set(manual share/doc/tally)
+set(manual ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${manual})
 install(FILES README.md THIRD_PARTY_NOTICES.md DESTINATION ${manual} OPTIONAL)
 install(FILES LICENSE DESTINATION ${manual} RENAME copyright)

@@ -1,4 +1,6 @@
 find_package(fmt REQUIRED)
 tally_layer(base fmt::fmt)
-set_source_files_properties(installation.cpp PROPERTIES
-  COMPILE_DEFINITIONS TALLY_VERSION="${PROJECT_VERSION}")
+tally_way(to_libraries ${TALLY_BIN_DIR} ${CMAKE_INSTALL_LIBDIR})
+tally_way(to_helpers ${TALLY_BIN_DIR} ${CMAKE_INSTALL_LIBEXECDIR})
+set_property(SOURCE installation.cpp PROPERTY COMPILE_DEFINITIONS
+  TALLY_VERSION="${PROJECT_VERSION}" TALLY_LIB="${to_libraries}" TALLY_LIBEXEC="${to_helpers}")

@@ -1,6 +1,4 @@
 find_package(Threads REQUIRED)
 find_library(ZYDIS Zydis REQUIRED)
-tally_layer(collect tally_base tally_events tally_profile Threads::Threads ${ZYDIS})
-foreach(layer symbols unwind x86)
-  target_link_libraries(tally_collect PUBLIC $<TARGET_NAME_IF_EXISTS:tally_${layer}>)
-endforeach()
+tally_layer(collect tally_base tally_events tally_profile tally_symbols tally_unwind tally_x86
+  Threads::Threads ${ZYDIS})

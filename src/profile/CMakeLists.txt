@@ -1,3 +1,3 @@
 find_library(ZSTD zstd REQUIRED)
 tally_layer(profile tally_base ${ZSTD})
-install(FILES file/tally.proto DESTINATION share/tally)
+install(FILES file/tally.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/tally)

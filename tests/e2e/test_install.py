@@ -14,8 +14,8 @@ from harness import PREFIX, PROGRAMS, TESTS, function, run
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
-def from_build_tree(folder):
-    run("cmake", "--install", PREFIX, "--prefix", folder / "first place")
+def from_build_tree(folder, tree=PREFIX):
+    run("cmake", "--install", tree, "--prefix", folder / "first place")
     return (folder / "first place").rename(folder / "moved")
 
 
@@ -27,9 +27,36 @@ def from_package(folder):
     return folder / "root/usr"
 
 
+def built_with(folder, **folders):
+    """Configure again with other folders. Only one source knows them, so the rest are reused."""
+    launcher = folder / "reuse"
+    launcher.write_text(f"""#!/bin/bash
+        [[ ${{@: -1}} == */installation.cpp ]] && exec "$@"
+        cp {shlex.quote(str(PREFIX))}/"${{@: -3:1}}" "${{@: -3:1}}" """)
+    launcher.chmod(0o755)
+    settings = re.findall(r"^(?:TALLY_UNITY|CMAKE_BUILD_TYPE|CMAKE_C\w*_(?:COMPILER|FLAGS|"
+                          r"LINKER_LAUNCHER)):.*", (PREFIX / "CMakeCache.txt").read_text(), re.M)
+    settings += [f"CMAKE_{language}_COMPILER_LAUNCHER={launcher}" for language in ("C", "CXX")]
+    settings += [f"CMAKE_INSTALL_{kind}={path}" for kind, path in folders.items()]
+    run("cmake", "-S", TESTS.parent, "-B", folder / "build", "-G", "Ninja",
+        *(f"-D{setting}" for setting in settings), timeout=600)
+    run("cmake", "--build", folder / "build", timeout=600)
+    moved = from_build_tree(folder, folder / "build")
+    shutil.rmtree(folder / "build")
+    return moved
+
+
+def with_lib64(folder):
+    return built_with(folder, LIBDIR="lib64")
+
+
+def with_multiarch(folder):
+    libraries = "lib/" + run("gcc", "-print-multiarch").stdout.strip()
+    return built_with(folder, PREFIX="/opt/tally", LIBDIR=f"/opt/tally/{libraries}",
+                      LIBEXECDIR=libraries)
+
+
 def from_git_url(folder):
-    if "TALLY_TEST_CLONE" not in os.environ:
-        pytest.skip("set TALLY_TEST_CLONE=1 to build everything again from a clone")
     source = folder / "clone"
     run("git", "clone", TESTS.parent.as_uri(), source)
     run("cmake", "-B", "build", cwd=source)
@@ -39,7 +66,12 @@ def from_git_url(folder):
     return folder / "prefix"
 
 
-@pytest.fixture(scope="module", params=[from_build_tree, from_package, from_git_url])
+# A clone builds everything again, so it is tried only on request.
+COPIES = [from_build_tree, from_package, with_lib64, with_multiarch] + (
+    [from_git_url] if "TALLY_TEST_CLONE" in os.environ else [])
+
+
+@pytest.fixture(scope="module", params=COPIES)
 def prefix(request):
     with tempfile.TemporaryDirectory() as folder:  # pytest's own is closed to other users
         os.chmod(folder, 0o755)
@@ -70,7 +102,8 @@ def test_lprof(shell):
 
 
 def test_compat_folder(shell, prefix):
-    shell(f"""PATH={prefix}/libexec/tally/compat:$PATH
+    (compat,) = prefix.glob("lib*/**/tally/compat")
+    shell(f"""PATH={compat}:$PATH
               g++ -pg small.cc; ./a.out; gprof -b >gprof.txt
               g++ small.cc; valgrind -q --tool=callgrind --callgrind-out-file=calls ./a.out
               pprof --text a.out calls >pprof.txt""")
@@ -86,13 +119,19 @@ CLIENTS = {
 
 
 def test_other_projects_find_the_libraries(shell, prefix):
-    packages = {path.stem for path in (prefix / "lib/pkgconfig").iterdir()}
-    assert packages == {f"tally-{name}" for name in CLIENTS}
-    project = "cmake_minimum_required(VERSION 3.16)\nproject(client C)\nfind_package(tally 0.1)\n"
+    (packages,) = prefix.glob("lib*/**/pkgconfig")
+    assert {path.stem for path in packages.iterdir()} == {f"tally-{name}" for name in CLIENTS}
+    project = """cmake_minimum_required(VERSION 3.16)
+        project(client C)
+        find_package(tally 0.1 REQUIRED)
+        find_package(tally)
+        file(WRITE found "${tally_PREFIX}")
+        add_custom_target(profile ALL tally::tally count -o counted -- $<TARGET_FILE:use_region>)
+        """
     for name, (header, calls) in CLIENTS.items():
         source = f"#include <{header}>\nint main(void) {{ {calls} }}\n"
         shell(f"""echo {shlex.quote(source)} >{name}.c
-                  export PKG_CONFIG_PATH={prefix}/lib/pkgconfig
+                  export PKG_CONFIG_PATH={packages}
                   gcc -Werror {name}.c $(pkg-config --cflags --libs tally-{name}); ./a.out""")
         for target in [name] if name == "papi" else [name, f"{name}_static"]:
             project += (f"add_executable(use_{target} {name}.c)\n"
@@ -100,8 +139,15 @@ def test_other_projects_find_the_libraries(shell, prefix):
     shell(f"""echo {shlex.quote(project)} >CMakeLists.txt
               cmake -B build -G Ninja; cmake --build build
               for client in build/use_*; do $client; done; test -s made""")
+    assert shell("cat found") == str(prefix)
+    assert function(json.loads(shell("tally report --json build/counted")), "main")["calls"] == 1
 
 
+# These files are the same in every layout.
+in_usual_layouts = pytest.mark.parametrize("prefix", COPIES[:2], indirect=True)
+
+
+@in_usual_layouts
 def test_every_command_has_a_man_page_with_its_options(shell):
     for command in re.findall(r"^  (\S+)", shell("tally --help"), re.M):
         page = shell(f"MANWIDTH=200 man --warnings tally-{command} 2>&1")
@@ -112,6 +158,7 @@ def test_every_command_has_a_man_page_with_its_options(shell):
     assert "tally-count(1)" in shell("man tally") and "PROFOPTS" in shell("man lprof")
 
 
+@in_usual_layouts
 @pytest.mark.parametrize("words, offered", [
     ("tally rep", ["report"]),
     ("tally report --js", ["--json"]),
@@ -129,6 +176,7 @@ def test_bash_completion(shell, prefix, words, offered):
     assert sorted(set(reply.split())) == offered
 
 
+@in_usual_layouts
 def test_zsh_completion(shell, prefix):
     script = f"""zmodload zsh/zpty; zpty z zsh -f
         zpty -w z 'fpath+={prefix}/share/zsh/vendor-completions; autoload compinit; compinit -u -D'

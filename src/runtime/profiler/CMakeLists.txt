@@ -19,7 +19,6 @@ set_target_properties(tally_profiler PROPERTIES SOVERSION 0)
 target_link_options(tally_profiler PRIVATE
   LINKER:-z,defs,-z,now,-z,nodelete,--as-needed,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
-tally_ship(tally_profiler ${TALLY_LIB_DIR})
-tally_ship(tally_profiler_static ${TALLY_LIB_DIR})
-tally_ship_headers(tally/compat/gperftools/profiler.h tally/compat/google/profiler.h)
-tally_ship_package(profiler profiler include/tally/compat "A CPU profiler with gperftools' interface")
+tally_ship_library(profiler "A CPU profiler with gperftools' interface"
+  SHARED tally_profiler STATIC tally_profiler_static INCLUDE tally/compat
+  HEADERS tally/compat/gperftools/profiler.h tally/compat/google/profiler.h)
