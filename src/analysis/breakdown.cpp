@@ -108,6 +108,7 @@ private:
       if (!line.file || line.line == 0) continue;
       const uint32_t row = line_row({line.function, line.file, line.line});
       result_.rows[row].count = result_.rows[row].count.value_or(0) + line.count;
+      result_.rows[row].count_kind = std::max(result_.rows[row].count_kind, line.kind);
     }
   }
 

@@ -29,6 +29,7 @@ struct Breakdown {
     std::optional<uint32_t> rank;
     RegionId region;
     std::optional<uint64_t> count;  // calls, executions of a line, or entries of a region
+    CountKind count_kind = CountKind::exact;
     bool is_inlined = false;
   };
 

@@ -46,12 +46,20 @@ struct BranchEdge {
   bool operator==(const BranchEdge&) const = default;
 };
 
-// How often the first part of an executable line ran in one function; 0 marks an unexecuted line.
+// What the count of a line is. A sum of counts has the last of their kinds.
+enum class CountKind : uint8_t {
+  exact,
+  estimated,      // the binary leaves it in doubt
+  vector_passes,  // through vectorised code, where one pass may run the line several times
+};
+
+// How often an executable line ran in one function; 0 marks an unexecuted line.
 struct LineCount {
   FunctionId function;
   FileId file;
   uint32_t line = 0;
   uint64_t count = 0;
+  CountKind kind = CountKind::exact;
   bool operator==(const LineCount&) const = default;
 };
 

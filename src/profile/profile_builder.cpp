@@ -198,6 +198,10 @@ void ProfileBuilder::add(const BranchEdge& edge) {
 }
 
 void ProfileBuilder::add(const LineCount& line) {
+  if (const auto found = indexes_->line_counts.find(line)) {
+    CountKind& kind = profile_.line_counts[*found].kind;
+    kind = std::max(kind, line.kind);
+  }
   add_count(profile_.line_counts, indexes_->line_counts, line, &LineCount::count);
 }
 

@@ -71,7 +71,7 @@ private:
     return exists(row.from) && exists(row.to) && row.kind <= BranchKind::jump;
   }
   bool is_valid(const LineCount& row, uint32_t) const {
-    return exists(row.function) && exists(row.file);
+    return exists(row.function) && exists(row.file) && row.kind <= CountKind::vector_passes;
   }
   bool is_valid(const StackNode& row, uint32_t index) const {
     return exists(row.location) && precedes(row.caller, index);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "profile/numbers.h"
 #include "views/disassembly.h"
+#include "views/executions.h"
 #include "views/header.h"
 #include "views/json_writer.h"
 
@@ -110,7 +111,8 @@ private:
       case Grouping::line:
         json_.key("file").string_or_null(file).key("line").number_or_null(row.line).key("function");
         json_.string_or_null(row.function ? profile_.functions[row.function].name : "");
-        json_.key("executions").number(row.count);
+        json_.key("executions").number(row.count).key("executions_kind");
+        json_.string_or_null(row.count ? name_of(row.count_kind) : "");
         break;
       case Grouping::file:
         json_.key("path").string_or_null(file);

@@ -7,15 +7,17 @@
 #include "profile/numbers.h"
 #include "views/branch_view.h"
 #include "views/cost_cells.h"
+#include "views/executions.h"
 #include "views/listing.h"
 #include "views/names.h"
 
 namespace tally {
 namespace {
 
-TextTable::Cell executions_cell(const Breakdown::Row& line) {
-  if (!line.count) return {};
-  return *line.count == 0 ? TextTable::Cell{"never", Ink::warm} : count_cell(*line.count);
+TextTable::Cell runs_cell(const Breakdown::Row& line) {
+  return line.count == 0 && line.count_kind == CountKind::exact
+             ? TextTable::Cell{"never", Ink::warm}
+             : executions_cell(line);
 }
 
 class SourceView {
@@ -177,7 +179,11 @@ private:
           "warning: this file has changed since the run, so the lines may not be the ones that ran",
           Ink::hot);
     }
-    return text + table.render(terminal);
+    std::vector<uint32_t> rows;
+    for (const auto& [number, line] : file.lines) {
+      if (line.row && number < shown.size() && shown[number]) rows.push_back(*line.row);
+    }
+    return text + table.render(terminal) + executions_legend(costs_, rows, terminal);
   }
 
   void add_line(TextTable& table, const File& file, uint32_t number, std::string_view text) const {
@@ -188,7 +194,7 @@ private:
         listing_cells(profile_, options_, line.row ? costs_.self[*line.row] : none,
                       line.row ? costs_.inclusive[*line.row] : none, costs_.totals);
     if (counts_lines(profile_.events[event_])) cells[0] = {};
-    cells.push_back(line.row ? executions_cell(costs_.rows[*line.row]) : Cell{});
+    cells.push_back(line.row ? runs_cell(costs_.rows[*line.row]) : Cell{});
     cells.push_back({line.probabilities});
     cells.push_back({std::to_string(number), Ink::faint});
     cells.push_back({std::string(text)});

@@ -13,6 +13,7 @@
 #include "profile/numbers.h"
 #include "views/branch_view.h"
 #include "views/cost_cells.h"
+#include "views/executions.h"
 #include "views/names.h"
 
 namespace tally {
@@ -69,6 +70,7 @@ public:
     }
     if (left_out > 0) table.add_line(describe_rest(rows, left_out), Ink::faint);
     std::string text = table.render(options_.terminal);
+    text += executions_legend(costs_, rows, options_.terminal);
     for (const std::string& line : legend_) text += options_.terminal.paragraph(line, Ink::faint);
     return text;
   }
@@ -120,9 +122,8 @@ private:
     const char* heading = options_.by == Grouping::function ? "calls"
                           : options_.by == Grouping::line   ? "executions"
                                                             : "entries";
-    add({heading, false, key_figure}, [this](uint32_t row) {
-      return costs_.rows[row].count ? count_cell(*costs_.rows[row].count) : Cell{};
-    });
+    add({heading, false, key_figure},
+        [this](uint32_t row) { return executions_cell(costs_.rows[row]); });
   }
 
   void add_probabilities() {

@@ -90,7 +90,7 @@ export interface ProfileData {
     self: CostColumns;
   };
   calls: { place: number[]; callee: number[]; count: number[]; cost: CostColumns };
-  lineCounts: { fn: number[]; file: number[]; line: number[]; count: number[] };
+  lineCounts: { fn: number[]; file: number[]; line: number[]; count: number[]; kind: number[] };
   branches: { place: number[]; taken: number[]; notTaken: number[] };
   /** A function's instructions are the rows from `first` up to `end`. */
   listings: { fn: number; first: number; end: number }[];

@@ -76,7 +76,7 @@ template <> inline constexpr auto fields<BranchEdge> = std::tuple{
     Field{7, &BranchEdge::count}};
 template <> inline constexpr auto fields<LineCount> = std::tuple{
     Field{4, &LineCount::function}, Field{5, &LineCount::file}, Field{6, &LineCount::line},
-    Field{7, &LineCount::count}};
+    Field{7, &LineCount::count}, Field{8, &LineCount::kind}};
 template <> inline constexpr auto fields<StackNode> = std::tuple{
     Field{4, &StackNode::caller}, Field{5, &StackNode::location}};
 template <> inline constexpr auto fields<StackCost> = std::tuple{

@@ -170,7 +170,8 @@ void Appender::append_counts(const Profile& source, const AppendedParts& parts) 
   }
   if (parts.line_counts) {
     for (const LineCount& row : source.line_counts) {
-      builder_.add(LineCount{functions_(row.function), files_(row.file), row.line, row.count});
+      builder_.add(
+          LineCount{functions_(row.function), files_(row.file), row.line, row.count, row.kind});
     }
   }
   for (const CallDuration& row : source.call_durations) {

@@ -139,7 +139,8 @@ void write_line_facts(JsonWriter& json, const PagePlan& plan) {
       .add("fn", &LineCount::function)
       .add("file", &LineCount::file)
       .add("line", &LineCount::line)
-      .add("count", &LineCount::count);
+      .add("count", &LineCount::count)
+      .add("kind", [](const LineCount& line) { return static_cast<uint64_t>(line.kind); });
 
   std::vector<Branch> branches = branches_of(plan.profile);
   std::erase_if(branches, [&](const Branch& branch) {

@@ -73,7 +73,8 @@ private:
     p.arcs.add({maybe(p.locations), one_of(p.locations), maybe(p.threads), number()}, values());
     p.branches.push_back(
         {one_of(p.locations), one_of(p.locations), BranchKind(below(3)), number()});
-    p.line_counts.push_back({one_of(p.functions), one_of(p.files), small(), number()});
+    p.line_counts.push_back(
+        {one_of(p.functions), one_of(p.files), small(), number(), CountKind(below(3))});
     p.stack_costs.add({one_of(p.stacks), maybe(p.threads), maybe(p.regions)}, values());
     p.samples.push_back({number(), below(p.stack_costs.size())});
     p.region_costs.add({one_of(p.regions), maybe(p.threads), number()}, values());

@@ -4,8 +4,19 @@ import { perLens, type Lens } from "./lens";
 import type { Profile, SourceLine } from "./profile";
 import { addTo, entryOf, largest, ranked, rowsOf, sum } from "./rows";
 
+/** How a line's count is marked and explained, by its CountKind. */
+export const COUNT_KINDS = [
+  { mark: "", meaning: undefined },
+  { mark: "~", meaning: "An estimate: the binary leaves this line's count in doubt" },
+  {
+    mark: "*",
+    meaning: "Passes through vectorised code, each of which may run the line several times",
+  },
+];
+
 export interface LineFacts {
   executions?: number;
+  countKind: number;
   /** The functions of the binary that have code from it. */
   owners: Set<number>;
   /** The line's own places, and those of the code that was inlined into it. */
@@ -20,7 +31,7 @@ export function factsOfFile({ profile, figures }: Lens, file: number): Map<numbe
   const lines = new Map<number, LineFacts>();
   const factsOf = (line: number) =>
     entryOf(lines, line, (): LineFacts => {
-      return { owners: new Set(), places: [], inlined: [], calls: [], branches: [] };
+      return { countKind: 0, owners: new Set(), places: [], inlined: [], calls: [], branches: [] };
     });
 
   for (const place of rowsOf(places.owner)) {
@@ -38,6 +49,7 @@ export function factsOfFile({ profile, figures }: Lens, file: number): Map<numbe
     const facts = factsOf(lineCounts.line[row]);
     facts.owners.add(lineCounts.fn[row]);
     if (figures.isWhole) facts.executions = (facts.executions ?? 0) + lineCounts.count[row];
+    facts.countKind = Math.max(facts.countKind, lineCounts.kind[row]);
   }
   lines.delete(0);
   return lines;

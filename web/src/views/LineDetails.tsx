@@ -1,6 +1,6 @@
 import { cost, count, eventLabel } from "../format";
 import { calleesAt } from "../model/lens";
-import { branchesOfLine, costOfLine, type LineFacts } from "../model/lines";
+import { COUNT_KINDS, branchesOfLine, costOfLine, type LineFacts } from "../model/lines";
 import type { SourceLine } from "../model/profile";
 import { BranchOdds, CallChip } from "../parts/chips";
 import { useReport } from "../report";
@@ -23,7 +23,9 @@ export function LineDetails({ at, facts }: { at: SourceLine; facts?: LineFacts }
         {facts?.executions !== undefined && (
           <div>
             <dt>Runs</dt>
-            <dd>{count(facts.executions)}</dd>
+            <dd title={COUNT_KINDS[facts.countKind].meaning}>
+              {COUNT_KINDS[facts.countKind].mark + count(facts.executions)}
+            </dd>
           </div>
         )}
         {costs.map(({ about, self, all }) => (

@@ -4,6 +4,7 @@ import { highlight } from "../model/highlight";
 import { calleesAt } from "../model/lens";
 import {
   branchesOfLine,
+  COUNT_KINDS,
   costOfLine,
   filesOfFunction,
   linesOfFile,
@@ -72,8 +73,10 @@ export function SourcePane({ file, line: current, lines }: Props) {
     const facts = lines.get(line);
     const { self, all } = costs[index];
     const runs = facts?.executions;
+    const { mark, meaning } = COUNT_KINDS[facts?.countKind ?? 0];
+    const neverRan = runs === 0 && !mark;
     return (
-      <div class={runs === 0 ? "row unexecuted" : "row"} data-line={line}>
+      <div class={neverRan ? "row unexecuted" : "row"} data-line={line}>
         <span class="heat" style={heat(self, most)}>
           {self > 0 && share(self, total)}
         </span>
@@ -82,7 +85,11 @@ export function SourcePane({ file, line: current, lines }: Props) {
             {all > self && share(all, total)}
           </span>
         )}
-        {hasCounts && <span class="runs">{runs === 0 ? "never" : runs && briefCount(runs)}</span>}
+        {hasCounts && (
+          <span class="runs" title={meaning}>
+            {neverRan ? "never" : runs !== undefined && mark + briefCount(runs)}
+          </span>
+        )}
         {hasBranches && <MainBranch facts={facts} />}
         <span class="number">{line}</span>
         <Tokens tokens={tokens[line - 1]} />
