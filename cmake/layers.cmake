@@ -1,5 +1,10 @@
 # What every folder under src/ is built with.
 
+set(TALLY_PROCESSOR_DIR ${PROJECT_SOURCE_DIR}/src/processor/${CMAKE_SYSTEM_PROCESSOR})
+if(NOT IS_DIRECTORY ${TALLY_PROCESSOR_DIR})
+  message(FATAL_ERROR "tally has not been ported to ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
 # In a united folder, one file's locals would seem to hide another file's names.
 set(shadowing -Wshadow)
 if(TALLY_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)

@@ -1,4 +1,3 @@
 find_package(Threads REQUIRED)
-find_library(ZYDIS Zydis REQUIRED)
-tally_layer(collect tally_base tally_events tally_profile tally_symbols tally_unwind tally_x86
-  Threads::Threads ${ZYDIS})
+tally_layer(collect tally_base tally_events tally_processor tally_profile tally_symbols tally_unwind
+  tally_x86 Threads::Threads)

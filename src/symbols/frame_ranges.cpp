@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "symbols/cursor.h"
+#include "processor/machine_code.h"
 #include "unwind/frame_table.h"
 
 namespace tally {
@@ -43,17 +43,9 @@ bool describes_open_frame(unwind::Cursor rules) {
   }
 }
 
-// Whether `from` holds the bytes of a near conditional jump into `to`.
 bool branches_into(const ElfFile& file, AddressRange from, AddressRange to) {
-  constexpr size_t jump_size = 6;
   const std::string_view code = file.bytes_at(from.start).substr(0, from.end - from.start);
-  for (size_t at = code.find('\x0f'); at < code.size() && at + jump_size <= code.size();
-       at = code.find('\x0f', at + 1)) {
-    if ((code[at + 1] & 0xf0) != 0x80) continue;
-    const auto distance = static_cast<uint64_t>(Cursor("code", code, at + 2).read<int32_t>());
-    if (to.contains(from.start + at + jump_size + distance)) return true;
-  }
-  return false;
+  return processor::has_branch_into(code, from.start, to.start, to.end);
 }
 
 // GCC describes a cold part straight after its function, and puts its code somewhere else.

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "base/error.h"
-#include "unwind/walk.h"
+#include "processor/machine_code.h"
 
 namespace tally {
 namespace {
@@ -25,18 +25,18 @@ bool changed_after_profile(const std::string& path, const MappedCode& mapping,
 }
 
 bool can_be_returned_to(const ElfFile& binary, uint64_t address) {
-  constexpr std::string_view signal_return("\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9);
   uint64_t before = 0;
   const std::string_view code = binary.bytes_at(address - sizeof before);
   if (code.size() < sizeof before) return false;
   std::memcpy(&before, code.data(), sizeof before);
-  return unwind::ends_with_call(before) || code.substr(sizeof before).starts_with(signal_return);
+  return processor::ends_with_call(before) ||
+         processor::starts_with_signal_return(code.substr(sizeof before));
 }
 
 // A few strays are normal: code that a signal interrupted, and the starts of coroutines.
 bool fits_return_addresses(const ElfFile& binary, uint64_t bias,
                            const std::set<uint64_t>& addresses) {
-  if (binary.header().e_machine != EM_X86_64) return true;
+  if (binary.header().e_machine != processor::elf_machine) return true;
   const auto strays = std::ranges::count_if(
       addresses, [&](uint64_t address) { return !can_be_returned_to(binary, address - bias); });
   return static_cast<size_t>(strays) * 3 <= addresses.size();

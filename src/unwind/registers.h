@@ -3,33 +3,21 @@
 #include <cstdint>
 #include <optional>
 
+#include "processor/processor.h"
+
 namespace tally::unwind {
 
-// x86-64's registers, as DWARF numbers them.
-enum Register : uint8_t {
-  rax,
-  rdx,
-  rcx,
-  rbx,
-  rsi,
-  rdi,
-  rbp,
-  rsp,
-  r8,
-  r9,
-  r10,
-  r11,
-  r12,
-  r13,
-  r14,
-  r15,
-  rip,
-  register_count
-};
+using processor::frame_pointer;
+using processor::program_counter;
+using processor::register_count;
+using processor::stack_pointer;
 
 // The registers of one frame, of which some may be unknown.
 class Registers {
 public:
+  Registers() = default;
+  explicit Registers(const processor::RegisterValues& values) : values_(values), known_(~0UL) {}
+
   std::optional<uint64_t> get(uint64_t number) const {
     if (number >= register_count || (known_ >> number & 1) == 0) return std::nullopt;
     return values_[number];
@@ -37,15 +25,15 @@ public:
 
   void set(unsigned number, std::optional<uint64_t> value) {
     values_[number] = value.value_or(0);
-    known_ = value ? known_ | 1U << number : known_ & ~(1U << number);
+    known_ = value ? known_ | 1UL << number : known_ & ~(1UL << number);
   }
 
-  uint64_t pc() const { return values_[rip]; }
-  uint64_t sp() const { return values_[rsp]; }
+  uint64_t pc() const { return values_[program_counter]; }
+  uint64_t sp() const { return values_[stack_pointer]; }
 
 private:
-  uint64_t values_[register_count] = {};
-  uint32_t known_ = 0;
+  processor::RegisterValues values_{};
+  uint64_t known_ = 0;
 };
 
 // The stack of the thread being unwound, or a copy of it.

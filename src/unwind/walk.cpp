@@ -5,18 +5,9 @@
 namespace tally::unwind {
 namespace {
 
-constexpr uint64_t word_size = 8;
+using processor::FrameShape;
 
-// The length of an indirect call, from its opcode on.
-unsigned indirect_call_length(uint8_t modrm, uint8_t sib) {
-  const unsigned mode = modrm >> 6;
-  const unsigned base = modrm & 7;
-  if (mode == 3) return 2;
-  const bool has_sib = base == 4;
-  const bool is_absolute = mode == 0 && (has_sib ? sib & 7 : base) == 5;
-  const unsigned displacement = mode == 2 || is_absolute ? 4 : mode;
-  return (has_sib ? 3 : 2) + displacement;
-}
+constexpr uint64_t word_size = 8;
 
 std::optional<uint64_t> value_of(const RegisterRule& rule, const FrameRule& frame,
                                  std::optional<uint64_t> cfa, const Registers& registers,
@@ -50,46 +41,82 @@ std::optional<Registers> caller_by_rule(Target& target, const FrameRule& frame, 
   }
   if (!cfa) return std::nullopt;
   Registers caller = registers;
-  caller.set(rsp, cfa);
-  caller.set(rip, std::nullopt);
+  caller.set(stack_pointer, cfa);
+  caller.set(program_counter, std::nullopt);
   for (unsigned number = 0; number < register_count; ++number) {
     const RegisterRule& rule = frame.registers[number];
     if (rule.kind == RegisterRule::unchanged) continue;
     const auto value = value_of(rule, frame, cfa, registers, target);
     // In an epilogue a rule still names the slot that its register was popped from, which a copy
     // of the stack does not hold.
-    const bool was_popped = !value && number != rip && rule.kind == RegisterRule::at_offset &&
+    const bool was_popped = !value && number != program_counter &&
+                            rule.kind == RegisterRule::at_offset &&
                             *cfa + static_cast<uint64_t>(int64_t{rule.operand}) < registers.sp();
     if (!was_popped) caller.set(number, value);
   }
-  if (!caller.get(rip)) return std::nullopt;
+  if (!caller.get(program_counter)) return std::nullopt;
   return caller;
 }
 
-// The caller, if the word at `slot` is the address after a call. A runtime may have made up the
-// outermost one.
-std::optional<Registers> caller_returned_to(Target& target, uint64_t slot, Registers registers,
-                                            bool is_outermost = false) {
-  const auto address = target.read_stack(slot);
+// The caller, if a frame of this shape ends in the address after a call. A runtime may have made up
+// the outermost return address, which it marks by a saved frame pointer of zero.
+std::optional<Registers> caller_by_shape(Target& target, const FrameShape& shape,
+                                         const Registers& registers) {
+  const auto base = registers.get(shape.base);
+  if (!base || *base % word_size != 0) return std::nullopt;
+  if (*base < registers.sp() && shape.caller == FrameShape::Caller::on_same_stack)
+    return std::nullopt;
+  const uint64_t end = *base + shape.size;
+  const auto address = target.read_stack(end + processor::return_address_offset);
   if (!address || !target.is_code(*address)) return std::nullopt;
+  Registers caller = shape == processor::frame_at_entry ? registers : Registers();
+  caller.set(program_counter, address);
+  caller.set(stack_pointer, end);
+  caller.set(frame_pointer, shape.saved_frame_pointer
+                                ? target.read_stack(end + *shape.saved_frame_pointer)
+                                : registers.get(frame_pointer));
+  const bool is_outermost = shape.base == frame_pointer && caller.get(frame_pointer) == 0;
   const auto code = is_outermost ? std::nullopt : target.code_before(*address);
-  if (code && !ends_with_call(*code)) return std::nullopt;
-  registers.set(rip, address);
-  registers.set(rsp, slot + word_size);
-  return registers;
+  if (code && !processor::ends_with_call(*code)) return std::nullopt;
+  return caller;
+}
+
+bool returns_to_root(Target& target, uint64_t address) {
+  if (target.is_entry_point(address - 1)) return true;
+  return processor::ends_with_first_call(target.code_before(address).value_or(0)) &&
+         !target.infer_frame(address);
+}
+
+// The function that calls main, or a thread's function, never returns, so nothing shows where its
+// frame ends. But the frame is small, and its caller is easy to tell.
+std::optional<Registers> root_just_above(Target& target, const Registers& registers) {
+  constexpr int32_t largest_frame = 128;
+  for (FrameShape shape = processor::frame_at_entry; shape.size <= largest_frame;
+       shape.size += word_size) {
+    const auto caller = caller_by_shape(target, shape, registers);
+    if (caller && returns_to_root(target, caller->pc())) return caller;
+  }
+  return std::nullopt;
 }
 
 std::optional<Registers> caller_without_rule(Target& target, const Registers& registers,
+                                             std::optional<FrameShape> shape,
                                              bool was_interrupted) {
-  if (was_interrupted) {  // a leaf, or a function that has not yet made its frame
-    if (auto caller = caller_returned_to(target, registers.sp(), registers)) return caller;
-  }
-  const auto frame = registers.get(rbp);
-  if (!frame || *frame < registers.sp() || *frame % word_size != 0) return std::nullopt;
-  const auto outer_frame = target.read_stack(*frame);
-  auto caller = caller_returned_to(target, *frame + word_size, {}, outer_frame == 0);
-  if (caller) caller->set(rbp, outer_frame);
-  return caller;
+  // Likely a leaf, or a function that has not yet made its frame.
+  if (was_interrupted && (!shape || shape->caller != FrameShape::Caller::on_same_stack))
+    shape = processor::frame_at_entry;
+  // A call that never returns has led into the next function.
+  if (!was_interrupted && shape == processor::frame_at_entry) shape.reset();
+  auto caller = shape ? caller_by_shape(target, *shape, registers) : std::nullopt;
+  if (!caller) caller = caller_by_shape(target, processor::frame_by_frame_pointer, registers);
+  return caller ? caller : root_just_above(target, registers);
+}
+
+// Code that keeps frame pointers ends their chain with zero.
+bool ends_frame_chain(const Registers& callee, const Registers& caller) {
+  const bool is_linked =
+      callee.get(frame_pointer) == caller.sp() - uint64_t{processor::frame_by_frame_pointer.size};
+  return is_linked && caller.get(frame_pointer) == 0;
 }
 
 // makecontext leaves the start of a function as the return address of a coroutine.
@@ -100,22 +127,9 @@ bool starts_function(Target& target, uint64_t address) {
 
 }  // namespace
 
-bool ends_with_call(uint64_t code) {
-  const auto byte = [&](unsigned from_end) {
-    return static_cast<uint8_t>(from_end == 0 ? 0 : code >> (64 - 8 * from_end));
-  };
-  if (byte(5) == 0xe8) return true;
-  for (unsigned length = 2; length <= 7; ++length) {
-    const uint8_t modrm = byte(length - 1);
-    const bool is_call = byte(length) == 0xff && (modrm & 0x38) == 0x10;
-    if (is_call && indirect_call_length(modrm, byte(length - 2)) == length) return true;
-  }
-  return false;
-}
-
 Walk walk(Target& target, Registers registers, std::span<uint64_t> frames) {
   bool was_interrupted = true;
-  bool ends_frame_chain = false;  // a saved frame pointer of zero marks the outermost frame
+  bool is_outermost = false;
   for (size_t depth = 1; depth <= frames.size(); ++depth) {
     const uint64_t pc = registers.pc();
     uint64_t& address = frames[depth - 1];
@@ -123,26 +137,33 @@ Walk walk(Target& target, Registers registers, std::span<uint64_t> frames) {
     const FrameRule* rule = target.rule_at(address);
     const bool is_signal_frame = rule != nullptr && rule->is_signal_frame;
     std::optional<Registers> caller;
+    bool switches_stack = false;
     if (rule != nullptr) {
-      if (rule->registers[rip].kind == RegisterRule::undefined) return {depth, true};
+      if (rule->registers[program_counter].kind == RegisterRule::undefined) return {depth, true};
       caller = caller_by_rule(target, *rule, address, registers);
       if (is_signal_frame) address = pc;
-    } else if (ends_frame_chain || target.is_entry_point(address)) {
+    } else if (is_outermost || returns_to_root(target, address + 1)) {
       return {depth, true};
     } else if (!was_interrupted && starts_function(target, pc)) {
       address = pc;
       return {depth, true};
     } else {
-      caller = caller_without_rule(target, registers, was_interrupted);
+      const auto shape = target.infer_frame(pc);
+      if (shape && !was_interrupted) {
+        if (shape->caller == FrameShape::Caller::none) return {depth, true};
+        switches_stack = shape->caller == FrameShape::Caller::on_other_stack;
+      }
+      caller = caller_without_rule(target, registers, shape, was_interrupted);
     }
-    if (!caller) return {depth, false};
+    if (!caller) return {depth, false, switches_stack};
     if (caller->pc() == 0) return {depth, true};
-    // Only the innermost frame can be empty, and only a signal leads to another stack.
-    const bool goes_outwards = was_interrupted || caller->sp() > registers.sp() || is_signal_frame;
+    // Only the innermost frame can be empty, and a frame says if it leads to another stack.
+    const bool goes_outwards =
+        was_interrupted || caller->sp() > registers.sp() || is_signal_frame || switches_stack;
     if (!goes_outwards || !target.is_code(caller->pc() - (is_signal_frame ? 0 : 1))) {
       return {depth, false};
     }
-    ends_frame_chain = rule == nullptr && registers.get(rbp) != 0 && caller->get(rbp) == 0;
+    is_outermost = rule == nullptr && ends_frame_chain(registers, *caller);
     registers = *caller;
     was_interrupted = is_signal_frame;
   }

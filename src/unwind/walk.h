@@ -19,6 +19,8 @@ public:
   virtual std::optional<uint64_t> code_before(uint64_t address) = 0;
   // Whether code without CFI is where a program starts.
   virtual bool is_entry_point(uint64_t address) = 0;
+  // The likely frame of code without CFI whose next instruction is at `address`.
+  virtual std::optional<processor::FrameShape> infer_frame(uint64_t /*address*/) { return {}; }
   // Asked when the CFA of the frame at `address` depends on a register that is unknown.
   virtual std::optional<uint64_t> find_cfa(uint64_t /*address*/, uint64_t /*sp*/) { return {}; }
 
@@ -29,10 +31,11 @@ protected:
 struct Walk {
   size_t depth = 0;
   bool reached_root = false;
+  bool stopped_at_switch = false;  // the next frame is on another stack, which could not be read
 };
 
 // Fills `frames`, innermost first, with an address inside each frame's current instruction. Code
-// without CFI is crossed by its frame pointer, if it has one.
+// without CFI is crossed by its inferred frame, or by its frame pointer.
 Walk walk(Target& target, Registers registers, std::span<uint64_t> frames);
 
 // Whether an address lies in the few instructions at a binary's entry point, which is 0 for none.
@@ -40,8 +43,5 @@ inline bool is_start_code(uint64_t entry, uint64_t address) {
   constexpr uint64_t longest_start_code = 80;
   return entry != 0 && address - entry < longest_start_code;
 }
-
-// Whether 8 bytes of code end with a call, so that their end can be a return address.
-bool ends_with_call(uint64_t code);
 
 }  // namespace tally::unwind

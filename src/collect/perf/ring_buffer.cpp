@@ -2,6 +2,7 @@
 
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <bit>
 #include <cstring>
@@ -10,11 +11,6 @@
 #include "base/error.h"
 
 namespace tally {
-namespace {
-
-constexpr size_t control_page_size = 4096;
-
-}  // namespace
 
 // An idle event on tally itself owns the memory, so that it outlives any sampled thread.
 std::optional<RingBuffer> RingBuffer::open(int cpu, size_t size, size_t wake_after) {
@@ -27,7 +23,8 @@ std::optional<RingBuffer> RingBuffer::open(int cpu, size_t size, size_t wake_aft
   attributes.wakeup_watermark = static_cast<uint32_t>(wake_after);
   auto owner = PerfEvent::open(attributes, {.cpu = cpu});
   if (!owner) return std::nullopt;
-  void* memory = mmap(nullptr, control_page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED,
+  // The first page holds the positions of the writer and the reader.
+  void* memory = mmap(nullptr, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED,
                       owner->descriptor(), 0);
   if (memory == MAP_FAILED) return std::nullopt;
   return RingBuffer(std::move(*owner), memory, size);
@@ -36,8 +33,8 @@ std::optional<RingBuffer> RingBuffer::open(int cpu, size_t size, size_t wake_aft
 RingBuffer::RingBuffer(PerfEvent owner, void* memory, size_t size)
     : owner_(std::move(owner)),
       control_(static_cast<perf_event_mmap_page*>(memory),
-               [size](void* mapped) { munmap(mapped, control_page_size + size); }),
-      data_(static_cast<const char*>(memory) + control_page_size, size) {}
+               [size](void* mapped) { munmap(mapped, getpagesize() + size); }),
+      data_(static_cast<const char*>(memory) + getpagesize(), size) {}
 
 void RingBuffer::receive_from(const PerfEvent& event) const {
   if (ioctl(event.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, descriptor()) != 0) {

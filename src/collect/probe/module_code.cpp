@@ -75,8 +75,9 @@ bool ModuleCode::is_entered_by_call(const CodeSpan& span) const {
   if (span.kind == CodeSpan::Kind::fragment || span.entry == file_.header().e_entry) return false;
   const auto rule = unwind::rule_for(frames_, span.entry);
   return !rule ||
-         (!rule->is_signal_frame && rule->cfa.base == unwind::rsp && rule->cfa.operand == 8 &&
-          rule->registers[unwind::rip].kind == unwind::RegisterRule::at_offset);
+         (!rule->is_signal_frame && rule->cfa.base == unwind::stack_pointer &&
+          rule->cfa.operand == 8 &&
+          rule->registers[unwind::program_counter].kind == unwind::RegisterRule::at_offset);
 }
 
 FunctionBody ModuleCode::body_of(uint64_t entry) const {
@@ -154,7 +155,8 @@ bool ModuleCode::reads_return_address(const CodeInstruction& instruction) const 
   if (!is_read || !is_in_frame || offset < 0) return false;
   const auto rule = unwind::rule_for(frames_, instruction.address);
   return rule && rule->cfa.kind == unwind::RegisterRule::in_register &&
-         rule->cfa.base == (operand.base == x86::rsp ? unwind::rsp : unwind::rbp) &&
+         rule->cfa.base ==
+             (operand.base == x86::rsp ? unwind::stack_pointer : unwind::frame_pointer) &&
          rule->cfa.operand == offset + 8;
 }
 

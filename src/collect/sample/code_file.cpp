@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "processor/machine_code.h"
 #include "unwind/walk.h"
 
 namespace tally {
@@ -28,6 +30,25 @@ std::optional<ElfSection> plain_section(const ElfFile& file, std::string_view na
     return std::nullopt;
   }
   return *section;
+}
+
+// Each sample asks about the same few addresses.
+template <typename Answer>
+const Answer& remembered(std::unordered_map<uint64_t, Answer>& answers, uint64_t address,
+                         auto work_out) {
+  const auto [entry, is_new] = answers.try_emplace(address);
+  if (is_new) entry->second = work_out();
+  return entry->second;
+}
+
+unwind::FrameRule rule_of_signal_return() {
+  unwind::FrameRule rule{.cfa = {unwind::RegisterRule::in_register, unwind::stack_pointer},
+                         .is_signal_frame = true};
+  for (unsigned number = 0; number < unwind::register_count; ++number) {
+    rule.registers[number] = {unwind::RegisterRule::at_offset, 0,
+                              processor::offset_in_signal_context(number)};
+  }
+  return rule;
 }
 
 }  // namespace
@@ -75,17 +96,36 @@ std::string CodeFile::bytes_in_file(uint64_t offset, size_t size) const {
 
 const unwind::FrameRule* CodeFile::rule_at(uint64_t address) {
   if (!headers_) return nullptr;
-  const auto [entry, is_new] = rules_.try_emplace(address);
-  std::optional<unwind::FrameRule>& rule = entry->second;
-  if (is_new) rule = find_rule(address);
+  const auto& rule = remembered(rules_, address, [&] { return find_rule(address); });
   return rule ? &*rule : nullptr;
+}
+
+std::optional<processor::FrameShape> CodeFile::inferred_frame(uint64_t address) {
+  if (!headers_) return std::nullopt;
+  return remembered(inferred_frames_, address, [&] {
+    return processor::infer_frame(address, [this](uint64_t at) { return bytes_at(at, 512); });
+  });
+}
+
+std::optional<uint64_t> CodeFile::code_before(uint64_t address) {
+  if (!headers_) return std::nullopt;
+  return remembered(code_before_, address, [&]() -> std::optional<uint64_t> {
+    uint64_t code = 0;
+    const std::string bytes = bytes_at(address - sizeof code, sizeof code);
+    if (bytes.size() != sizeof code) return std::nullopt;
+    std::memcpy(&code, bytes.data(), sizeof code);
+    return code;
+  });
 }
 
 std::optional<unwind::FrameRule> CodeFile::find_rule(uint64_t address) {
   if (!eh_frame_) eh_frame_ = read_eh_frame();
   if (auto rule = unwind::rule_for(eh_frame_->table, address)) return rule;
   if (!debug_frame_) debug_frame_ = read_debug_frame();
-  return unwind::rule_for(debug_frame_->table, address);
+  if (auto rule = unwind::rule_for(debug_frame_->table, address)) return rule;
+  // A return address is looked up by the byte before it.
+  if (!processor::starts_with_signal_return(bytes_at(address + 1, 16))) return std::nullopt;
+  return rule_of_signal_return();
 }
 
 // Static programs have the section but no header, and some stripped ones only the header.

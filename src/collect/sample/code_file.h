@@ -43,6 +43,9 @@ public:
   std::string bytes_at(uint64_t address, size_t size) const;
   // Null without CFI.
   const unwind::FrameRule* rule_at(uint64_t address);
+  std::optional<processor::FrameShape> inferred_frame(uint64_t address);
+  // The 8 bytes that end at the address.
+  std::optional<uint64_t> code_before(uint64_t address);
 
 private:
   struct Frames {
@@ -68,6 +71,8 @@ private:
   std::unique_ptr<Frames> eh_frame_;
   std::unique_ptr<Frames> debug_frame_;
   std::unordered_map<uint64_t, std::optional<unwind::FrameRule>> rules_;
+  std::unordered_map<uint64_t, std::optional<processor::FrameShape>> inferred_frames_;
+  std::unordered_map<uint64_t, std::optional<uint64_t>> code_before_;
 };
 
 // Opens each binary once, however many processes map it.

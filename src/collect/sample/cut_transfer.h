@@ -1,9 +1,10 @@
 #pragma once
 
 #include <sys/types.h>
-#include <sys/user.h>
 
 #include <optional>
+
+#include "processor/thread_state.h"
 
 namespace tally {
 
@@ -13,21 +14,21 @@ namespace tally {
 class CutTransfer {
 public:
   // Nothing unless the stopped thread is returning early from such a call.
-  static std::optional<CutTransfer> find(pid_t thread, const user_regs_struct& registers);
+  static std::optional<CutTransfer> find(pid_t thread, const processor::ThreadState& registers);
 
   // Resumes the thread, which next stops as it enters the call and as it leaves it.
   void start(int signal) const;
   // Resumes the thread from one of those two stops. Returns true after the second.
-  bool advance(const user_regs_struct& registers);
+  bool advance(const processor::ThreadState& registers);
   // If anything else stops the thread first, this puts back the early return.
   void cancel() const;
 
 private:
-  CutTransfer(pid_t thread, const user_regs_struct& registers)
+  CutTransfer(pid_t thread, const processor::ThreadState& registers)
       : thread_(thread), original_(registers) {}
 
   pid_t thread_;
-  user_regs_struct original_;
+  processor::ThreadState original_;
   bool has_entered_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/reader.h"
+#include "processor/thread_state.h"
 
 namespace tally {
 namespace {
@@ -24,23 +25,27 @@ private:
   size_t offset_ = sizeof(perf_event_header);
 };
 
-std::vector<uint64_t> read_kernel_frames(RecordWords& words) {
-  std::vector<uint64_t> frames;
+void read_call_chain(RecordWords& words, PerfSample& sample) {
+  uint64_t context = 0;
+  bool is_return = false;  // each context starts with the address that was interrupted
   for (uint64_t left = words.next(); left > 0; --left) {
     const uint64_t address = words.next();
-    if (address >= PERF_CONTEXT_MAX) continue;
-    frames.push_back(frames.empty() ? address : address - 1);  // inside the call
+    if (address >= PERF_CONTEXT_MAX) {
+      context = address;
+    } else if (context != PERF_CONTEXT_USER) {
+      sample.kernel_frames.push_back(is_return ? address - 1 : address);
+    } else if (is_return) {
+      sample.linked_returns.push_back(address);
+    }
+    is_return = address < PERF_CONTEXT_MAX;
   }
-  return frames;
 }
 
 std::optional<unwind::Registers> read_registers(RecordWords& words) {
-  using namespace unwind;
   const uint64_t abi = words.next();
   if (abi == PERF_SAMPLE_REGS_ABI_NONE) return std::nullopt;
-  Registers registers;
-  for (const Register number :
-       {rax, rbx, rcx, rdx, rsi, rdi, rbp, rsp, rip, r8, r9, r10, r11, r12, r13, r14, r15}) {
+  unwind::Registers registers;
+  for (const uint8_t number : processor::sampled_registers()) {
     registers.set(number, words.next());
   }
   return registers;
@@ -69,7 +74,7 @@ PerfSample read_sample(RingBuffer& buffer, const perf_event_header& header, uint
   sample.time = words.next();
   sample.in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
   if ((sample_type & PERF_SAMPLE_PERIOD) != 0) sample.period = words.next();
-  if ((sample_type & PERF_SAMPLE_CALLCHAIN) != 0) sample.kernel_frames = read_kernel_frames(words);
+  read_call_chain(words, sample);
   sample.registers = read_registers(words);
   if (const uint64_t room = words.next(); room > 0) {
     sample.stack = buffer.bytes(words.offset(), std::min(room, buffer.word(words.offset() + room)));

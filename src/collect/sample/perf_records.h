@@ -18,8 +18,6 @@ namespace tally {
 
 // Every event of the sampler asks for these, and its samples for some more.
 constexpr uint64_t record_identity = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-// The general registers and ip, without flags and segments.
-constexpr uint64_t sampled_registers = 0xff01ff;
 
 struct PerfSample {
   Task task;
@@ -27,6 +25,7 @@ struct PerfSample {
   std::optional<uint64_t> period;
   bool in_kernel = false;
   std::vector<uint64_t> kernel_frames;
+  std::vector<uint64_t> linked_returns;        // in user space, by frame pointers
   std::optional<unwind::Registers> registers;  // of user space
   std::string_view stack;                      // from the stack pointer on
 };

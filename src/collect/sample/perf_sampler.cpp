@@ -139,7 +139,7 @@ private:
     // In the middle of an exec or an exit the registers are those of a program that is gone.
     if (raw.in_kernel && space.find(raw.registers->pc()) == nullptr) return std::nullopt;
     CopiedStack memory(raw.registers->sp(), raw.stack);
-    UserStack stack = unwind_user_stack(space, *raw.registers, memory);
+    UserStack stack = unwind_user_stack(space, *raw.registers, memory, raw.linked_returns);
 
     constexpr size_t rest_of_record = 2048;  // it comes out of the room for the stack
     const bool met_hole =

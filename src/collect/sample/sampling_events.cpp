@@ -9,6 +9,7 @@
 #include "collect/perf/proc_files.h"
 #include "collect/sample/cgroup.h"
 #include "collect/sample/perf_records.h"
+#include "processor/thread_state.h"
 
 namespace tally {
 namespace {
@@ -49,10 +50,9 @@ perf_event_attr attributes_of_samples(const SampleOptions& options, const EventR
     attributes.sample_freq = options.frequency;
     attributes.sample_type |= PERF_SAMPLE_PERIOD;
   }
-  if (options.kernel_stacks) attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
-  attributes.exclude_callchain_user = 1;
-  attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-  attributes.sample_regs_user = sampled_registers;
+  attributes.exclude_callchain_kernel = !options.kernel_stacks;
+  attributes.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  attributes.sample_regs_user = processor::sampled_register_mask();
   attributes.sample_stack_user = static_cast<uint32_t>(options.stack_copy & ~uint64_t{7});
   attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | format_with_lost;
   return attributes;

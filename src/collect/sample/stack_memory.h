@@ -28,7 +28,7 @@ private:
 // The stack of a thread that is stopped or asleep, read a page at a time.
 class LiveStack final : public unwind::StackMemory {
 public:
-  static constexpr uint64_t page_size = 4096;
+  static constexpr uint64_t page_size = processor::smallest_page_size;
 
   explicit LiveStack(pid_t thread) : thread_(thread) {}
   std::optional<uint64_t> read_stack(uint64_t address) override;

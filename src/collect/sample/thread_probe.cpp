@@ -51,11 +51,12 @@ ThreadProbe::Look ThreadProbe::look() {
   }
   const auto number = [&](size_t index) { return parse_unsigned(words[index].substr(2), 16); };
   unwind::Registers registers;
-  registers.set(unwind::rsp, number(words.size() - 2));
-  registers.set(unwind::rip, number(words.size() - 1));
+  registers.set(unwind::stack_pointer, number(words.size() - 2));
+  registers.set(unwind::program_counter, number(words.size() - 1));
   if (registers.pc() == 0) return {};  // it has ended
   constexpr size_t words_of_call = 9;
-  if (words.size() == words_of_call) registers.set(unwind::rdi, number(1));  // vfork returns by it
+  // vfork keeps its return address in this register.
+  if (words.size() == words_of_call) registers.set(processor::first_argument, number(1));
   return {.asleep_at = registers};
 }
 

@@ -32,8 +32,7 @@ TraceeStop::TraceeStop(pid_t thread, int stop_code, std::optional<CutTransfer>& 
     transfer->cancel();
     transfer.reset();
   }
-  user_regs_struct machine{};
-  if (ptrace(PTRACE_GETREGS, thread, nullptr, &machine) == 0) machine_ = machine;
+  machine_ = processor::ThreadState::read(thread);
 }
 
 bool TraceeStop::is_interrupt() const { return event_ == PTRACE_EVENT_STOP && signal_ == SIGTRAP; }
@@ -44,14 +43,7 @@ bool TraceeStop::is_in_transfer() const { return signal_ == (SIGTRAP | 0x80); }
 
 std::optional<unwind::Registers> TraceeStop::registers() const {
   if (!machine_) return std::nullopt;
-  const user_regs_struct& m = *machine_;
-  unwind::Registers registers;
-  unsigned number = 0;
-  for (const uint64_t value : {m.rax, m.rdx, m.rcx, m.rbx, m.rsi, m.rdi, m.rbp, m.rsp, m.r8, m.r9,
-                               m.r10, m.r11, m.r12, m.r13, m.r14, m.r15, m.rip}) {
-    registers.set(number++, value);
-  }
-  return registers;
+  return unwind::Registers(machine_->values());
 }
 
 void TraceeStop::resume(bool is_last) {
@@ -83,10 +75,10 @@ void TraceeStop::restart_broken_wait() {
                             SYS_accept,     SYS_accept4,     SYS_recvfrom,     SYS_recvmsg,
                             SYS_recvmmsg,   SYS_sendto,      SYS_sendmsg,      SYS_sendmmsg,
                             SYS_read,       SYS_readv,       SYS_write,        SYS_writev};
-  if (!machine_ || static_cast<long>(machine_->rax) != -EINTR) return;
-  if (std::ranges::count(waits, static_cast<long>(machine_->orig_rax)) == 0) return;
-  machine_->rax = static_cast<uint64_t>(restart_unless_handled);
-  ptrace(PTRACE_SETREGS, thread_, nullptr, &*machine_);
+  if (!machine_ || machine_->result() != -EINTR) return;
+  if (std::ranges::count(waits, machine_->system_call()) == 0) return;
+  machine_->set_result(restart_unless_handled);
+  machine_->write(thread_);
 }
 
 }  // namespace tally

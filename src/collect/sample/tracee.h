@@ -3,7 +3,6 @@
 // The ptrace requests of the sampler that does without perf events.
 
 #include <sys/types.h>
-#include <sys/user.h>
 
 #include <optional>
 
@@ -28,7 +27,7 @@ public:
 
   bool is_interrupt() const;
   bool is_in_transfer() const;
-  bool is_in_system_call() const { return machine_ && static_cast<long>(machine_->orig_rax) >= 0; }
+  bool is_in_system_call() const { return machine_ && machine_->system_call() >= 0; }
 
   // Nothing if the thread has been killed.
   std::optional<unwind::Registers> registers() const;
@@ -42,7 +41,7 @@ private:
   pid_t thread_;
   int signal_;
   int event_;
-  std::optional<user_regs_struct> machine_;
+  std::optional<processor::ThreadState> machine_;
   std::optional<CutTransfer>& transfer_;
 };
 

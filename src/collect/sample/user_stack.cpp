@@ -1,9 +1,8 @@
 #include "collect/sample/user_stack.h"
 
 #include <array>
-#include <cstring>
 
-#include "collect/sample/prologue.h"
+#include "processor/machine_code.h"
 #include "unwind/walk.h"
 
 namespace tally {
@@ -38,16 +37,19 @@ public:
   bool is_code(uint64_t address) override { return mapping_at(address) != nullptr; }
 
   std::optional<uint64_t> code_before(uint64_t address) override {
-    uint64_t code = 0;
-    const std::string bytes = code_at(address - sizeof code, sizeof code);
-    if (bytes.size() != sizeof code) return std::nullopt;
-    std::memcpy(&code, bytes.data(), sizeof code);
-    return code;
+    const auto* mapping = space_.find(address - 1);
+    return mapping != nullptr ? mapping->file->code_before(address - mapping->bias) : std::nullopt;
   }
 
   bool is_entry_point(uint64_t address) override {
     const auto* mapping = mapping_at(address);
     return mapping != nullptr && mapping->file->is_entry_point(address - mapping->bias);
+  }
+
+  std::optional<processor::FrameShape> infer_frame(uint64_t address) override {
+    const auto* mapping = mapping_at(address);
+    return mapping != nullptr ? mapping->file->inferred_frame(address - mapping->bias)
+                              : std::nullopt;
   }
 
   // /proc does not give a sleeping thread's frame pointer. The prologue says where the return
@@ -57,11 +59,12 @@ public:
     const unwind::FrameRule* rule = rule_at(address);
     if (rule == nullptr) return std::nullopt;
     const uint64_t function = address - rule->offset_in_function;
-    const uint64_t nearest = sp + fixed_frame_size(code_at(function, longest_prologue));
+    const uint64_t nearest =
+        sp + processor::fixed_frame_size(code_at(function, processor::longest_prologue));
     for (uint64_t slot = nearest; slot < nearest + farthest; slot += sizeof slot) {
       const auto word = read_stack(slot);
       if (!word) break;
-      const bool is_aligned_for_call = slot % 16 == 8;
+      const bool is_aligned_for_call = (slot + sizeof slot) % processor::stack_alignment == 0;
       if (is_aligned_for_call && may_return_to(*word, slot == nearest ? 0 : function)) {
         return slot + sizeof slot;
       }
@@ -79,9 +82,8 @@ private:
   // seen to reach it, since dead return addresses litter a frame.
   bool may_return_to(uint64_t address, uint64_t function) {
     const auto code = code_before(address);
-    if (!code || !unwind::ends_with_call(*code)) return false;
-    const auto distance = static_cast<int64_t>(*code) >> 32;
-    return function == 0 || address + static_cast<uint64_t>(distance) == function;
+    if (!code || !processor::ends_with_call(*code)) return false;
+    return function == 0 || processor::target_of_call(*code, address) == function;
   }
 
   const AddressSpace& space_;
@@ -90,13 +92,31 @@ private:
   bool met_unknown_code_ = false;
 };
 
+void continue_by_links(SampledProcess& process, std::span<const uint64_t> links,
+                       std::span<uint64_t> frames, unwind::Walk& walk) {
+  constexpr size_t longest_chain = 126;  // kernel.perf_event_max_stack, less the first address
+  const bool is_whole = links.size() < longest_chain;
+  for (const uint64_t address : frames.first(walk.depth)) {
+    if (!links.empty() && links.front() == address + 1) links = links.subspan(1);
+  }
+  if (links.empty() || walk.depth + links.size() > frames.size()) return;
+  for (const uint64_t& address : links) {
+    const bool may_be_made_up = &address == &links.back() && process.is_code(address);
+    if (!may_be_made_up && !processor::ends_with_call(process.code_before(address).value_or(0)))
+      return;
+  }
+  for (const uint64_t address : links) frames[walk.depth++] = address - 1;
+  walk.reached_root = is_whole;
+}
+
 }  // namespace
 
 UserStack unwind_user_stack(const AddressSpace& space, const unwind::Registers& registers,
-                            unwind::StackMemory& memory) {
+                            unwind::StackMemory& memory, std::span<const uint64_t> linked_returns) {
   SampledProcess process(space, memory);
   std::array<uint64_t, deepest_stack> addresses;
-  const unwind::Walk walk = unwind::walk(process, registers, addresses);
+  unwind::Walk walk = unwind::walk(process, registers, addresses);
+  if (walk.stopped_at_switch) continue_by_links(process, linked_returns, addresses, walk);
   UserStack stack{.is_cut = !walk.reached_root};
   stack.frames.reserve(walk.depth);
   for (const uint64_t address : std::span(addresses).first(walk.depth)) {

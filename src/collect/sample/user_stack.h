@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "collect/sample/address_space.h"
@@ -19,7 +20,10 @@ struct UserStack {
   bool met_unknown_code = false;
 };
 
+// `linked_returns` are the return addresses that the kernel found by following frame pointers. They
+// carry the walk on where it leads to a stack that `memory` lacks.
 UserStack unwind_user_stack(const AddressSpace& space, const unwind::Registers& registers,
-                            unwind::StackMemory& memory);
+                            unwind::StackMemory& memory,
+                            std::span<const uint64_t> linked_returns = {});
 
 }  // namespace tally

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "processor/processor.h"
 #include "symbols/debug_file.h"
 
 namespace tally {
@@ -13,13 +14,12 @@ namespace {
 constexpr uint64_t histogram_unit = 2;
 // glibc rounds a caller's address down to a multiple of this.
 constexpr uint64_t caller_granule = 16;
-constexpr uint64_t direct_call_size = 5;
 
-// An arc leads to the return address of the callee's call of mcount.
-bool follows_call(const ElfFile& binary, uint64_t address) {
-  return binary.bytes_at(address - direct_call_size).starts_with('\xe8') ||
-         binary.bytes_at(address - 6).starts_with("\xff\x15") ||
-         binary.bytes_at(address - 2).starts_with('\xff');
+uint64_t code_before(const ElfFile& binary, uint64_t address) {
+  uint64_t code = 0;
+  const std::string_view bytes = binary.bytes_at(address - sizeof code);
+  if (bytes.size() >= sizeof code) std::memcpy(&code, bytes.data(), sizeof code);
+  return code;
 }
 
 AddressRange bin_addresses(const GmonData::Range& range, uint32_t bin) {
@@ -40,9 +40,11 @@ GmonProgram::GmonProgram(const std::string& path) {
 }
 
 void GmonProgram::check(std::string_view name, const GmonData& data) const {
-  if (!binary_ || binary_->header().e_machine != EM_X86_64) return;
-  const bool fits = std::ranges::all_of(
-      data.arcs, [&](const auto& arc) { return follows_call(*binary_, arc.first.second); });
+  if (!binary_ || binary_->header().e_machine != processor::elf_machine) return;
+  // An arc leads to the return address of the callee's call of mcount.
+  const bool fits = std::ranges::all_of(data.arcs, [&](const auto& arc) {
+    return processor::ends_with_call(code_before(*binary_, arc.first.second));
+  });
   if (!fits) {
     fail("{}: its calls do not fit {}: it is of another program or build", name, binary_->path());
   }
@@ -58,11 +60,7 @@ uint64_t GmonProgram::function_at(uint64_t address) const {
 uint64_t GmonProgram::call_site(uint64_t from, uint64_t callee) const {
   if (!binary_) return from;
   for (uint64_t end = from; end < from + caller_granule; ++end) {
-    const std::string_view code = binary_->bytes_at(end - direct_call_size);
-    if (code.size() < direct_call_size || code.front() != '\xe8') continue;
-    int32_t distance = 0;
-    std::memcpy(&distance, code.data() + 1, sizeof distance);
-    if (end + distance == callee) return end - 1;
+    if (processor::target_of_call(code_before(*binary_, end), end) == callee) return end - 1;
   }
   for (uint64_t site = from; site < from + caller_granule; ++site) {
     if (functions_.find(site) != nullptr) return site;

@@ -29,7 +29,7 @@ public:
   bool is_code(uint64_t address) override {
     if (enter(address)) return true;
     const auto ends_call = [&](uint64_t end) {
-      return unwind::ends_with_call(code_before(end).value_or(0));
+      return processor::ends_with_call(code_before(end).value_or(0));
     };
     return ends_call(address) || ends_call(address + 1);
   }
@@ -74,14 +74,13 @@ unwind::Walk walk_own_stack(const unwind::Registers& registers, std::span<uint64
 }
 
 unwind::Registers registers_of(const ucontext_t& context) {
-  unwind::Registers registers;
-  unsigned number = 0;
-  for (const int slot :
-       {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8, REG_R9,
-        REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP}) {
-    registers.set(number++, static_cast<uint64_t>(context.uc_mcontext.gregs[slot]));
+  processor::RegisterValues values;
+  for (unsigned number = 0; number < values.size(); ++number) {
+    const char* slot =
+        reinterpret_cast<const char*>(&context) + processor::offset_in_signal_context(number);
+    std::memcpy(&values[number], slot, sizeof values[number]);
   }
-  return registers;
+  return unwind::Registers(values);
 }
 
 }  // namespace tally::profiler

@@ -77,7 +77,8 @@ void record(const ucontext_t& context, uint64_t count) {
   // A forked child gets its file only now, since most are gone or have exec'd before a sample.
   if (!session.file.is_open() && !open_file()) return end_timers();
   uint64_t frames[deepest_stack + 1];
-  auto [depth, reached_root] = walk_own_stack(registers_of(context), {frames, deepest_stack});
+  auto [depth, reached_root, at_switch] =
+      walk_own_stack(registers_of(context), {frames, deepest_stack});
   session.code.translate({frames, depth}, session.file);
   for (size_t caller = 1; caller < depth; ++caller) ++frames[caller];  // to the return address
   if (!reached_root) frames[depth++] = cpu_profile::cut_stack_address;

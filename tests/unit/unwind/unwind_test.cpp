@@ -32,11 +32,11 @@ public:
     table_.build_index(index_);
   }
 
-  std::vector<uint64_t> stack_from(uint64_t offset, uint64_t sp, uint64_t frame_pointer = 0) {
+  std::vector<uint64_t> stack_from(uint64_t offset, uint64_t sp, uint64_t frame = 0) {
     Registers registers;
-    registers.set(rip, function_start + offset);
-    registers.set(rsp, sp);
-    registers.set(rbp, frame_pointer);
+    registers.set(program_counter, function_start + offset);
+    registers.set(stack_pointer, sp);
+    registers.set(frame_pointer, frame);
     std::array<uint64_t, 8> frames{};
     const Walk result = walk(*this, registers, frames);
     std::vector<uint64_t> addresses(frames.begin(), frames.begin() + result.depth);
@@ -103,7 +103,7 @@ TEST(EndsWithCall, KnowsEveryLength) {
   const auto ends_so = [](const Bytes& instruction) {
     uint64_t code = 0x9090909090909090;
     for (const uint8_t byte : instruction) code = code >> 8 | uint64_t{byte} << 56;
-    return ends_with_call(code);
+    return processor::ends_with_call(code);
   };
   EXPECT_TRUE(ends_so({0xe8, 1, 2, 3, 4}));              // call function
   EXPECT_TRUE(ends_so({0xff, 0xd0}));                    // call *%rax

@@ -1,0 +1,5 @@
+find_library(ZYDIS Zydis REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS ${TALLY_PROCESSOR_DIR}/*.cpp)
+add_library(tally_processor STATIC ${sources})
+target_link_libraries(tally_processor PUBLIC tally_settings tally_x86 ${ZYDIS})
+tally_unite_by_folder(tally_processor)

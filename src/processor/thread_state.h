@@ -1,0 +1,41 @@
+#pragma once
+
+// The forms in which the kernel shows a thread's registers.
+
+#include <sys/types.h>
+#include <sys/user.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "processor/processor.h"
+
+namespace tally::processor {
+
+// The registers to ask perf events for, and the numbers of those that a sample then holds, in turn.
+uint64_t sampled_register_mask();
+std::array<uint8_t, register_count> sampled_registers();
+
+// A copy of the registers of a thread that ptrace has stopped.
+class ThreadState {
+public:
+  // Nothing if the thread has been killed.
+  static std::optional<ThreadState> read(pid_t thread);
+  void write(pid_t thread) const;
+
+  RegisterValues values() const;
+
+  // The system call that it is in or is leaving; negative if there is none.
+  long system_call() const;
+  uint64_t argument(unsigned index) const;
+  void set_argument(unsigned index, uint64_t value);
+  int64_t result() const;
+  void set_result(int64_t result);
+  // Makes a thread that is leaving a system call make it again.
+  void repeat_system_call();
+
+private:
+  user_regs_struct registers_{};
+};
+
+}  // namespace tally::processor
