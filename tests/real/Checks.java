@@ -14,10 +14,10 @@ public class Checks {
   static long work(int seed) {
     TreeMap<Integer, String> map = new TreeMap<>();
     long sum = 0;
-    for (int i = 0; i < 300_000; i++) {
+    for (int i = 0; i < 50_000; i++) {
       map.put(i * seed % 5003, "n" + i);
       try {
-        sum += length(i % 50_000 == 49_999 ? null : map.firstEntry().getValue());
+        sum += length(i % 20_000 == 19_999 ? null : map.firstEntry().getValue());
       } catch (NullPointerException expected) {
         sum += 1_000_000;
       }

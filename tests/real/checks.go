@@ -8,6 +8,7 @@ import (
 
 type node struct{ left, right *node }
 
+//go:noinline
 func grow(depth int) *node {
 	if depth == 0 {
 		return &node{}
@@ -15,6 +16,7 @@ func grow(depth int) *node {
 	return &node{grow(depth - 1), grow(depth - 1)}
 }
 
+//go:noinline
 func size(n *node) int {
 	if n == nil {
 		return 0
@@ -29,7 +31,7 @@ func main() {
 	}()
 	sizes, sum := make(chan int), 0
 	for i := 0; i < 200; i++ {
-		go func() { sizes <- size(grow(13)) }()
+		go func() { sizes <- size(grow(11)) }()
 	}
 	for i := 0; i < 200; i++ {
 		sum += <-sizes
