@@ -19,8 +19,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 if(TALLY_FUZZ)
   add_compile_options(-gline-tables-only -D_GLIBCXX_ASSERTIONS
-    -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+    -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+    -fprofile-instr-generate -fcoverage-mapping)
+  add_link_options(-fsanitize=address,undefined -fprofile-instr-generate)
 endif()
 
 include(cmake/layers.cmake)

@@ -1,7 +1,7 @@
 // Branches, a jump table, an inlined call and a cleanup, in few bytes, for the fuzzer's seeds.
 void step(int);
 
-static inline int twice(int n) { return n > 9 ? n : 2 * n; }
+[[gnu::always_inline]] static inline int twice(int n) { return n > 9 ? n : 2 * n; }
 
 int choose(int n) {
 #if PART == 1

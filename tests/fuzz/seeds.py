@@ -1,6 +1,7 @@
 """Writes each fuzz target's first inputs, with the built tally, into seeds/TARGET of the current
 folder. They are small, since the time of a run grows with its input."""
 
+import re
 import shutil
 import struct
 import sys
@@ -48,13 +49,15 @@ def gcov_pairs():
 
 
 def assembly():
-    for part, compiler in [(1, "g++ -O0"), (1, "g++ -O2"), (2, "g++ -O2 -gdwarf-4"), (3, "g++ -O2"),
-                           (2, "g++ -O0 -masm=intel"), (1, "clang++ -O2"), (3, "clang++ -O0")]:
-        text = output_of(*compiler.split(), "-g", "-S", f"-DPART={part}", "sample.cc", "-o-")
+    for part, compiler in [(1, "g++"), (2, "g++ -masm=intel -g1"), (3, "g++ -g1"), (1, "clang++"),
+                           (2, "clang++ -g1"), (3, "clang++ -g1"), (1, "clang++ -O2 -g1")]:
+        name, *flags = compiler.split()
+        text = output_of(name, "-gdwarf-4", *flags, "-S", f"-DPART={part}", "sample.cc", "-o-")
+        text = re.sub(rb"[ \t]+# .*", b"", text)
         add("assembly", text)
         add("assembly", text.partition(b"\t.section\t.debug_")[0])
     Path("loop.f90").write_text("subroutine s(n)\n do i = 1, n\n  call t(i)\n end do\nend\n")
-    add("assembly", output_of("gfortran", "-g", "-S", "loop.f90", "-o-"))
+    add("assembly", output_of("gfortran", "-gdwarf-4", "-S", "loop.f90", "-o-"))
 
 
 def section(binary, name):
