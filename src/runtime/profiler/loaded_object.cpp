@@ -4,6 +4,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 
@@ -43,22 +44,59 @@ std::optional<Elf64_Shdr> eh_frame_of_program() {
   return std::nullopt;
 }
 
+struct Placement {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t bias = 0;
+  const char* name = "";
+};
+
+#if __GLIBC_PREREQ(2, 35)
+std::optional<Placement> placement_around(uint64_t address) {
+  dl_find_object found;
+  if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return std::nullopt;
+  return Placement{reinterpret_cast<uint64_t>(found.dlfo_map_start),
+                   reinterpret_cast<uint64_t>(found.dlfo_map_end), found.dlfo_link_map->l_addr,
+                   found.dlfo_link_map->l_name};
+}
+#else
+// Older glibc lists its objects only under the loader's lock.
+std::optional<Placement> placement_around(uint64_t address) {
+  struct Search {
+    uint64_t address;
+    Placement last;
+  } search{address};
+  const auto holds_address = [](dl_phdr_info* object, size_t, void* data) -> int {
+    auto& [wanted, last] = *static_cast<Search*>(data);
+    last = {UINT64_MAX, 0, object->dlpi_addr, object->dlpi_name};
+    for (const Elf64_Phdr& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      if (segment.p_type != PT_LOAD) continue;
+      last.start = std::min(last.start, (last.bias + segment.p_vaddr) & ~(page_size - 1));
+      last.end = std::max(last.end, last.bias + segment.p_vaddr + segment.p_memsz);
+    }
+    return last.start <= wanted && wanted < last.end;
+  };
+  if (dl_iterate_phdr(holds_address, &search) == 0) return std::nullopt;
+  return search.last;
+}
+#endif
+
 }  // namespace
 
 std::optional<LoadedObject> LoadedObject::at(uint64_t address) {
-  dl_find_object found;
-  if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return std::nullopt;
+  const std::optional<Placement> found = placement_around(address);
+  if (!found) return std::nullopt;
   LoadedObject object;
-  object.start_ = reinterpret_cast<uint64_t>(found.dlfo_map_start);
-  object.end_ = reinterpret_cast<uint64_t>(found.dlfo_map_end);
-  object.bias_ = found.dlfo_link_map->l_addr;
-  object.name_ = found.dlfo_link_map->l_name;
+  object.start_ = found->start;
+  object.end_ = found->end;
+  object.bias_ = found->bias;
+  object.name_ = found->name;
+  const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(found->start);
   if (object.contains(getauxval(AT_ENTRY))) {
     object.segments_ = {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)),
                         getauxval(AT_PHNUM)};
     object.entry_ = getauxval(AT_ENTRY);
-  } else if (std::memcmp(found.dlfo_map_start, ELFMAG, SELFMAG) == 0) {
-    const auto& header = *static_cast<const Elf64_Ehdr*>(found.dlfo_map_start);
+  } else if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0) {
     object.segments_ = {reinterpret_cast<const Elf64_Phdr*>(object.start_ + header.e_phoff),
                         header.e_phnum};
     object.entry_ = header.e_entry != 0 ? object.bias_ + header.e_entry : 0;

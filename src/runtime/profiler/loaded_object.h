@@ -11,7 +11,8 @@
 
 namespace tally::profiler {
 
-// The program or one of its libraries. Finding one takes none of the loader's locks.
+// The program or one of its libraries. From glibc 2.35, finding one takes none of the loader's
+// locks.
 class LoadedObject {
 public:
   static std::optional<LoadedObject> at(uint64_t address);
