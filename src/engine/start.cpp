@@ -10,14 +10,14 @@
 #include "engine/process/exec.h"
 #include "engine/process/loader.h"
 #include "engine/process/repeatable.h"
+#include "engine/process/seccomp.h"
 #include "engine/signals/actions.h"
 #include "engine/sim/cache_model.h"
 #include "engine/support/elf_image.h"
 #include "engine/switch.h"
 #include "engine/translate/code_cache.h"
 
-// The linker defines these.
-extern "C" [[gnu::visibility("hidden")]] const uint8_t image_start[] asm("__ehdr_start");
+// The linker defines it.
 extern "C" [[gnu::visibility("hidden")]] const Elf64_Dyn image_dynamic[] asm("_DYNAMIC");
 
 namespace tally::engine {
@@ -39,7 +39,7 @@ void read_instructions(const InitialStack& stack) {
   const size_t size = place % page_size + sizeof(Mailbox);
   const int64_t pages = system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED,
                                     shared_file, align_down(place, page_size));
-  if (is_error(pages)) die("the engine is out of address space (see ulimit -v)");
+  if (is_error(pages)) die_for_want_of_addresses();
   Mailbox& mailbox = *pointer<Mailbox>(pages + place % page_size);
   std::memcpy(static_cast<void*>(&instructions_from_before), &mailbox, sizeof mailbox);
   mailbox.request = Request::replaced;
@@ -65,7 +65,7 @@ Thread& start_first_thread(const InitialStack& stack) {
   const EngineLock lock;
   switch_log(create_log());
   Thread* thread = current_log().header != nullptr ? create_thread() : nullptr;
-  if (thread == nullptr) die("the engine is out of address space (see ulimit -v)");
+  if (thread == nullptr) die_for_want_of_addresses();
   log_command(stack.arguments);
   become(*thread);
   start_signals(*thread);
@@ -97,10 +97,14 @@ int open_launched_program(Thread& thread, const char* path, const InitialStack& 
   read_instructions(stack);
   Handover handover{};
   std::memcpy(&handover, instructions_from_before.numbers, sizeof handover);
+  if (instructions_from_before.request == Request::launch)
+    handover.limits = session().inherited_limits;
   has_foreign_pids = handover.has_foreign_pids != 0;
   Thread& thread = start_first_thread(stack);
   thread.random_state = handover.random_state;
+  inherit_filters(thread, handover.filters);
   const char* path = instructions_from_before.text;
+  remember_address_limits(handover.limits);
   const int file = instructions_from_before.request == Request::launch
                        ? open_launched_program(thread, path, stack)
                        : static_cast<int>(handover.program_file);
@@ -113,7 +117,7 @@ int open_launched_program(Thread& thread, const char* path, const InitialStack& 
   load_program(thread, file, path, stack);
   system_call(SYS_close, file);
   CallStack(thread).push_root(false);
-  set_address_limits(handover.limits);
+  enforce_address_limits();
 }
 
 }  // namespace
@@ -122,7 +126,7 @@ int open_launched_program(Thread& thread, const char* path, const InitialStack& 
 using namespace tally::engine;
 
 void start_engine(uint64_t* stack) {
-  DynamicLinks(address_of(image_start), image_dynamic).relocate(nullptr);
+  relocate(address_of(engine_start), image_dynamic, nullptr);
   prepare_program(InitialStack(stack));
   resume_program();
 }

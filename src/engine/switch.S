@@ -3,6 +3,7 @@
 #include <asm/unistd.h>
 
 #include "engine/thread_offsets.h"
+#include "freestanding/x86_64.h"
 
         .intel_syntax noprefix
         .text
@@ -109,39 +110,33 @@ LABEL(copy_checked_failure)
         xor     eax, eax
         ret
 
-FUNCTION(clone_thread)
-        mov     r10, rcx
-        mov     eax, __NR_clone
+.macro  own_syscall number
+        mov     r9d, TALLY_OWN_CALL_MARK
+        mov     eax, \number
         syscall
+.endm
+
+FUNCTION(clone_thread)
+        push    rbx
+        mov     rbx, r9
+        mov     r10, rcx
+        own_syscall __NR_clone
+        mov     rdi, rbx
         test    rax, rax
         jz      1f
+        pop     rbx
         ret
-1:      mov     rdi, r9
-        call    start_cloned_thread
+1:      call    start_cloned_thread
 
 FUNCTION(unmap_and_exit)
-        mov     eax, __NR_munmap
-        syscall
+        own_syscall __NR_munmap
         mov     edi, edx
-        mov     eax, __NR_exit
-        syscall
+        own_syscall __NR_exit
+
+FUNCTION(set_and_exit)
+        mov     byte ptr [rdi], 1
+        mov     edi, esi
+        own_syscall __NR_exit
 
 FUNCTION(return_from_engine_handler)
-        mov     eax, __NR_rt_sigreturn
-        syscall
-
-// Plain SSE moves, like the decoder's own, leave the upper parts of wider registers alone.
-FUNCTION(call_keeping_vectors)
-        push    rbp
-        mov     rbp, rsp
-        sub     rsp, 256
-        and     rsp, -16
-        .irp    n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-        movaps  [rsp + 16 * \n], xmm\n
-        .endr
-        call    r9
-        .irp    n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-        movaps  xmm\n, [rsp + 16 * \n]
-        .endr
-        leave
-        ret
+        own_syscall __NR_rt_sigreturn

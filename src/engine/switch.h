@@ -31,11 +31,10 @@ extern const uint8_t copy_checked_access[], copy_checked_failure[];
 // The clone system call. The child runs start_cloned_thread on its own engine stack.
 int64_t clone_thread(uint64_t flags, uint64_t stack, uint64_t parent_tid, uint64_t child_tid,
                      uint64_t tls, tally::engine::Thread* child);
+// These two end the thread without touching its stack again.
 [[noreturn]] void unmap_and_exit(void* area, size_t size, int status);
+[[noreturn]] void set_and_exit(std::atomic<bool>* flag, int status);
 extern const uint8_t return_from_engine_handler[];
-
-// Calls a function of the decoder, which may use xmm0 to xmm15.
-uint64_t call_keeping_vectors(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t function);
 
 // What switch.S calls.
 void dispatch(tally::engine::Thread& thread);

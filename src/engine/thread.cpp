@@ -1,8 +1,11 @@
 #include "engine/thread.h"
 
 #include <asm/prctl.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
+
+#include <utility>
+
+#include "engine/process/thread_memory.h"
 
 namespace tally::engine {
 
@@ -19,36 +22,23 @@ Thread* threads;
 Thread* first_thread() { return threads; }
 
 Thread* create_thread() {
-  uint8_t* area = try_reserve(thread_area::size);
-  if (area == nullptr) return nullptr;
-  uint8_t* seam = area + thread_area::private_size;
-  auto* thread = reinterpret_cast<Thread*>(seam + THREAD_START);
-  thread->extent = claim_extent();
-  // The page after the frames stays out of reach, to catch their overflow.
-  system_call(SYS_mprotect, seam, extent_size, PROT_NONE);
-  if (map_extent(thread->extent, areas::frames.end, seam) == nullptr) {
-    release(area, thread_area::size);
-    return nullptr;
-  }
-  thread->self = thread;
+  Thread* thread = map_thread();
+  if (thread == nullptr) return nullptr;
+  uint8_t* seam = &thread->at<uint8_t>(0);
   thread->engine_stack = address_of(seam + thread_area::engine_stack_top);
   thread->helper_stack = address_of(seam + thread_area::helper_stack_top);
   thread->signal_stack.ss_flags = SS_DISABLE;
-  thread->next = threads;
-  threads = thread;
+  enlist_thread(*thread);
   prepare_slab(thread->slab(), *thread, current_log().extent);
   return thread;
 }
+
+void enlist_thread(Thread& thread) { thread.next = std::exchange(threads, &thread); }
 
 void forget_thread(Thread& thread) {
   Thread** link = &threads;
   while (*link != &thread) link = &(*link)->next;
   *link = thread.next;
-  footprint.add(-int64_t{thread_area::size}, -int64_t{areas::frames.end});
-}
-
-void unmap_thread(Thread& thread) {
-  system_call(SYS_munmap, &thread.at<uint8_t>(thread_area::scratch), thread_area::size);
 }
 
 void prepare_slab(ThreadSlab& slab, const Thread& thread, uint32_t log) {

@@ -59,6 +59,8 @@ struct Cut {
   uint32_t instruction = 0;
 };
 
+struct Filters;
+
 struct Thread {
   uint64_t registers[16];  // of the program; in translated code, only those that it has given up
   uint64_t flags;
@@ -114,6 +116,8 @@ struct Thread {
 
   uint32_t extent;
   bool is_freed_by_parent;
+  std::atomic<bool> is_vacant;          // its kernel thread has ended, and another may take it over
+  std::atomic<const Filters*> filters;  // of seccomp
   Thread* next;
 
   template <typename T>
@@ -148,8 +152,8 @@ inline Thread& current_thread() {
 // The threads that share this process's memory. These need the EngineLock.
 Thread* first_thread();
 Thread* create_thread();  // null if there is no address space left
+void enlist_thread(Thread& thread);
 void forget_thread(Thread& thread);
-void unmap_thread(Thread& thread);
 
 // Fills in the header of a new slab, which its thread will find at `thread.slab()`.
 void prepare_slab(recording::ThreadSlab& slab, const Thread& thread, uint32_t log);

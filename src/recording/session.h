@@ -5,6 +5,7 @@
 // reuses one; tally frees each one's pages once it has read them.
 
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <atomic>
 #include <cstddef>
@@ -15,9 +16,11 @@ namespace tally::recording {
 constexpr uint64_t extent_size = uint64_t{512} << 20;
 constexpr uint64_t session_file_size = extent_size << 32;
 constexpr size_t longest_path = 4096;
+// In one process. Those that end later are summed.
+constexpr size_t most_threads_kept_apart = 256;
 
 // The first word of an extent, written once the rest of its header is in place.
-enum class ExtentKind : uint32_t { unfinished, log, thread, file_table };
+enum class ExtentKind : uint32_t { unfinished, log, thread, file_table, filters };
 
 // What the engine can count. Counting alone keeps the first; the caches add the next eight.
 enum CountedEvent : uint8_t {
@@ -49,6 +52,21 @@ constexpr CacheGeometry default_last_level{8 << 20, 16, 64};
 constexpr uint64_t most_first_level_lines = 1 << 16;
 constexpr uint64_t most_last_level_lines = 1 << 24;
 
+// The functions of Zydis that the engine calls.
+struct DecoderLibrary {
+  enum Function : uint8_t { init, decode_full, largest_enclosing, register_id, function_count };
+  static constexpr const char* names[function_count] = {
+      "ZydisDecoderInit", "ZydisDecoderDecodeFull", "ZydisRegisterGetLargestEnclosing",
+      "ZydisRegisterGetId"};
+};
+
+// RLIMIT_AS and RLIMIT_DATA as the program sees them. Each is all zero where it is the kernel's
+// own.
+struct AddressLimits {
+  rlimit space;
+  rlimit data;
+};
+
 struct EngineSettings {
   bool simulates_caches = false;
   bool simulates_branches = false;
@@ -67,6 +85,13 @@ struct EngineSettings {
   uint32_t most_contexts = 0;  // in one thread's calling-context tree; 0 keeps no tree
   uint32_t code_cache_size = 384 << 20;
 
+  // SharedSession fills in the rest.
+  // Under a hard limit on addresses, each log and each area of a slab is halved this many times.
+  uint8_t halvings = 0;
+  bool has_xsave = false;
+  uint64_t decoder_functions[DecoderLibrary::function_count] = {};  // link-time addresses
+
+  uint64_t log_size() const { return extent_size >> halvings; }
   bool simulates() const { return simulates_caches || simulates_branches; }
   uint32_t event_count() const {
     if (simulates_branches) return most_events;
@@ -117,6 +142,9 @@ enum Problem : uint32_t {
   single_stepping = 1 << 3,
   unbalanced_regions = 1 << 4,
   engine_failed = 1 << 5,
+  short_of_addresses = 1 << 6,
+  file_limit_too_low = 1 << 7,
+  address_limit_too_low = 1 << 8,
 };
 
 struct Session {
@@ -125,7 +153,8 @@ struct Session {
   uint64_t magic;
   uint64_t nonce;  // tells this session from another at the same place in /proc
   EngineSettings settings;
-  char own_path[64];  // in /proc, through tally's descriptor
+  AddressLimits inherited_limits;  // tally raises its own, and so the engine's, as far as it may
+  char own_path[64];               // in /proc, through tally's descriptor
   char engine_path[longest_path];
   char decoder_path[longest_path];
 

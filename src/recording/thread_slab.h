@@ -23,6 +23,7 @@ constexpr Area arcs{misses.end, 320 * megabyte};
 constexpr Area contexts{arcs.end, 400 * megabyte};
 // A whole number of frames of every size, so that an overflow faults at a frame's first write.
 constexpr Area frames{511 * megabyte - 13'000 * 8840, 511 * megabyte};
+constexpr Area all[] = {depths, counters, misses, arcs, contexts, frames};
 }  // namespace areas
 
 // The structures below end in one value per counted event, of which they declare the first.
@@ -72,7 +73,8 @@ struct ThreadSlab {
   uint32_t pid;  // 0 until the thread runs
   uint32_t parent_pid;
   uint32_t tid;
-  bool has_foreign_pids;  // it may be in another pid namespace than tally
+  uint32_t summed_threads;  // if not 0, this many threads have counted here, one after another
+  bool has_foreign_pids;    // it may be in another pid namespace than tally
   char name[16];
 
   uint64_t address;  // where its own process has mapped it

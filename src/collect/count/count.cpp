@@ -26,6 +26,17 @@ constexpr std::pair<Problem, const char*> problem_notes[] = {
      "regions were unbalanced: one was ended that was not the innermost open one"},
     {engine_failed,
      "a fault happened in the engine's own code, perhaps after a stray write by the program"},
+    {short_of_addresses,
+     "the program was refused memory or a thread, perhaps because the engine takes its share of "
+     "the "
+     "hard limit (see ulimit -H -v and -d)"},
+    {file_limit_too_low,
+     "the program ran natively and was not counted: the counters need a huge sparse file, which "
+     "the "
+     "hard limit on file sizes forbids (see ulimit -H -f; a soft limit does no harm)"},
+    {address_limit_too_low,
+     "the program ran natively and was not counted: the hard limit on memory leaves the engine no "
+     "room (see ulimit -H -v and -d; a soft limit does no harm)"},
 };
 
 // Serves the engine's requests, and keeps the books, for one run.

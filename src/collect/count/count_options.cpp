@@ -106,7 +106,7 @@ std::string describe_cache(const CacheGeometry& geometry) {
 uint32_t fit_context_count(uint64_t wanted, const recording::EngineSettings& settings) {
   using namespace recording;
   // Each node may gain one more, for the callees that found no room.
-  const uint32_t room = (areas::contexts.end - areas::contexts.start) /
+  const uint32_t room = ((areas::contexts.end - areas::contexts.start) >> settings.halvings) /
                         size_with_events<ContextNode>(settings.event_count()) / 2;
   return static_cast<uint32_t>(std::clamp<uint64_t>(wanted, 2, room));
 }

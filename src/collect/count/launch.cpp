@@ -45,6 +45,7 @@ void check_repeatable() {
 // In the child. See engine/process/exec.h for what the positions say.
 [[noreturn]] void become_engine(const SharedSession& session, char* const* arguments) {
   if (session->settings.is_repeatable) personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
+  if (!session.can_count()) session.run_natively(arguments);
   const int engine = open(session->engine_path, O_RDONLY);
   lseek(engine, session.file(), SEEK_SET);
   lseek(session.file(), offsetof(recording::Session, launch), SEEK_SET);

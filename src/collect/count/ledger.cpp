@@ -3,7 +3,6 @@
 namespace tally {
 namespace {
 
-constexpr size_t most_threads_per_process = 256;
 // Beyond this many words of costs, a thread or process is summed with its like.
 constexpr size_t word_budget = 12'000'000;
 
@@ -16,6 +15,13 @@ size_t words_of(const ThreadCosts& costs) {
 }  // namespace
 
 void Ledger::summarize_if_needed(Account& account) {
+  const auto sum_with_other_threads = [&](uint32_t count) {
+    summed_threads_ += count;
+    account.tid = 0;
+    account.name = "other threads";
+  };
+  if (account.summed_threads != 0)
+    return sum_with_other_threads(std::exchange(account.summed_threads, 0));
   size_t words = words_of(account.costs);
   size_t threads = 0;
   bool has_run_before = false;
@@ -32,11 +38,9 @@ void Ledger::summarize_if_needed(Account& account) {
     account = {.command = {account.command[0]},
                .name = "other processes",
                .costs = std::move(account.costs)};
-  } else if (threads >= (is_full ? 1 : most_threads_per_process) &&
+  } else if (threads >= (is_full ? 1 : recording::most_threads_kept_apart) &&
              account.tid != account.process.pid) {
-    ++summed_threads_;
-    account.tid = 0;
-    account.name = "other threads";
+    sum_with_other_threads(1);
   }
 }
 

@@ -23,7 +23,8 @@ struct Account {
   uint32_t tid = 0;  // 0 where several threads are summed
   std::string name;
   ThreadCosts costs;
-  bool is_dumped = false;  // and so safe from a request to zero the costs
+  uint32_t summed_threads = 0;  // that the engine has already summed here
+  bool is_dumped = false;       // and so safe from a request to zero the costs
 };
 
 class Ledger {

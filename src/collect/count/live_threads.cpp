@@ -16,7 +16,7 @@ LiveThreads::~LiveThreads() {
 
 std::shared_ptr<ProcessLog> LiveThreads::log_at(uint32_t extent) {
   if (auto known = logs_[extent].lock()) return known;
-  auto header = session_.map<LogHeader>(extent, extent_size);
+  auto header = session_.map<LogHeader>(extent, session_->settings.log_size());
   auto parent = header->parent != 0 && header->parent < extent ? log_at(header->parent) : nullptr;
   const uint32_t generated = parent ? parent->generated_module() : modules_.add_generated_code();
   auto log = std::make_shared<ProcessLog>(session_, extent, std::move(header), std::move(parent),
@@ -72,6 +72,7 @@ Account LiveThreads::read(LiveThread& thread, bool advances) {
                   slab.tid,
                   std::string(slab.name, strnlen(slab.name, sizeof slab.name)),
                   read_thread_costs(session_, thread.extent, *thread.log, names_)};
+  account.summed_threads = slab.summed_threads;
   const ThreadCosts earlier =
       advances ? std::exchange(thread.baseline, account.costs) : ThreadCosts();
   account.costs.subtract(advances ? earlier : thread.baseline);

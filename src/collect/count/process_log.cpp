@@ -27,7 +27,7 @@ std::vector<std::string_view> ProcessLog::parts() const {
   uint64_t size = header_->size;
   for (const ProcessLog* log = this; log != nullptr; log = log->parent_.get()) {
     parts.emplace_back(reinterpret_cast<const char*>(log->header_.get()),
-                       std::min(size, extent_size));
+                       std::min(size, session_->settings.log_size()));
     size = log->header_->parent_size;
   }
   std::ranges::reverse(parts);

@@ -1,8 +1,8 @@
 #include "collect/count/shared_session.h"
 
-#include <Zydis/Zydis.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cerrno>
 #include <climits>
 #include <csignal>
@@ -18,7 +19,9 @@
 
 #include "base/error.h"
 #include "base/installation.h"
+#include "base/process.h"
 #include "base/text.h"
+#include "collect/count/count_options.h"
 
 namespace tally {
 
@@ -50,28 +53,50 @@ void make_robust(pthread_mutex_t& mutex) {
   pthread_mutex_init(&mutex, &attributes);
 }
 
+// As far as it may be raised, which for root is beyond the hard limit. Returns what it was.
+rlimit raise_limit(int resource) {
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  const rlimit none{RLIM_INFINITY, RLIM_INFINITY};
+  const rlimit hard{limit.rlim_max, limit.rlim_max};
+  if (setrlimit(resource, &none) != 0) setrlimit(resource, &hard);
+  return limit;
+}
+
+rlim_t limit_on(int resource) {
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
+// The file is sparse, but a limit on file sizes does not care. Under one it holds only the Session.
 Descriptor create_session_file() {
   Descriptor file(memfd_create(session_name, MFD_CLOEXEC));
   if (!file) fail_with_errno("shared memory", "create");
-  // The file is sparse, but a limit on file sizes does not care.
-  rlimit limit{};
-  getrlimit(RLIMIT_FSIZE, &limit);
-  if (limit.rlim_max < recording::session_file_size) {
-    fail("cannot count under a hard limit on file sizes (see ulimit -H -f)");
-  }
-  const rlimit raised{limit.rlim_max, limit.rlim_max};
-  setrlimit(RLIMIT_FSIZE, &raised);
-  const int result = ftruncate(file.get(), recording::session_file_size);
+  const rlimit limit = raise_limit(RLIMIT_FSIZE);
+  const rlim_t size = std::min<rlim_t>(limit_on(RLIMIT_FSIZE), recording::session_file_size);
+  const int result = ftruncate(file.get(), static_cast<off_t>(size));
   setrlimit(RLIMIT_FSIZE, &limit);
   if (result != 0) fail_with_errno("shared memory", "create");
+  if (size < sizeof(recording::Session))
+    fail("the hard limit on file sizes is too low to save a profile (see ulimit -H -f)");
   return file;
 }
 
-std::string decoder_path() {
-  Dl_info library{};
-  if (dladdr(reinterpret_cast<void*>(&ZydisGetVersion), &library) == 0)
-    fail("cannot find the Zydis library");
-  return std::filesystem::absolute(library.dli_fname);
+// The engine maps the copy of Zydis that tally has loaded, and needs no symbols of it.
+void describe_decoder(recording::Session& session) {
+  using recording::DecoderLibrary;
+  Dl_info found{};
+  link_map* library = nullptr;
+  for (size_t index = 0; index < DecoderLibrary::function_count; ++index) {
+    void* const function = dlsym(RTLD_NEXT, DecoderLibrary::names[index]);
+    if (dladdr1(function, &found, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP) == 0)
+      fail("cannot find {} in the Zydis library", DecoderLibrary::names[index]);
+    session.settings.decoder_functions[index] =
+        reinterpret_cast<uintptr_t>(function) - library->l_addr;
+  }
+  copy_into(session.decoder_path, std::filesystem::absolute(found.dli_fname).string());
+  session.settings.has_xsave = __builtin_cpu_supports("avx");  // without it, FXSAVE has everything
 }
 
 Descriptor open_session_held_by(pid_t process) {
@@ -106,12 +131,48 @@ SharedSession::SharedSession(const recording::EngineSettings& settings)
   session.settings = settings;
   copy_into(session.own_path, fmt::format("/proc/{}/fd/{}", getpid(), file()));
   copy_into(session.engine_path, installed_path("libexec/tally/tally-engine"));
-  copy_into(session.decoder_path, decoder_path());
+  describe_decoder(session);
+  fit_into_address_limits();
+  if (lseek(file(), 0, SEEK_END) != recording::session_file_size)
+    session.problems |= recording::file_limit_too_low;
   session.extent_count = 1;
   make_robust(session.snapshot_turn);
   make_robust(session.listener);
   pthread_mutex_lock(&session.listener);
   is_owner_ = true;
+}
+
+void SharedSession::fit_into_address_limits() const {
+  const auto take_over = [](int resource) {
+    return limit_on(resource) != RLIM_INFINITY ? raise_limit(resource) : rlimit{};
+  };
+  header_->inherited_limits = {take_over(RLIMIT_AS), take_over(RLIMIT_DATA)};
+  constexpr uint64_t ample = uint64_t{256} << 30;
+  constexpr uint64_t small = uint64_t{1} << 30;
+  constexpr uint64_t smallest = 128 << 20;
+  const uint64_t limit = std::min(limit_on(RLIMIT_AS), limit_on(RLIMIT_DATA));
+  if (limit >= ample) return;
+  if (limit < smallest) header_->problems |= recording::address_limit_too_low;
+  recording::EngineSettings& settings = header_->settings;
+  settings.halvings = limit <= small ? 5 : std::min<int>(std::bit_width(ample / limit), 4);
+  settings.code_cache_size = std::min<uint64_t>(settings.code_cache_size, limit / 32);
+  if (settings.most_contexts != 0)
+    settings.most_contexts = fit_context_count(settings.most_contexts, settings);
+}
+
+bool SharedSession::can_count() const {
+  return (header_->problems & (recording::file_limit_too_low | recording::address_limit_too_low)) ==
+         0;
+}
+
+void SharedSession::run_natively(char* const* arguments) const {
+  const auto& [space, data] = header_->inherited_limits;
+  if (space.rlim_max != 0) setrlimit(RLIMIT_AS, &space);
+  if (data.rlim_max != 0) setrlimit(RLIMIT_DATA, &data);
+  execv(header_->launch.text, arguments);
+  header_->launch_obstacle = recording::Obstacle::system_error;
+  header_->launch_error = errno;
+  _exit(LaunchError::cannot_run);
 }
 
 SharedSession::~SharedSession() {

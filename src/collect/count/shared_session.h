@@ -28,6 +28,11 @@ public:
   recording::Session* operator->() const { return header_.get(); }
   int file() const { return file_.get(); }
 
+  // False if hard limits leave the engine no room. Session::problems then says which.
+  bool can_count() const;
+  // In a child of tally's: executes the program that is to be launched, without the engine.
+  [[noreturn]] void run_natively(char* const* arguments) const;
+
   template <typename T>
   Mapped<T> map(uint32_t extent, size_t size = sizeof(T)) const {
     return std::static_pointer_cast<T>(map_bytes(extent, size));
@@ -42,6 +47,7 @@ public:
 
 private:
   explicit SharedSession(Descriptor file);
+  void fit_into_address_limits() const;
   Mapped<void> map_bytes(uint32_t extent, size_t size) const;
 
   Descriptor file_;

@@ -35,7 +35,8 @@ Slot function_at(uint64_t entry) {
   const CodeAddress place = region->locate(entry);
   Slot& slot = function_slots[{place.address, uint64_t{place.module} + 1}];
   if (slot != 0) return slot;
-  if (!functions.has_room(1) || !has_room_to_count()) {
+  if (areas::depths.start + functions.size() * sizeof(uint32_t) >= usable_end(areas::depths) ||
+      !has_room_to_count()) {
     report(counters_full);
     return no_function;
   }
@@ -54,7 +55,7 @@ const FunctionInfo& function_info(Slot function) {
 
 Slot new_cost_slot() {
   const size_t offset = size_t{arcs.size()} * arc_size();
-  if (offset + arc_size() > arc_bytes || !has_room_to_count()) {
+  if (areas::arcs.start + offset + arc_size() > usable_end(areas::arcs) || !has_room_to_count()) {
     report(counters_full);
     return no_arc;
   }

@@ -11,7 +11,7 @@ using namespace recording;
 const uint8_t* return_to_engine;
 
 void CallStack::push(Slot arc, uint64_t stack_pointer, const uint8_t* resume) const {
-  if (address_of(&next()) + frame_size() > address_of(&thread_.at<Frame>(areas::frames.end))) {
+  if (address_of(&next()) + frame_size() > address_of(&thread_.at<Frame>(frames_end))) {
     recover_from_overflow();
   }
   const Slot function = arc_info(arc).function;

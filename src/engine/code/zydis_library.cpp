@@ -3,32 +3,38 @@
 #include <Zydis/Decoder.h>
 #include <Zydis/Register.h>
 #include <asm/prctl.h>
-#include <fcntl.h>
 
 #include <cstring>
 
 #include "engine/support/elf_image.h"
-#include "engine/switch.h"
+#include "engine/support/session_link.h"
 
 namespace tally::engine {
 namespace {
 
-struct {
-  uint64_t init, decode_full, largest_enclosing, register_id;
-} zydis;
+using recording::DecoderLibrary;
 
+uint64_t zydis_bias;
 bool has_fs_instructions;
 // The library's stack protector reads its canary through FS, which the program may not have set.
 uint64_t decoder_thread_block[8];
 
-[[noreturn]] void decoder_failed() { die("the instruction decoder failed"); }
-
+// The functions of the C library that a compiler may call by itself, for any flags. Each checked
+// one takes the same arguments as its plain twin, and one more.
 uint64_t decoder_import(const char* name) {
-  if (same_text(name, "memcpy")) return reinterpret_cast<uint64_t>(&memcpy);
-  if (same_text(name, "memmove")) return reinterpret_cast<uint64_t>(&memmove);
-  if (same_text(name, "memset")) return reinterpret_cast<uint64_t>(&memset);
-  if (same_text(name, "strlen")) return reinterpret_cast<uint64_t>(&strlen);
-  return reinterpret_cast<uint64_t>(&decoder_failed);
+  const auto is = [name](std::string_view plain) {
+    return same_text(name, plain) || same_text(name, (Text() << "__" << plain << "_chk").view());
+  };
+  if (is("memcpy")) return reinterpret_cast<uint64_t>(&memcpy);
+  if (is("memmove")) return reinterpret_cast<uint64_t>(&memmove);
+  if (is("memset")) return reinterpret_cast<uint64_t>(&memset);
+  if (is("memcmp") || is("bcmp")) return reinterpret_cast<uint64_t>(&memcmp);
+  if (is("strlen")) return reinterpret_cast<uint64_t>(&strlen);
+  // Decoding calls nothing else but to abort, and the rest of the library never runs.
+  void (*const fail)() = [] {
+    die("the Zydis library failed, or called for more of libc than decoding should");
+  };
+  return reinterpret_cast<uint64_t>(fail);
 }
 
 uint64_t exchange_fs_base(uint64_t base) {
@@ -42,57 +48,90 @@ uint64_t exchange_fs_base(uint64_t base) {
   return previous;
 }
 
-template <typename... Arguments>
-uint64_t call_zydis(uint64_t function, Arguments... arguments) {
-  const uint64_t values[5] = {as_argument(arguments)...};
-  const uint64_t program_fs = exchange_fs_base(address_of(decoder_thread_block));
-  const uint64_t result =
-      call_keeping_vectors(values[0], values[1], values[2], values[3], values[4], function);
-  exchange_fs_base(program_fs);
-  return result;
+// Keeps what the library may change and the engine never does: FS, and the vector and mask
+// registers at their full width.
+class ProgramStateKept {
+public:
+  ProgramStateKept() {
+    if (settings.has_xsave) {
+      asm volatile("xsave64 %0" : "+m"(state_) : "a"(sse_avx_and_avx512), "d"(0));
+    } else {
+      asm volatile("fxsave64 %0" : "+m"(state_));
+    }
+  }
+  ProgramStateKept(const ProgramStateKept&) = delete;
+  ProgramStateKept& operator=(const ProgramStateKept&) = delete;
+  ~ProgramStateKept() {
+    if (settings.has_xsave) {
+      asm volatile("xrstor64 %0" : : "m"(state_), "a"(sse_avx_and_avx512), "d"(0) : "memory");
+    } else {
+      asm volatile("fxrstor64 %0" : : "m"(state_) : "memory");
+    }
+    exchange_fs_base(fs_base_);
+  }
+
+private:
+  static constexpr uint32_t sse_avx_and_avx512 = 0xe6;
+  struct alignas(64) State {
+    State() {}  // NOLINT(modernize-use-equals-default): only the header has to be cleared
+    uint8_t legacy[512];
+    uint64_t header[8] = {};
+    uint8_t extended[2688 - 576];
+  } state_;
+  uint64_t fs_base_ = exchange_fs_base(address_of(decoder_thread_block));
+};
+
+template <typename Function, typename... Arguments>
+auto call_zydis(DecoderLibrary::Function which, Arguments... arguments) {
+  const ProgramStateKept kept;
+  return pointer<Function>(zydis_bias + settings.decoder_functions[which])(arguments...);
 }
 
 }  // namespace
 
 void load_zydis(const char* path, bool can_write_fs_base) {
   has_fs_instructions = can_write_fs_base;
-  const auto file = static_cast<int>(system_call(SYS_open, path, O_RDONLY | O_CLOEXEC));
+  const OpenFile file(path);
   ElfImage image;
-  if (file < 0 || !image.read(file) || !image.map(file, next_engine_address(1)))
+  if (!image.read(file.get()) || !image.map(file.get(), next_engine_address(image.size())))
     die("cannot load ", path);
-  system_call(SYS_close, file);
-  const DynamicLinks links(
-      image.bias, pointer<Elf64_Dyn>(image.bias + image.find_segment(PT_DYNAMIC)->p_vaddr));
-  links.relocate(decoder_import);
-  const auto find = [&](const char* name) {
-    const uint64_t address = links.find(name);
-    if (address == 0) die("the Zydis library lacks ", name);
-    return address;
-  };
-  zydis = {find("ZydisDecoderInit"), find("ZydisDecoderDecodeFull"),
-           find("ZydisRegisterGetLargestEnclosing"), find("ZydisRegisterGetId")};
+  zydis_bias = image.bias;
+  relocate(image.bias, pointer<Elf64_Dyn>(image.bias + image.find_segment(PT_DYNAMIC)->p_vaddr),
+           decoder_import);
 }
 
 }  // namespace tally::engine
 
-using tally::engine::call_zydis;
-using tally::engine::zydis;
+using namespace tally::engine;
+
+// The engine asks for one mode only, so the answers that follow from it alone are remembered.
 
 ZyanStatus ZydisDecoderInit(ZydisDecoder* decoder, ZydisMachineMode machine_mode,
                             ZydisStackWidth stack_width) {
-  return call_zydis(zydis.init, decoder, machine_mode, stack_width);
+  static ZydisDecoder ready;
+  static bool is_ready;
+  if (!is_ready)
+    call_zydis<decltype(ZydisDecoderInit)>(DecoderLibrary::init, &ready, machine_mode, stack_width);
+  is_ready = true;
+  *decoder = ready;
+  return ZYAN_STATUS_SUCCESS;
 }
 
 ZyanStatus ZydisDecoderDecodeFull(const ZydisDecoder* decoder, const void* buffer, ZyanUSize length,
                                   ZydisDecodedInstruction* instruction,
                                   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT]) {
-  return call_zydis(zydis.decode_full, decoder, buffer, length, instruction, operands);
+  return call_zydis<decltype(ZydisDecoderDecodeFull)>(DecoderLibrary::decode_full, decoder, buffer,
+                                                      length, instruction, operands);
 }
 
 ZydisRegister ZydisRegisterGetLargestEnclosing(ZydisMachineMode mode, ZydisRegister reg) {
-  return static_cast<ZydisRegister>(call_zydis(zydis.largest_enclosing, mode, reg));
+  static uint16_t known[ZYDIS_REGISTER_MAX_VALUE + 1];  // plus one
+  if (known[reg] == 0)
+    known[reg] = 1 + call_zydis<decltype(ZydisRegisterGetLargestEnclosing)>(
+                         DecoderLibrary::largest_enclosing, mode, reg);
+  return static_cast<ZydisRegister>(known[reg] - 1);
 }
 
 ZyanI8 ZydisRegisterGetId(ZydisRegister reg) {
-  return static_cast<ZyanI8>(call_zydis(zydis.register_id, reg));
+  return call_zydis<decltype(ZydisRegisterGetId)>(DecoderLibrary::register_id, reg);
 }

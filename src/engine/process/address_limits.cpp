@@ -8,7 +8,7 @@
 namespace tally::engine {
 namespace {
 
-AddressLimits program_limits;
+recording::AddressLimits program_limits;
 
 rlimit& limit_of(uint64_t resource) {
   return resource == RLIMIT_AS ? program_limits.space : program_limits.data;
@@ -41,7 +41,7 @@ int64_t exchange_limit(uint64_t resource, uint64_t new_address, uint64_t old_add
     if (wanted.rlim_cur > wanted.rlim_max) return -EINVAL;
     if (wanted.rlim_max > previous.rlim_max && system_call(SYS_geteuid) != 0) return -EPERM;
     limit_of(resource) = wanted;
-    set_address_limits(program_limits);
+    follow_footprint();
   }
   return old_address == 0 || write_program(old_address, previous) ? 0 : -EFAULT;
 }
@@ -60,10 +60,11 @@ std::optional<int64_t> run_limit_syscall(int64_t number, SyscallArguments& argum
   return exchange_limit(resource, arguments[2], arguments[3]);
 }
 
-const AddressLimits& address_limits() { return program_limits; }
+const recording::AddressLimits& address_limits() { return program_limits; }
 
-void set_address_limits(const AddressLimits& limits) {
-  program_limits = limits;
+void remember_address_limits(const recording::AddressLimits& limits) { program_limits = limits; }
+
+void enforce_address_limits() {
   footprint.changed = follow_footprint;
   follow_footprint();
 }

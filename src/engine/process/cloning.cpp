@@ -10,8 +10,11 @@
 
 #include "engine/calls/call_stack.h"
 #include "engine/calls/regions.h"
+#include "engine/process/memory_locks.h"
 #include "engine/process/repeatable.h"
+#include "engine/process/spare_threads.h"
 #include "engine/process/syscalls.h"
+#include "engine/process/thread_memory.h"
 #include "engine/signals/signal_sets.h"
 #include "engine/sim/cache_model.h"
 #include "engine/switch.h"
@@ -28,24 +31,29 @@ void apply_clone_arguments(Thread& child, const CloneArguments& arguments) {
 }
 
 // Nobody will read the slab of a child that has outlived tally.
-void finish_slab(ThreadSlab& slab) {
+void finish_slab(ThreadSlab& slab, size_t size = areas::all[std::size(areas::all) - 1].end) {
   if (session().is_listening()) {
     slab.is_finished = 1;
     ring_doorbell();
   } else {
-    system_call(SYS_madvise, &slab, areas::frames.end, MADV_REMOVE);
+    system_call(SYS_madvise, &slab, size, MADV_REMOVE);
   }
 }
 
 Thread* create_child(Thread& parent, const CloneArguments& arguments, uint64_t mask) {
   const EngineLock lock;
-  Thread* child = create_thread();
-  if (child == nullptr) return nullptr;
+  Thread* child = (arguments.flags & CLONE_THREAD) != 0 ? take_spare_thread() : nullptr;
+  if (child == nullptr) child = create_thread();
+  if (child == nullptr) {
+    if (addresses_are_scarce) report(short_of_addresses);
+    return nullptr;
+  }
   std::ranges::copy(parent.registers, child->registers);
   child->flags = parent.flags;
   child->pc = parent.pc;
   child->fs_base = parent.fs_base;
   child->gs_base = parent.gs_base;
+  child->filters = parent.filters.load();
   child->mask_at_start = mask;
   child->random_state = next_random(parent);
   child->is_freed_by_parent = (arguments.flags & CLONE_VFORK) != 0;
@@ -83,12 +91,12 @@ int64_t clone_in_same_memory(Thread& parent, const CloneArguments& arguments, ui
   return result;
 }
 
-// The child has a copy of the Thread, and moves its new slab to where the old one was.
-void start_forked_child(Thread& thread, ThreadSlab& slab, size_t depth,
-                        const CloneArguments& arguments) {
-  system_call(SYS_mremap, &slab, areas::frames.end, areas::frames.end,
-              MREMAP_MAYMOVE | MREMAP_FIXED, &thread.slab());
-  footprint.add(-int64_t{areas::frames.end}, -int64_t{areas::frames.end});
+// The child has a copy of the Thread, with the open calls in its scratch memory, and maps its new
+// slab where the old one was.
+void start_forked_child(Thread& thread, size_t depth, const CloneArguments& arguments) {
+  if (!map_slab(thread)) die_for_want_of_addresses();
+  drop_spare_threads();
+  stop_locking_new_memory();
   for (Thread* other = first_thread(); other != nullptr;) {
     Thread& current = *std::exchange(other, other->next);
     if (&current == &thread) continue;
@@ -102,8 +110,7 @@ void start_forked_child(Thread& thread, ThreadSlab& slab, size_t depth,
   if (settings.simulates() || settings.most_contexts != 0) reset_simulation(thread);
   become(thread);
   apply_clone_arguments(thread, arguments);
-  const CallStack calls(thread);
-  calls.reopen(&calls[1], depth);
+  CallStack(thread).reopen(&thread.at<Frame>(thread_area::scratch), depth);
   reopen_regions(thread);
 }
 
@@ -114,30 +121,30 @@ int64_t fork_process(Thread& thread, const CloneArguments& arguments) {
   const Log log = create_log();
   if (log.header == nullptr) return -ENOMEM;
   const uint32_t extent = claim_extent();
-  auto* slab = reinterpret_cast<ThreadSlab*>(map_extent(extent, areas::frames.end));
+  auto* slab = reinterpret_cast<ThreadSlab*>(map_extent(extent, sizeof(ThreadSlab)));
   if (slab == nullptr) {
-    unmap_extent(log.header, extent_size);
+    unmap_extent(log.header, settings.log_size());
     return -ENOMEM;
   }
   prepare_slab(*slab, thread, log.extent);
   const CallStack calls(thread);
-  const size_t depth = calls.depth();
-  std::memcpy(pointer(address_of(slab) + areas::frames.start + frame_size()), &calls[1],
-              depth * frame_size());
+  const size_t depth = std::min<size_t>(calls.depth(), thread_area::scratch_size / frame_size());
+  if (depth < calls.depth()) report(call_stack_full);
+  std::memcpy(&thread.at<Frame>(thread_area::scratch), &calls[1], depth * frame_size());
   const uint64_t child_random_state = next_random(thread);
 
   const int64_t result = system_call(SYS_clone, arguments.flags, 0, arguments.parent_tid,
                                      arguments.child_tid, arguments.tls);
+  if (result < 0) finish_slab(*slab, sizeof(ThreadSlab));
+  unmap_extent(slab, sizeof(ThreadSlab));
   if (result == 0) {
     thread.extent = extent;
     thread.random_state = child_random_state;
     switch_log(log);
-    start_forked_child(thread, *slab, depth, arguments);
+    start_forked_child(thread, depth, arguments);
     return 0;
   }
-  if (result < 0) finish_slab(*slab);
-  unmap_extent(slab, areas::frames.end);
-  unmap_extent(log.header, extent_size);
+  unmap_extent(log.header, settings.log_size());
   return result;
 }
 
@@ -152,8 +159,10 @@ int64_t clone_program(Thread& thread, const CloneArguments& arguments, uint64_t 
 void exit_thread(Thread& thread, int status) {
   record_name(thread);
   if (!thread.is_freed_by_parent) {
+    if (keep_as_spare(thread)) set_and_exit(&thread.is_vacant, status);
     const EngineLock lock;
     forget_thread(thread);
+    discount_thread();
   }
   finish_slab(thread.slab());
   unmap_and_exit(&thread.at<uint8_t>(thread_area::scratch),

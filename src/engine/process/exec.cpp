@@ -8,6 +8,7 @@
 
 #include "engine/process/own_executable.h"
 #include "engine/process/repeatable.h"
+#include "engine/process/seccomp.h"
 #include "engine/signals/actions.h"
 #include "engine/switch.h"
 
@@ -39,7 +40,7 @@ int64_t try_exec(Thread& thread, int64_t number, const uint64_t (&arguments)[6],
   hand_over_ignored_faults(thread);
   prepare_limits_for_exec(is_native);
   const int64_t result = pass_gate(number, arguments);
-  set_address_limits(address_limits());
+  enforce_address_limits();
   catch_faults(thread);
   thread.slab().mailbox.request = Request::none;
   return result;
@@ -75,8 +76,8 @@ std::optional<int64_t> execute_in_engine(Thread& thread, const Executable& execu
   }
 
   Mailbox& mailbox = thread.slab().mailbox;
-  const Handover handover{executable.file(), uint64_t{has_foreign_pids}, next_random(thread), 0,
-                          address_limits()};
+  const Handover handover{executable.file(), uint64_t{has_foreign_pids}, next_random(thread),
+                          extent_of_filters(thread), address_limits()};
   std::memcpy(mailbox.numbers, &handover, sizeof handover);
   copy_text(mailbox.text, sizeof mailbox.text, path);
   mailbox.request = Request::execute;
@@ -85,10 +86,10 @@ std::optional<int64_t> execute_in_engine(Thread& thread, const Executable& execu
   system_call(SYS_lseek, engine.get(), shared.get(), SEEK_SET);
   system_call(SYS_lseek, shared.get(), thread.extent * extent_size + offsetof(ThreadSlab, mailbox),
               SEEK_SET);
-  return try_exec(
-      thread, SYS_execveat,
-      {static_cast<uint64_t>(engine.get()), address_of(""), arguments, environment, AT_EMPTY_PATH},
-      false);
+  return try_exec(thread, SYS_execveat,
+                  {static_cast<uint64_t>(engine.get()), address_of(""), arguments, environment,
+                   AT_EMPTY_PATH, own_call_mark},
+                  false);
 }
 
 int64_t emulate_exec(Thread& thread, int64_t number, SyscallArguments& arguments) {

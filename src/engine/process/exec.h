@@ -1,21 +1,27 @@
 #pragma once
 
-// An exec runs a new engine with the program's own arguments and environment. The engine is run
-// from a descriptor, whose number shows in AT_EXECFN. That descriptor's position is the number of
-// another, for the session; and that one's position is where in the session to find the Mailbox.
+// When the program calls exec, the process runs a fresh engine, which then loads the new program.
+// The arguments and the environment are the program's and must not change, so the old engine tells
+// the new one where its instructions are by the positions of two descriptors:
+//
+//   1. It runs the engine's file from descriptor E. The new engine reads "/dev/fd/E" in AT_EXECFN.
+//   2. E's position is the number of descriptor S, which is the session's file.
+//   3. S's position is that of a Mailbox in the file, which holds the path and a Handover.
+//
+// tally starts the first engine in the same way.
 
 #include "engine/process/address_limits.h"
 #include "engine/process/executable.h"
 
 namespace tally::engine {
 
-// The numbers of a mailbox that asks to `execute`.
+// What the next engine needs to know. It travels in Mailbox::numbers.
 struct Handover {
   int64_t program_file;
   uint64_t has_foreign_pids;
   uint64_t random_state;
-  uint64_t unused;
-  AddressLimits limits;
+  uint64_t filters;
+  recording::AddressLimits limits;
 };
 static_assert(sizeof(Handover) == sizeof recording::Mailbox::numbers);
 

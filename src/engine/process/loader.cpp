@@ -13,9 +13,6 @@
 #include "engine/support/elf_image.h"
 #include "engine/translate/code_store.h"
 
-// The linker defines it.
-extern "C" [[gnu::visibility("hidden")]] const uint8_t engine_end[] asm("_end");
-
 namespace tally::engine {
 namespace {
 
@@ -27,7 +24,7 @@ uint64_t stack_end;
 uint64_t preferred_address(const ElfImage& image) {
   constexpr uint64_t room_for_libraries = 256 << 20;
   constexpr uint64_t room_below_stack = 32 << 20;
-  const uint64_t size = image.highest_address() - image.lowest_address();
+  const uint64_t size = image.size();
   if (image.find_segment(PT_INTERP) != nullptr)
     return address_of(store.base) - room_for_libraries - size;
   return size <= room_below_stack ? align_up(address_of(engine_end), page_size) : 0;

@@ -5,6 +5,7 @@
 
 #include "engine/code/code_map.h"
 #include "engine/process/loader.h"
+#include "engine/process/memory_locks.h"
 #include "engine/sim/cache_model.h"
 #include "engine/translate/code_cache.h"
 
@@ -25,9 +26,14 @@ int64_t map(SyscallArguments& arguments) {
   const bool is_shared = (flags & MAP_SHARED) != 0;
   const EngineLock lock;
   const int64_t start = arguments.call(SYS_mmap);
+  if (start == -ENOMEM && addresses_are_scarce) report(recording::short_of_addresses);
   if (is_error(start)) return start;
   const uint64_t end = end_of(start, arguments[1]);
   remove_code(start, end, drop_code);
+  if (!lock_new_memory(start, end)) {
+    system_call(SYS_munmap, start, arguments[1]);
+    return -EAGAIN;
+  }
   if ((protection & PROT_EXEC) != 0 && (flags & MAP_ANONYMOUS) == 0) {
     add_file_code(start, end, protection, is_shared, static_cast<int>(arguments[4]), arguments[5]);
   } else {
@@ -72,7 +78,16 @@ int64_t attach(SyscallArguments& arguments) {
   const uint64_t end = end_of(start, status.shm_segsz);
   remove_code(start, end, drop_code);
   if ((arguments[2] & SHM_EXEC) != 0) add_code(start, end, PROT_EXEC, true);
+  lock_new_memory(start, end);
   return start;
+}
+
+int64_t move_locked_break(SyscallArguments& arguments) {
+  const EngineLock lock;
+  const int64_t old_end = system_call(SYS_brk, 0);
+  const int64_t end = arguments.call(SYS_brk);
+  const bool fits = lock_new_memory(align_up(old_end, page_size), align_up(end, page_size));
+  return fits ? end : system_call(SYS_brk, old_end);
 }
 
 }  // namespace
@@ -91,9 +106,12 @@ std::optional<int64_t> run_memory_syscall(int64_t number, SyscallArguments& argu
     case SYS_shmat:
       return attach(arguments);
     case SYS_mlockall:
-      // Filling the engine's sparse mappings would take gigabytes.
-      if (arguments[0] != 0) arguments[0] |= MCL_ONFAULT;
+      return emulate_mlockall(static_cast<uint32_t>(arguments[0]));
+    case SYS_munlockall:
+      stop_locking_new_memory();
       return std::nullopt;
+    case SYS_brk:
+      return locks_new_memory() ? std::optional(move_locked_break(arguments)) : std::nullopt;
     default:
       return std::nullopt;
   }

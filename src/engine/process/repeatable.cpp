@@ -1,5 +1,6 @@
 #include "engine/process/repeatable.h"
 
+#include <cpuid.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "engine/process/known_features.h"
 #include "engine/switch.h"
 
 namespace tally::engine {
@@ -20,7 +22,7 @@ namespace {
 struct CpuidLeaf {
   static constexpr uint32_t any = UINT32_MAX;
   uint32_t leaf, subleaf;
-  uint32_t eax, ebx, ecx, edx;
+  CpuidAnswer answer;
 };
 
 constexpr uint32_t basic_features =
@@ -28,26 +30,41 @@ constexpr uint32_t basic_features =
 
 // A Haswell with nothing beyond x86-64-v3 but fast string moves, and tally sim's default caches.
 constexpr CpuidLeaf cpuid_leaves[] = {
-    {0, CpuidLeaf::any, 0xd, 0x756e'6547, 0x6c65'746e, 0x4965'6e69},  // "GenuineIntel"
-    {1, CpuidLeaf::any, 0x306c3, 0x0001'0800, 0x3cd8'3201, basic_features},
-    {2, CpuidLeaf::any, 0xff01, 0, 0, 0},  // "see leaf 4"
-    {4, 0, 0x121, 0x01c0'003f, 63, 0},
-    {4, 1, 0x122, 0x01c0'003f, 63, 0},
-    {4, 2, 0x143, 0x01c0'003f, 511, 0},
-    {4, 3, 0x163, 0x03c0'003f, 8191, 0},
-    {7, 0, 0, 0x328, 0, 0},  // BMI1, AVX2, BMI2, ERMS
-    {0xb, 0, 0, 1, 0x100, 0},
-    {0xb, 1, 0, 1, 0x201, 0},
+    {0, CpuidLeaf::any, {0xd, 0x756e'6547, 0x6c65'746e, 0x4965'6e69}},  // "GenuineIntel"
+    {1, CpuidLeaf::any, {0x306c3, 0x0001'0800, 0x3cd8'3201, basic_features}},
+    {2, CpuidLeaf::any, {0xff01, 0, 0, 0}},  // "see leaf 4"
+    {4, 0, {0x121, 0x01c0'003f, 63, 0}},
+    {4, 1, {0x122, 0x01c0'003f, 63, 0}},
+    {4, 2, {0x143, 0x01c0'003f, 511, 0}},
+    {4, 3, {0x163, 0x03c0'003f, 8191, 0}},
+    {7, 0, {0, 0x328, 0, 0}},  // BMI1, AVX2, BMI2, ERMS
+    {0xb, 0, {0, 1, 0x100, 0}},
+    {0xb, 1, {0, 1, 0x201, 0}},
     // The XSAVE area has room for the AVX-512 state that the real processor may write.
-    {0xd, 0, 7, 2688, 2688, 0},
-    {0xd, 2, 256, 576, 0, 0},
-    {0x8000'0000, CpuidLeaf::any, 0x8000'0008, 0, 0, 0},
-    {0x8000'0001, CpuidLeaf::any, 0, 0, 0x21, 0x2010'0800},  // LAHF, LZCNT; SYSCALL, NX, LM
-    {0x8000'0002, CpuidLeaf::any, 0x6c6c'6174, 0x3878'2079, 0x3436'2d36,
-     0x0033'762d},  // "tally x86-64-v3"
-    {0x8000'0006, CpuidLeaf::any, 0, 0, 0x0100'6040, 0},
-    {0x8000'0008, CpuidLeaf::any, 0x3027, 0, 0, 0},
+    {0xd, 0, {7, 2688, 2688, 0}},
+    {0xd, 2, {256, 576, 0, 0}},
+    {0x8000'0000, CpuidLeaf::any, {0x8000'0008, 0, 0, 0}},
+    {0x8000'0001, CpuidLeaf::any, {0, 0, 0x21, 0x2010'0800}},  // LAHF, LZCNT; SYSCALL, NX, LM
+    {0x8000'0002,
+     CpuidLeaf::any,
+     {0x6c6c'6174, 0x3878'2079, 0x3436'2d36, 0x0033'762d}},  // "tally x86-64-v3"
+    {0x8000'0006, CpuidLeaf::any, {0, 0, 0x0100'6040, 0}},
+    {0x8000'0008, CpuidLeaf::any, {0x3027, 0, 0, 0}},
 };
+
+CpuidAnswer fixed_cpuid(uint32_t leaf, uint32_t subleaf) {
+  for (const CpuidLeaf& entry : cpuid_leaves) {
+    if (entry.leaf == leaf && (entry.subleaf == CpuidLeaf::any || entry.subleaf == subleaf))
+      return entry.answer;
+  }
+  return {};
+}
+
+CpuidAnswer real_cpuid(uint32_t leaf, uint32_t subleaf) {
+  CpuidAnswer answer{};
+  __cpuid_count(leaf, subleaf, answer.eax, answer.ebx, answer.ecx, answer.edx);
+  return without_unknown_features(leaf, subleaf, answer);
+}
 
 struct FixedFile {
   const char* path;
@@ -158,14 +175,10 @@ std::optional<int64_t> run_repeatable_syscall(Thread& thread, int64_t number,
 
 void emulate_cpuid(Thread& thread) {
   uint64_t* registers = thread.registers;
-  CpuidLeaf answer{};
-  for (const CpuidLeaf& entry : cpuid_leaves) {
-    if (entry.leaf == static_cast<uint32_t>(registers[rax]) &&
-        (entry.subleaf == CpuidLeaf::any ||
-         entry.subleaf == static_cast<uint32_t>(registers[rcx]))) {
-      answer = entry;
-    }
-  }
+  const auto leaf = static_cast<uint32_t>(registers[rax]);
+  const auto subleaf = static_cast<uint32_t>(registers[rcx]);
+  const CpuidAnswer answer =
+      settings.is_repeatable ? fixed_cpuid(leaf, subleaf) : real_cpuid(leaf, subleaf);
   registers[rax] = answer.eax;
   registers[rbx] = answer.ebx;
   registers[rcx] = answer.ecx;

@@ -16,6 +16,7 @@ void make_start_repeatable(Thread& thread, const InitialStack& stack);
 std::optional<int64_t> run_repeatable_syscall(Thread& thread, int64_t number,
                                               SyscallArguments& arguments);
 
+// Without --repeatable it gives the real answer, less what known_features.h hides.
 void emulate_cpuid(Thread& thread);
 void emulate_xgetbv(Thread& thread);
 

@@ -13,6 +13,7 @@
 #include "engine/process/memory_syscalls.h"
 #include "engine/process/own_executable.h"
 #include "engine/process/repeatable.h"
+#include "engine/process/seccomp.h"
 #include "engine/signals/actions.h"
 #include "engine/signals/delivery.h"
 #include "engine/signals/signal_sets.h"
@@ -89,8 +90,33 @@ int64_t run_thread_syscall(Thread& thread, int64_t number, SyscallArguments& arg
   }
 }
 
+// What the old call cannot express is refused, and the C library then falls back on that call.
+// Doing so always would upset a seccomp filter that expects only the new one.
+int64_t emulate_clone3(Thread& thread, SyscallArguments& arguments) {
+  struct {
+    uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_size, tls;
+    uint64_t later_fields[3];
+  } wanted{};
+  constexpr uint64_t makes_pidfd = 0x1000;
+  if (arguments[1] < sizeof wanted - sizeof wanted.later_fields) return -EINVAL;
+  if (arguments[1] > sizeof wanted) return -ENOSYS;
+  if (!copy_checked(&wanted, pointer(arguments[0]), arguments[1])) return -EFAULT;
+  const bool has_pidfd = (wanted.flags & makes_pidfd) != 0;
+  if ((wanted.flags & ~uint64_t{0xffff'ff00}) != 0 || wanted.exit_signal > CSIGNAL ||
+      wanted.later_fields[1] != 0 || (has_pidfd && (wanted.flags & CLONE_PARENT_SETTID) != 0)) {
+    return -ENOSYS;
+  }
+  SignalsHeld held;
+  if (thread.has_signal != 0) return SYSCALL_NOT_RUN;
+  return clone_program(thread,
+                       {wanted.flags | wanted.exit_signal, wanted.stack + wanted.stack_size,
+                        has_pidfd ? wanted.pidfd : wanted.parent_tid, wanted.child_tid, wanted.tls},
+                       held.mask);
+}
+
 int64_t result_of(Thread& thread, int64_t number) {
   SyscallArguments arguments(thread);
+  if (const auto result = apply_seccomp(thread, number, arguments)) return *result;
   switch (number) {
     case SYS_rt_sigreturn:
     case SYS_fork:
@@ -99,9 +125,9 @@ int64_t result_of(Thread& thread, int64_t number) {
     case SYS_exit:
     case SYS_exit_group:
       return run_thread_syscall(thread, number, arguments);
-    // The C library has a fallback for both. The kernel could not see translated code as being in
-    // a restartable sequence.
     case SYS_clone3:
+      return emulate_clone3(thread, arguments);
+    // The kernel could not see translated code as being in a restartable sequence.
     case SYS_rseq:
       return -ENOSYS;
     case SYS_execve:

@@ -106,7 +106,7 @@ private:
 
   // Translated code has a frame's address in rax when it first writes to it.
   bool handle_overflow() const {
-    const uint64_t end = address_of(&thread_.at<uint8_t>(recording::areas::frames.end));
+    const uint64_t end = address_of(&thread_.at<uint8_t>(frames_end));
     if (info_.si_signo != SIGSEGV || address_of(info_.si_addr) - end >= page_size) return false;
     thread_.ticks = reg(REG_R11);
     CallStack(thread_).recover_from_overflow();

@@ -16,8 +16,7 @@ class StableArray {
 public:
   // The first of `count` new elements, whose contents are unspecified.
   T* extend(size_t count = 1) {
-    if (elements_ == nullptr) allocate();
-    if (!has_room(count)) die("a table of the engine is full");
+    if (size_ + count > mapped_count_) grow(size_ + count);
     return elements_ + std::exchange(size_, size_ + count);
   }
   T& add(const T& element) { return *extend() = element; }
@@ -30,16 +29,31 @@ public:
   T* end() const { return elements_ + size_; }
 
 private:
-  // Small runs stay in small pages; large ones save most of their page faults.
-  void allocate() {
-    constexpr size_t small_part = 256 << 10;
+  [[gnu::noinline]] void grow(size_t count) {
+    if (count > capacity) die("a table of the engine is full");
+    if (addresses_are_scarce) return map_more(count);
+    // Small runs stay in small pages; large ones save most of their page faults.
     constexpr size_t bytes = align_up(capacity * sizeof(T), huge_page_size);
     uint8_t* memory = reserve(huge_page_size + bytes);
     system_call(SYS_madvise, memory + huge_page_size, bytes, MADV_HUGEPAGE);
-    elements_ = reinterpret_cast<T*>(memory + huge_page_size - small_part);
+    elements_ = reinterpret_cast<T*>(memory + huge_page_size - step);
+    mapped_count_ = capacity;
   }
 
+  void map_more(size_t count) {
+    if (elements_ == nullptr)
+      elements_ = reinterpret_cast<T*>(set_addresses_aside(capacity * sizeof(T)));
+    const size_t old_size = align_up(mapped_count_ * sizeof(T), step);
+    const size_t size = align_up(count * sizeof(T), step);
+    if (!map_part(pointer(address_of(elements_) + old_size), size - old_size))
+      die_for_want_of_addresses();
+    mapped_count_ = std::min(capacity, size / sizeof(T));
+  }
+
+  static constexpr size_t step = 256 << 10;
+
   T* elements_ = nullptr;
+  size_t mapped_count_ = 0;
   size_t size_ = 0;
 };
 

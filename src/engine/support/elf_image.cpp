@@ -28,6 +28,20 @@ bool map_segment(int file, const Elf64_Phdr& segment, uint64_t bias) {
   return map(zero_start, end, MAP_ANONYMOUS, -1, 0);
 }
 
+// An even word is an address, and an odd one a bitmap of the 63 places that follow.
+void apply_packed_relocations(uint64_t bias, std::span<const uint64_t> words) {
+  uint64_t* place = nullptr;
+  for (uint64_t word : words) {
+    const bool is_bitmap = (word & 1) != 0;
+    if (!is_bitmap) place = pointer<uint64_t>(bias + word);
+    word = is_bitmap ? word >> 1 : 1;
+    for (uint64_t* next = place; word != 0; word >>= 1, ++next) {
+      if ((word & 1) != 0) *next += bias;
+    }
+    place += is_bitmap ? 63 : 1;
+  }
+}
+
 }  // namespace
 
 int protection_of(const Elf64_Phdr& segment) {
@@ -90,11 +104,11 @@ bool ElfImage::map(int file, uint64_t preferred) {
         alignment = std::max(alignment, segment.p_align);
       }
     }
-    const uint64_t size = highest_address() - lowest_address() + alignment - page_size;
+    const uint64_t span = size() + alignment - page_size;
     const int64_t free_space =
-        system_call(SYS_mmap, preferred, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        system_call(SYS_mmap, preferred, span, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (is_error(free_space)) return false;
-    system_call(SYS_munmap, free_space, size);
+    system_call(SYS_munmap, free_space, span);
     bias = align_up(free_space - lowest_address(), alignment);
   }
   return std::ranges::all_of(segments(), [&](const Elf64_Phdr& segment) {
@@ -102,56 +116,32 @@ bool ElfImage::map(int file, uint64_t preferred) {
   });
 }
 
-DynamicLinks::DynamicLinks(uint64_t bias, const Elf64_Dyn* dynamic) : bias_(bias) {
+void relocate(uint64_t bias, const Elf64_Dyn* dynamic, uint64_t (*import)(const char* name)) {
+  // Older headers lack these two.
+  constexpr int64_t packed_size = 35;
+  constexpr int64_t packed_table = 36;
+  uint64_t values[packed_table + 1] = {};
   for (; dynamic->d_tag != DT_NULL; ++dynamic) {
-    if (dynamic->d_tag < DT_NUM) values_[dynamic->d_tag] = dynamic->d_un.d_val;
+    if (dynamic->d_tag <= packed_table) values[dynamic->d_tag] = dynamic->d_un.d_val;
   }
-}
-
-void DynamicLinks::relocate(uint64_t (*import)(const char* name)) const {
-  relocate(values_[DT_RELA], values_[DT_RELASZ], import);
-  relocate(values_[DT_JMPREL], values_[DT_PLTRELSZ], import);
-  uint64_t* place = nullptr;
-  for (uint64_t word :
-       std::span(pointer<uint64_t>(bias_ + values_[DT_RELR]), values_[DT_RELRSZ] / 8)) {
-    // An even word is an address, and an odd one a bitmap of the 63 places that follow.
-    const bool is_bitmap = (word & 1) != 0;
-    if (!is_bitmap) place = pointer<uint64_t>(bias_ + word);
-    word = is_bitmap ? word >> 1 : 1;
-    for (uint64_t* next = place; word != 0; word >>= 1, ++next) {
-      if ((word & 1) != 0) *next += bias_;
+  const auto apply = [&](uint64_t table, uint64_t size) {
+    for (const Elf64_Rela& entry :
+         std::span(pointer<Elf64_Rela>(bias + table), size / sizeof(Elf64_Rela))) {
+      uint64_t base = bias;
+      if (const size_t index = ELF64_R_SYM(entry.r_info); index != 0) {
+        const Elf64_Sym& symbol = pointer<Elf64_Sym>(bias + values[DT_SYMTAB])[index];
+        base = symbol.st_shndx != SHN_UNDEF
+                   ? bias + symbol.st_value
+                   : import(pointer<char>(bias + values[DT_STRTAB] + symbol.st_name));
+      }
+      if (ELF64_R_TYPE(entry.r_info) != R_X86_64_NONE)
+        *pointer<uint64_t>(bias + entry.r_offset) = base + entry.r_addend;
     }
-    place += is_bitmap ? 63 : 1;
-  }
-}
-
-void DynamicLinks::relocate(uint64_t table, uint64_t size, uint64_t (*import)(const char*)) const {
-  for (const Elf64_Rela& entry :
-       std::span(pointer<Elf64_Rela>(bias_ + table), size / sizeof(Elf64_Rela))) {
-    uint64_t base = bias_;
-    if (const size_t index = ELF64_R_SYM(entry.r_info); index != 0) {
-      const Elf64_Sym& symbol = pointer<Elf64_Sym>(bias_ + values_[DT_SYMTAB])[index];
-      base = symbol.st_shndx != SHN_UNDEF
-                 ? bias_ + symbol.st_value
-                 : import(pointer<char>(bias_ + values_[DT_STRTAB] + symbol.st_name));
-    }
-    if (ELF64_R_TYPE(entry.r_info) != R_X86_64_NONE) {
-      *pointer<uint64_t>(bias_ + entry.r_offset) = base + entry.r_addend;
-    }
-  }
-}
-
-uint64_t DynamicLinks::find(const char* name) const {
-  // Nothing gives the number of symbols, so this relies on the caller's name being there or on the
-  // linker having put the strings after them.
-  const char* names = pointer<char>(bias_ + values_[DT_STRTAB]);
-  for (const auto* symbol = pointer<Elf64_Sym>(bias_ + values_[DT_SYMTAB]);
-       address_of(symbol) < address_of(names) && symbol->st_name < values_[DT_STRSZ]; ++symbol) {
-    if (symbol->st_shndx != SHN_UNDEF && same_text(names + symbol->st_name, name)) {
-      return bias_ + symbol->st_value;
-    }
-  }
-  return 0;
+  };
+  apply(values[DT_RELA], values[DT_RELASZ]);
+  apply(values[DT_JMPREL], values[DT_PLTRELSZ]);
+  apply_packed_relocations(
+      bias, {pointer<uint64_t>(bias + values[packed_table]), values[packed_size] / 8});
 }
 
 }  // namespace tally::engine

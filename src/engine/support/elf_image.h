@@ -27,25 +27,13 @@ struct ElfImage {
   const Elf64_Phdr* find_segment(uint32_t type) const;
   uint64_t lowest_address() const;
   uint64_t highest_address() const;
+  uint64_t size() const { return highest_address() - lowest_address(); }
 };
 
 int protection_of(const Elf64_Phdr& segment);
 
-// The dynamic section of a mapped image that needs no initialising.
-class DynamicLinks {
-public:
-  DynamicLinks(uint64_t bias, const Elf64_Dyn* dynamic);
-
-  // `import` gives the address of each symbol that the image does not define.
-  void relocate(uint64_t (*import)(const char* name)) const;
-  // 0 if the image does not export it.
-  uint64_t find(const char* name) const;
-
-private:
-  void relocate(uint64_t table, uint64_t size, uint64_t (*import)(const char* name)) const;
-
-  uint64_t bias_;
-  uint64_t values_[DT_NUM] = {};
-};
+// Relocates a mapped image that needs no initialising. `import` gives the address of each symbol
+// that the image does not define.
+void relocate(uint64_t bias, const Elf64_Dyn* dynamic, uint64_t (*import)(const char* name));
 
 }  // namespace tally::engine

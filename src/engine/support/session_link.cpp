@@ -11,6 +11,7 @@ namespace tally::engine {
 using namespace recording;
 
 EngineSettings settings;
+Slot frames_end;
 
 namespace {
 
@@ -34,6 +35,8 @@ void join_session(int file) {
     die("the engine is started by 'tally count', of the same version");
   }
   settings = shared_session->settings;
+  addresses_are_scarce = settings.halvings != 0;
+  frames_end = usable_end(areas::frames);
 }
 
 Session& session() { return *shared_session; }
@@ -47,33 +50,43 @@ void ring_doorbell() {
 
 uint32_t claim_extent() { return session().extent_count++; }
 
-uint8_t* map_extent(uint32_t extent, size_t size, void* address) {
+bool map_extent_at(void* place, uint32_t extent, Slot offset, size_t size) {
   // With no descriptor: duplicate the session's mapping, then point it at another offset.
-  size = align_up(size, page_size);
-  void* place = address != nullptr ? address : try_reserve(size);
-  if (place == nullptr) return nullptr;
   // The kernel counts the new mapping before it has dropped the one in its place.
   footprint.add(static_cast<int64_t>(size));
-  int64_t result =
-      system_call(SYS_mremap, shared_session, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, place);
-  if (!is_error(result)) {
-    result = system_call(SYS_remap_file_pages, place, size, 0, extent * (extent_size / page_size),
-                         MAP_NONBLOCK);
-  }
+  const bool is_mapped =
+      !is_error(
+          system_call(SYS_mremap, shared_session, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, place)) &&
+      !is_error(system_call(SYS_remap_file_pages, place, size, 0,
+                            (extent * extent_size + offset) / page_size, MAP_NONBLOCK));
   footprint.add(-static_cast<int64_t>(size));
-  if (is_error(result)) {
-    if (address == nullptr) release(place, size);
-    return nullptr;
-  }
   system_call(SYS_madvise, place, size, MADV_DONTDUMP);
+  return is_mapped;
+}
+
+uint8_t* map_extent(uint32_t extent, size_t size) {
+  size = align_up(size, page_size);
+  uint8_t* const place = try_reserve(size);
+  if (place == nullptr) return nullptr;
   footprint.add(0, static_cast<int64_t>(size));
-  return static_cast<uint8_t*>(place);
+  if (map_extent_at(place, extent, 0, size)) return place;
+  unmap_extent(place, size);
+  return nullptr;
 }
 
 void unmap_extent(void* start, size_t size) {
   size = align_up(size, page_size);
   footprint.add(0, -static_cast<int64_t>(size));
   release(start, size);
+}
+
+Slot usable_end(Area area) {
+  const Slot size = area.end - area.start;
+  // The frames must still end both at a page's end and at a frame's.
+  const Slot unit =
+      page_size *
+      (area.start == areas::frames.start ? size_with_events<Frame>(settings.event_count()) : 1);
+  return area.end - (size - (size >> settings.halvings)) / unit * unit;
 }
 
 bool ask(Mailbox& mailbox, Request request) {
@@ -91,7 +104,7 @@ const Log& current_log() { return open_log; }
 
 Log create_log() {
   const uint32_t extent = claim_extent();
-  auto* header = reinterpret_cast<LogHeader*>(map_extent(extent, extent_size));
+  auto* header = reinterpret_cast<LogHeader*>(map_extent(extent, settings.log_size()));
   if (header == nullptr) return {};
   header->parent = open_log.extent;
   header->parent_size = open_log.header != nullptr ? open_log.header->size.load() : 0;
@@ -101,7 +114,7 @@ Log create_log() {
 }
 
 void switch_log(const Log& log) {
-  if (open_log.header != nullptr) unmap_extent(open_log.header, extent_size);
+  if (open_log.header != nullptr) unmap_extent(open_log.header, settings.log_size());
   open_log = log;
 }
 
@@ -127,9 +140,9 @@ Slot new_miss_slots(uint32_t count) {
 
 bool has_room_to_count() {
   constexpr uint32_t margin = 1 << 20;
-  return free_counter + margin < areas::counters.end &&
-         free_miss_slot + margin < areas::misses.end &&
-         open_log.header->size + margin < extent_size;
+  return free_counter + margin < usable_end(areas::counters) &&
+         free_miss_slot + margin < usable_end(areas::misses) &&
+         open_log.header->size + margin < settings.log_size();
 }
 
 }  // namespace tally::engine

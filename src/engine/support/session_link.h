@@ -19,11 +19,15 @@ void report(recording::Problem problem);
 void ring_doorbell();
 
 uint32_t claim_extent();
-// Maps the start of an extent, at `address` in place of what is there if that is given. Null if
-// there is no address space left.
-uint8_t* map_extent(uint32_t extent, size_t size, void* address = nullptr);
-
+// Maps the start of an extent. Null if there is no address space left.
+uint8_t* map_extent(uint32_t extent, size_t size);
+// Maps a part of an extent, in place of memory that the engine has mapped there.
+bool map_extent_at(void* place, uint32_t extent, Slot offset, size_t size);
 void unmap_extent(void* start, size_t size);
+
+// Where the mapped part of an area of a slab ends.
+Slot usable_end(recording::Area area);
+extern Slot frames_end;  // that of the frames, which each call needs
 
 // Waits for tally to answer the request. False if tally is gone.
 bool ask(recording::Mailbox& mailbox, recording::Request request);

@@ -98,7 +98,7 @@ void TracePlan::copy_volatile_bytes(uint64_t start) {
 ExitKind TracePlan::service_at(size_t index) const {
   const x86::PlacedInstruction& instruction = instructions_[index];
   if (instruction->flow == Flow::syscall) return ExitKind::syscall;
-  if (settings.is_repeatable && instruction->special == Special::cpuid) return ExitKind::cpuid;
+  if (instruction->special == Special::cpuid) return ExitKind::cpuid;
   if (settings.is_repeatable && instruction->special == Special::xgetbv) return ExitKind::xgetbv;
   // A signal may have started the trace inside the marker, so it is read from the program.
   constexpr size_t size = sizeof client_request_marker;

@@ -1,0 +1,99 @@
+#include "engine/process/thread_memory.h"
+
+namespace tally::engine {
+
+using namespace recording;
+
+namespace {
+
+// Calls `visit` with the start and end, from GS, of each part of a thread's area that is mapped.
+template <typename Visit>
+void for_each_mapped_part(Visit visit) {
+  using namespace thread_area;
+  if (!addresses_are_scarce) {
+    visit(scratch, 0);
+    return visit(0, areas::frames.end);
+  }
+  // A line takes at most a word, and a set at least a cache line and a word.
+  const uint64_t last_level_size =
+      settings.simulates_caches ? settings.ll.sets() * (8 * settings.ll.ways + 72) : 0;
+  visit(scratch,
+        std::min<int64_t>(i1, ll + static_cast<int64_t>(align_up(last_level_size, page_size))));
+  visit(settings.simulates_caches     ? i1
+        : settings.most_contexts != 0 ? context_buckets
+                                      : branch_predictor,
+        0);
+  visit(0, align_up(sizeof(ThreadSlab), page_size));
+  for (const Area area : areas::all) {
+    const bool is_unused = (area.start == areas::misses.start && !settings.simulates()) ||
+                           (area.start == areas::contexts.start && settings.most_contexts == 0);
+    if (!is_unused) visit(align_down(area.start, page_size), usable_end(area));
+  }
+}
+
+// Maps all the parts as private memory, and counts them in the footprint. Null if they do not fit.
+uint8_t* reserve_thread_area() {
+  using thread_area::private_size;
+  if (!addresses_are_scarce) {
+    uint8_t* const area = try_reserve(thread_area::size);
+    if (area == nullptr) return nullptr;
+    // What follows the frames stays out of reach, to catch their overflow.
+    system_call(SYS_mprotect, area + private_size, extent_size, PROT_NONE);
+    return area;
+  }
+  uint8_t* const area = set_addresses_aside(thread_area::size);
+  int64_t mapped = 0;
+  bool fits = true;
+  for_each_mapped_part([&](int64_t start, int64_t end) {
+    fits = fits && map_part(area + private_size + start, end - start);
+    if (fits) mapped += end - start;
+  });
+  if (fits) return area;
+  system_call(SYS_munmap, area, thread_area::size);
+  footprint.add(-mapped);
+  return nullptr;
+}
+
+// The size of the mapped parts from an offset on.
+int64_t mapped_size_from(int64_t offset) {
+  int64_t size = 0;
+  for_each_mapped_part(
+      [&](int64_t start, int64_t end) { size += start >= offset ? end - start : 0; });
+  return size;
+}
+
+}  // namespace
+
+Thread* map_thread() {
+  uint8_t* const area = reserve_thread_area();
+  if (area == nullptr) return nullptr;
+  footprint.add(0, mapped_size_from(0));
+  auto* const thread = reinterpret_cast<Thread*>(area + thread_area::private_size + THREAD_START);
+  thread->self = thread;
+  thread->extent = claim_extent();
+  if (map_slab(*thread)) return thread;
+  unmap_thread(*thread);
+  return nullptr;
+}
+
+void unmap_thread(Thread& thread) {
+  system_call(SYS_munmap, &thread.at<uint8_t>(thread_area::scratch), thread_area::size);
+  discount_thread();
+}
+
+void discount_thread() {
+  footprint.add(
+      addresses_are_scarce ? -mapped_size_from(thread_area::scratch) : -int64_t{thread_area::size},
+      -mapped_size_from(0));
+}
+
+bool map_slab(Thread& thread) {
+  bool is_mapped = true;
+  for_each_mapped_part([&](int64_t start, int64_t end) {
+    if (start >= 0)
+      is_mapped &= map_extent_at(&thread.at<uint8_t>(start), thread.extent, start, end - start);
+  });
+  return is_mapped;
+}
+
+}  // namespace tally::engine
