@@ -57,7 +57,8 @@ std::vector<size_t> readable_few(const Profile& profile) {
   std::erase_if(events, [&, first = events.empty() ? 0 : events[0]](size_t event) {
     const std::string& name = profile.events[event].name;
     if (event == first || std::ranges::find(telling, name) != std::end(telling)) return false;
-    return to_valgrind_name(name) != name || (time && name == "samples");
+    return to_valgrind_name(name) != name ||
+           (time && (name == "samples" || name == "cpu_time_samples"));
   });
   events.resize(std::min(events.size(), most));
   return events;
@@ -112,6 +113,11 @@ uint64_t sample_count(const Profile& profile) {
 }
 
 uint64_t sample_count(const Profile& profile, size_t event) {
+  if (event < profile.events.size()) {
+    const std::string& name = profile.events[event].name;
+    const auto own = profile.find_event(name.ends_with("_samples") ? name : name + "_samples");
+    if (own) return profile.totals()[*own];
+  }
   const auto samples = profile.find_event("samples");
   uint64_t count = 0;
   for (size_t row = 0; samples && row < profile.stack_costs.size(); ++row) {

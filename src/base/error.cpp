@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "base/messages.h"
 #include "base/text.h"
 
 namespace tally {
@@ -14,11 +15,12 @@ void fail_with_errno(std::string_view subject, std::string_view action) {
   fail("{}: cannot {}: {}", subject, action, cause);
 }
 
-void print_message(std::string_view message) {
-  // A warning that nobody reads must not end tally before it has saved the profile.
+void print_aside(const std::string& text) {
   const auto previous = std::signal(SIGPIPE, SIG_IGN);
-  std::fputs(("tally: " + printable(message) + "\n").c_str(), stderr);
+  std::fputs(text.c_str(), stderr);
   std::signal(SIGPIPE, previous);
 }
+
+void print_message(std::string_view message) { print_aside("tally: " + printable(message) + "\n"); }
 
 }  // namespace tally

@@ -8,6 +8,9 @@
 
 namespace tally {
 
+// Prints text as it is. That nobody reads it does not end tally, which may have a profile to save.
+void print_aside(const std::string& text);
+
 // The commands' WarningHandler.
 inline void print_warning(const std::string& warning) { print_message("warning: " + warning); }
 

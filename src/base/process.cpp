@@ -56,6 +56,12 @@ ExitStatus ExitStatus::from_wait_status(int status) {
   return {.code = WEXITSTATUS(status)};
 }
 
+bool ExitStatus::was_interrupted() const {
+  const int number = as_shell_reports() - 128;
+  return interruption != 0 || number == SIGINT || number == SIGTERM || number == SIGHUP ||
+         number == SIGQUIT;
+}
+
 std::optional<std::string> find_on_path(const std::string& name) {
   for (const auto& path : candidate_paths(name)) {
     if (is_executable_file(path)) return path;

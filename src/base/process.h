@@ -12,10 +12,13 @@ namespace tally {
 // How a process ended.
 struct ExitStatus {
   int code = 0;
-  int signal = 0;  // not zero if a signal ended it
+  int signal = 0;        // not zero if a signal ended it
+  int interruption = 0;  // the signal that asked tally to finish while it ran, if any
 
   static ExitStatus from_wait_status(int status);
   bool succeeded() const { return code == 0 && signal == 0; }
+  // Whether someone wanted it to end, and so wants no further run.
+  bool was_interrupted() const;
   int as_shell_reports() const { return signal != 0 ? 128 + signal : code; }
 };
 

@@ -11,12 +11,10 @@ namespace {
 
 [[noreturn]] void record_counts(Recording& recording, CountOptions& count) {
   recording.start(count.command);
-  count.on_snapshot = [&](Profile& profile, const Naming& naming, const std::string& path) {
-    recording.complete(profile, std::nullopt, naming);
-    write_file(path, encode_profile(profile));
+  count.on_snapshot = [&](Collected& snapshot, const std::string& path) {
+    write_file(path, encode_profile(recording.complete(std::move(snapshot))));
   };
-  CountResult result = count_program(count);
-  recording.finish(result.profile, result.status, result.naming);
+  recording.finish(count_program(count));
 }
 
 }  // namespace

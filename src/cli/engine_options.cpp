@@ -4,9 +4,11 @@
 
 namespace tally {
 
-EngineOptions::EngineOptions(Options& options) {
+EngineOptions::EngineOptions(Options& options, bool may_start_paused) {
   options.value("--toggle-collect", toggles_, "GLOB", "Count only inside the functions that match");
-  options.flag("--paused", paused_, "Count nothing until a client request switches counting on");
+  if (may_start_paused) {
+    options.flag("--paused", paused_, "Count nothing until a client request switches counting on");
+  }
   options.flag("--stacks", stacks_, "Keep exact costs per calling context");
   options.value(
       "--max-stacks", most_stacks_, "N",

@@ -5,10 +5,10 @@
 
 namespace tally {
 
-// The options of `tally count`, which `tally sim` shares.
+// The options of `tally count`, which `tally sim` and `tally profile` share.
 class EngineOptions {
 public:
-  explicit EngineOptions(Options& options);
+  explicit EngineOptions(Options& options, bool may_start_paused = true);
 
   // After parsing, and after the simulation's settings.
   void apply(CountOptions& count) const;
@@ -22,7 +22,7 @@ private:
   uint64_t code_cache_megabytes_ = 384;
 };
 
-// The options that only `tally sim` has.
+// The options of the simulation.
 class SimulationOptions {
 public:
   explicit SimulationOptions(Options& options);

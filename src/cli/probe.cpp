@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/shell_words.h"
 #include "cli/commands.h"
-#include "cli/counting.h"
+#include "cli/recording.h"
 #include "collect/meter/measurements.h"
 
 namespace tally {
@@ -33,11 +33,11 @@ int run_probe(const Arguments& arguments) {
     events.missing.push_back({recipe, "there is no counter left beside the other events"});
   }
   recording.start(request.command);
-  ProbeResult result = collect_probes(request);
-  note_counting_mode(result.profile, events);
-  add_warnings(result.profile, events.explain_missing(command_line(request.command)), recording);
-  add_warnings(result.profile, result.warnings, recording);
-  recording.finish(result.profile, result.status, result.naming);
+  Collected result = collect_probes(request);
+  events.note_counting_mode(*result.profile.runs.begin());
+  const auto missing = events.explain_missing(command_line(request.command));
+  result.warnings.insert(result.warnings.begin(), missing.begin(), missing.end());
+  recording.finish(std::move(result));
 }
 
 }  // namespace tally

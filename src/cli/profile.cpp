@@ -2,7 +2,7 @@
 #include <csignal>
 
 #include "analysis/selection.h"
-#include "base/error.h"
+#include "base/messages.h"
 #include "cli/commands.h"
 #include "cli/engine_options.h"
 #include "cli/recording.h"
@@ -10,17 +10,16 @@
 #include "collect/count/count.h"
 #include "collect/sample/sampler.h"
 #include "profile/merge.h"
+#include "symbols/function_glob.h"
 #include "views/header.h"
 
 namespace tally {
 namespace {
 
-// Someone who stopped the first run does not want a second.
-bool was_stopped(ExitStatus status) {
-  const int signal = status.as_shell_reports() - 128;
-  return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT ||
-         signal == SIGKILL;
-}
+struct Finished {
+  ExitStatus status;
+  Profile profile;
+};
 
 class ProfileCommand {
 public:
@@ -31,32 +30,31 @@ public:
     options_.parse(arguments);
     counting_.command = sampling_.command;
     simulation_.apply(counting_);
+    engine_.apply(counting_);
   }
 
   [[noreturn]] void run() {
     recording_.start(sampling_.command);
     announce("this runs the program twice; run 1 of 2 samples its time");
     RepeatedInput input;
-    SampleResult first = sample(sampling_);
-    label(first.profile, "sample", first.status, first.naming);
-    if (was_stopped(first.status)) {
-      add_note(first.profile, "the first run was stopped, so there was no second, and no counts");
-      recording_.finish(first.profile, first.status);
+    const Finished first = take_samples();
+    if (first.status.was_interrupted() || first.status.signal == SIGKILL) {
+      save_alone(first, "the first run was stopped, so there was no second, and no counts");
+      exit_like(first.status);
     }
 
     announce("run 2 of 2 counts instructions, and simulates caches and branches");
     input.rewind();
     Profile joined;
-    CountResult second;
+    Finished second;
     try {
       second = simulate();
       joined = join(first, second);
     } catch (const Error& error) {
-      add_note(first.profile, "the second run failed, so there are no counts");
-      recording_.save(first.profile, first.status);
+      save_alone(first, "the second run failed, so there are no counts");
       fail("{}; {} holds the samples alone", error.what(), recording_.path());
     }
-    recording_.save(joined, std::nullopt);
+    recording_.save(joined);
     exit_like(first.status.succeeded() ? second.status : first.status);
   }
 
@@ -65,24 +63,37 @@ private:
     if (!recording_.quiet()) print_message(message);
   }
 
-  void label(Profile& profile, const char* collector, ExitStatus status,
-             const Naming& naming) const {
-    recording_.complete(profile, status, naming);
-    profile.runs.begin()->collector = collector;
+  Finished complete(Collected collected) const {
+    return {collected.status.value_or(ExitStatus{}), recording_.complete(std::move(collected))};
   }
 
-  CountResult simulate() const {
+  Finished take_samples() const {
+    Finished run = complete(sample(sampling_));
+    const std::vector<std::string>& toggles = counting_.triggers.toggle;
+    if (toggles.empty()) return run;
+    // The time must be that of the code that is counted.
+    keep_stacks(run.profile, functions_matching(run.profile, toggles), {});
+    add_note(run.profile,
+             "only the samples in and below the functions of --toggle-collect are kept");
+    return run;
+  }
+
+  Finished simulate() const {
     const auto start = std::chrono::system_clock::now();
-    CountResult result = count_program(counting_);
-    const std::chrono::nanoseconds wall_time = std::chrono::system_clock::now() - start;
-    label(result.profile, "sim", result.status, result.naming);
+    Collected result = count_program(counting_);
     Run& run = *result.profile.runs.begin();
+    run.collector = "sim";
     run.start_time = std::chrono::nanoseconds(start.time_since_epoch()).count();
-    run.wall_time = wall_time.count();
-    return result;
+    run.wall_time = std::chrono::nanoseconds(std::chrono::system_clock::now() - start).count();
+    return complete(std::move(result));
   }
 
-  static Profile join(const SampleResult& first, CountResult& second) {
+  void save_alone(Finished first, std::string why) const {
+    add_note(first.profile, std::move(why));
+    recording_.save(first.profile);
+  }
+
+  static Profile join(const Finished& first, Finished& second) {
     if (first.status.as_shell_reports() != second.status.as_shell_reports()) {
       add_note(second.profile,
                fmt::format("the first run {} but the second {}, so their figures may not match",
@@ -99,6 +110,7 @@ private:
                    "Run the program twice, first as 'tally sample' and then as 'tally sim' does, "
                    "and join time, counts and misses in one profile."};
   Recording recording_{"profile", options_};
+  EngineOptions engine_{options_, false};  // a sampler hears no client requests
   SimulationOptions simulation_{options_};
   SampleOptions sampling_;
   CountOptions counting_;

@@ -4,17 +4,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
-#include <csignal>
-#include <cstdio>
 #include <cstdlib>
 
 #include "analysis/laws.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/installation.h"
+#include "base/messages.h"
 #include "base/text.h"
+#include "collect/perf/proc_files.h"
 #include "profile/tally_file.h"
 #include "symbols/symbolize.h"
 #include "views/progress.h"
@@ -94,7 +95,7 @@ void Recording::start(std::vector<std::string> command, const std::string& name)
     find_program(command_[0]);
   }
   const std::optional<uint32_t> rank = launcher_rank();
-  if (has_chosen_path()) {
+  if (!chosen_path_.empty()) {
     path_ = path_for_rank(chosen_path_, rank);
   } else {
     path_ = fmt::format("{}.{}.tally", name.empty() ? base_name(command_[0]) : name, collector_);
@@ -105,8 +106,10 @@ void Recording::start(std::vector<std::string> command, const std::string& name)
   start_ = std::chrono::steady_clock::now();
 }
 
-void Recording::complete(Profile& profile, std::optional<ExitStatus> status,
-                         const Naming& naming) const {
+Profile Recording::complete(Collected collected) const {
+  std::optional<Progress> progress;
+  if (!quiet_) progress.emplace("reading symbols");
+  auto& [profile, naming, status, warnings] = collected;
   if (profile.runs.empty()) profile.runs.add({});
   Run& run = *profile.runs.begin();
   if (run.wall_time == 0) run.wall_time = in_nanoseconds(std::chrono::steady_clock::now() - start_);
@@ -122,28 +125,32 @@ void Recording::complete(Profile& profile, std::optional<ExitStatus> status,
   for (Process& process : profile.processes) {
     if (!process.run) process.run = profile.runs.id_of(run);
   }
-  for (const std::string& warning : symbolize(profile, naming)) warn("{}", warning);
+  run.notes.insert(run.notes.end(), warnings.begin(), warnings.end());
+  std::ranges::move(symbolize(profile, naming), std::back_inserter(warnings));
+  if (quiet_) std::ranges::for_each(warnings, print_warning);
+  return std::move(profile);
 }
 
-void Recording::save(Profile& profile, std::optional<ExitStatus> status,
-                     const Naming& naming) const {
+void Recording::save(const Profile& profile) const {
   std::optional<Progress> progress;
-  if (!quiet_) progress.emplace("reading symbols");
-  complete(profile, status, naming);
-  if (progress) progress->describe("writing " + path_);
+  if (!quiet_) progress.emplace("writing " + path_);
   write_file(path_, encode_profile(profile));
   progress.reset();
   audit(path_, profile);
-  if (quiet_) return;
-  // A closed stderr must not change the exit status.
-  const auto previous = std::signal(SIGPIPE, SIG_IGN);
-  std::fputs(render_summary(profile, path_, Terminal::on(STDERR_FILENO)).c_str(), stderr);
-  std::signal(SIGPIPE, previous);
+  if (!quiet_) print_aside(render_summary(profile, path_, Terminal::on(STDERR_FILENO)));
 }
 
-void Recording::finish(Profile& profile, ExitStatus status, const Naming& naming) const {
-  save(profile, status, naming);
+void Recording::finish(Collected collected) const {
+  const ExitStatus status = collected.status.value_or(ExitStatus{});
+  save(complete(std::move(collected)));
   exit_like(status);
+}
+
+std::string name_of_attached(uint64_t process) {
+  check_attachable(process);
+  std::string name = name_of_thread(static_cast<pid_t>(process));
+  std::erase_if(name, [](char letter) { return letter == '/' || letter <= ' '; });
+  return name.empty() ? std::to_string(process) : name;
 }
 
 }  // namespace tally

@@ -5,10 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/process.h"
 #include "cli/options.h"
-#include "profile/profile.h"
-#include "symbols/naming.h"
+#include "collect/collected.h"
 
 namespace tally {
 
@@ -17,8 +15,7 @@ namespace tally {
 //   Recording recording("count", options);
 //   options.parse(arguments);
 //   recording.start(command);
-//   ... run the program ...
-//   recording.finish(profile, status);
+//   recording.finish(count_program(...));
 class Recording {
 public:
   // Adds -o and -q to the options.
@@ -31,18 +28,16 @@ public:
 
   const std::string& path() const { return path_; }
   bool quiet() const { return quiet_; }
-  // Whether -o was given.
-  bool has_chosen_path() const { return !chosen_path_.empty(); }
 
-  // Fills in what the collector left empty in the first Run, which is added if there is none, and
-  // symbolizes. `status` is none if the program is still running.
-  void complete(Profile& profile, std::optional<ExitStatus> status, const Naming& naming) const;
+  // Fills in what the collector left empty in its Run, symbolizes, and makes the warnings notes.
+  // With -q, which hides notes, they are printed.
+  Profile complete(Collected collected) const;
 
-  // Completes and writes the profile, and prints the summary unless -q was given.
-  void save(Profile& profile, std::optional<ExitStatus> status, const Naming& naming = {}) const;
+  // Writes a complete profile, and prints the summary unless -q was given.
+  void save(const Profile& profile) const;
 
-  // Saves, then ends as the program did.
-  [[noreturn]] void finish(Profile& profile, ExitStatus status, const Naming& naming = {}) const;
+  // Completes and saves, then ends as the program did.
+  [[noreturn]] void finish(Collected collected) const;
 
 private:
   std::string collector_;
@@ -53,5 +48,8 @@ private:
   std::chrono::system_clock::time_point start_date_;
   std::chrono::steady_clock::time_point start_;
 };
+
+// What to name the profile of a running process after. Throws unless tally may inspect it.
+std::string name_of_attached(uint64_t process);
 
 }  // namespace tally

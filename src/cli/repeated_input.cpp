@@ -7,12 +7,12 @@
 
 #include <array>
 #include <cerrno>
-#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <thread>
 
-#include "base/error.h"
+#include "base/messages.h"
+#include "base/signals.h"
 
 namespace tally {
 namespace {
@@ -58,12 +58,8 @@ RepeatedInput::RepeatedInput() : start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
   dup2(for_program.get(), STDIN_FILENO);
 
   // The thread takes no signals. Nobody waits for it, since the input may never end.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const BlockedSignals all;
   std::thread(pass_on_and_copy, std::move(input), Descriptor(ends[1]), std::move(copy)).detach();
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void RepeatedInput::rewind() {

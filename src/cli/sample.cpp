@@ -26,11 +26,7 @@ void add_sampling_options(Options& options, SampleOptions& settings) {
 // What the profile is named after, if not a command that tally starts.
 std::string subject_name(const SampleOptions& settings) {
   if (settings.whole_system) return "system";
-  if (settings.process == 0) return {};
-  check_attachable(settings.process);
-  std::string name = name_of_thread(static_cast<pid_t>(settings.process));
-  std::erase_if(name, [](char letter) { return letter == '/' || letter <= ' '; });
-  return name.empty() ? std::to_string(settings.process) : name;
+  return settings.process != 0 ? name_of_attached(settings.process) : "";
 }
 
 }  // namespace
@@ -51,10 +47,7 @@ int run_sample(const Arguments& arguments) {
   settings.kernel_stacks |= settings.whole_system;
 
   recording.start(settings.command, subject_name(settings));
-  SampleResult result = sample(settings);
-  if (!settings.command.empty()) recording.finish(result.profile, result.status, result.naming);
-  recording.save(result.profile, std::nullopt, result.naming);
-  return 0;
+  recording.finish(sample(settings));
 }
 
 }  // namespace tally

@@ -1,16 +1,15 @@
 #include "collect/stat/stat.h"
 
 #include <cerrno>
-#include <csignal>
-#include <cstdio>
 
 #include "analysis/lookup.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/messages.h"
 #include "base/shell_words.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/counting.h"
+#include "cli/recording.h"
 #include "collect/perf/proc_files.h"
 #include "profile/numbers.h"
 
@@ -60,9 +59,7 @@ public:
       line += fmt::format("{:>{}}", count.is_unknown() ? "-" : value, width);
     }
     if (!std::exchange(has_heading_, true)) line = heading + "\n" + line;
-    const auto previous = std::signal(SIGPIPE, SIG_IGN);
-    std::fputs((line + "\n").c_str(), stderr);
-    std::signal(SIGPIPE, previous);
+    print_aside(line + "\n");
   }
 
 private:
@@ -70,26 +67,14 @@ private:
   bool has_heading_ = false;
 };
 
-std::string describe_spread(const StatResult& result) {
-  std::string text = fmt::format("Means of {}. Standard deviation:", counted(result.runs, "run"));
-  for (size_t index = 0; index < result.spreads.size(); ++index) {
-    text += fmt::format("{} {} ±{:.2f}%", index == 0 ? "" : ",", result.profile.events[index].name,
-                        100 * result.spreads[index]);
-  }
-  return text + ".";
-}
-
 // Of the default events, those that the machine lacks are worth a note but no warning.
-void add_stat_notes(StatResult& result, const StatRequest& request, bool events_were_chosen,
-                    const Recording& recording) {
+void add_stat_notes(Collected& result, const StatRequest& request, bool events_were_chosen) {
   Run& run = *result.profile.runs.begin();
-  if (result.runs > 1) run.notes.insert(run.notes.begin(), describe_spread(result));
   const auto missing = request.events.explain_missing(command_line(run.command));
   const bool is_worth_warning = events_were_chosen || request.events.groups.empty();
   std::vector<std::string>& place = is_worth_warning ? result.warnings : run.notes;
   place.insert(place.end(), missing.begin(), missing.end());
-  note_counting_mode(result.profile, request.events);
-  add_warnings(result.profile, result.warnings, recording);
+  request.events.note_counting_mode(run);
 }
 
 }  // namespace
@@ -132,14 +117,18 @@ int run_stat(const Arguments& arguments) {
   request.process = static_cast<pid_t>(process);
 
   const std::vector<std::string> command = attaches ? command_of(request.process) : request.command;
-  const std::string name = command.empty() ? "process" : std::string(base_name(command[0]));
-  recording.start(command, attaches ? name : "");
-  StatResult result = collect_stat(request);
+  const bool has_title = command.empty() || command[0].find(' ') != std::string::npos;
+  recording.start(command, !attaches   ? ""
+                           : has_title ? name_of_attached(process)
+                                       : std::string(base_name(command[0])));
+  Collected result = collect_stat(request);
   result.profile.runs.begin()->command = command;
-  add_stat_notes(result, request, events_were_chosen, recording);
-  recording.save(result.profile, attaches ? std::nullopt : result.status);
-  if (result.status) exit_like(*result.status);
-  return 0;
+  add_stat_notes(result, request, events_were_chosen);
+  // With -p a command only sets how long, so its status is not that of the run.
+  const ExitStatus status = result.status.value_or(ExitStatus{});
+  if (attaches) result.status.reset();
+  recording.save(recording.complete(std::move(result)));
+  exit_like(status);
 }
 
 }  // namespace tally

@@ -13,7 +13,7 @@ bool MappedCode::is_file() const {
   });
 }
 
-std::optional<MappedCode> parse_mapped_code(std::string_view line) {
+std::optional<MappedCode> parse_mapping(std::string_view line) {
   const auto field = [&](char separator) {
     line = trim(line);
     const std::string_view text = line.substr(0, line.find(separator));
@@ -26,9 +26,16 @@ std::optional<MappedCode> parse_mapped_code(std::string_view line) {
   const auto offset = parse_unsigned(field(' '), 16);
   field(' ');  // the device
   const auto inode = parse_unsigned(field(' '));
-  const bool is_code = permissions.size() == 4 && permissions[2] == 'x';
-  if (!start || !end || !offset || !inode || !is_code || *end <= *start) return std::nullopt;
-  return MappedCode{*start, *end, *offset, std::string(without_deleted_mark(trim(line))), *inode};
+  if (!start || !end || !offset || !inode || permissions.size() != 4 || *end <= *start)
+    return std::nullopt;
+  const std::string_view path = without_deleted_mark(trim(line));
+  return MappedCode{.start = *start,
+                    .end = *end,
+                    .offset = *offset,
+                    .path = std::string(path),
+                    .inode = *inode,
+                    .is_executable = permissions[2] == 'x',
+                    .is_deleted = path != trim(line)};
 }
 
 std::string_view without_deleted_mark(std::string_view path) {

@@ -13,7 +13,7 @@ void assembly(std::string_view input) { add_counters(input); }
 
 // Each input is both a /proc/PID/maps and a perf map.
 void memory_maps(std::string_view input) {
-  for (const std::string_view line : split(input, '\n')) parse_mapped_code(line);
+  for (const std::string_view line : split(input, '\n')) parse_mapping(line);
   Profile profile;
   const ModuleId module = profile.modules.add({"[generated]"});
   for (const uint64_t address : {0x0UL, 0x1000UL, 0x1010UL, 0x7f0000001000UL, UINT64_MAX}) {

@@ -6,7 +6,7 @@
 #include "collect/count/count_profile.h"
 #include "collect/count/launch.h"
 #include "collect/count/live_threads.h"
-#include "collect/count/program_watch.h"
+#include "collect/perf/proc_files.h"
 
 namespace tally {
 
@@ -44,16 +44,13 @@ class CountRun {
 public:
   explicit CountRun(const CountOptions& options) : options_(options) {}
 
-  CountResult run() {
-    const SignalRelay relay;
-    ProgramWatch watch(session_);
-    const pid_t program = launch_engine(session_, options_, relay);
-    relay.pass_to(program);
+  Collected run() {
+    const Child program = launch_engine(session_, options_);
     constexpr std::chrono::milliseconds patrol_interval(100);
     auto next_patrol = std::chrono::steady_clock::now() + patrol_interval;
     while (true) {
       const uint32_t rings = session_->doorbell;
-      if (const std::optional<ExitStatus> status = watch.poll(program)) return finish(*status);
+      if (program.has_ended()) return finish(program.wait());
       const bool patrols = std::chrono::steady_clock::now() >= next_patrol;
       if (patrols) next_patrol = std::chrono::steady_clock::now() + patrol_interval;
       threads_.refresh(patrols);
@@ -107,8 +104,8 @@ private:
   }
 
   void emit_part(uint32_t pid, const std::string& trigger) {
-    CountResult part = make_count_profile(ledger_.take(pid), options_, modules_, names_, {});
-    options_.on_part(part.profile, part.naming, pid, trigger);
+    Collected part = make_count_profile(ledger_.take(pid), options_, modules_, names_, {});
+    options_.on_part(part, pid, trigger);
   }
 
   void take_snapshot() {
@@ -120,13 +117,13 @@ private:
         if (Account account = threads_.read(thread); !account.costs.self.empty())
           accounts.push_back(std::move(account));
       }
-      std::vector<std::string> notes = gather_notes();
+      std::vector<std::string> notes = gather_warnings();
       notes.emplace_back(
           "this is a snapshot: the counts of a thread that was busy were taken over a moment, not "
           "at one instant");
-      CountResult snapshot =
+      Collected snapshot =
           make_count_profile(std::move(accounts), options_, modules_, names_, std::move(notes));
-      options_.on_snapshot(snapshot.profile, snapshot.naming, text_of(mailbox));
+      options_.on_snapshot(snapshot, text_of(mailbox));
       set_text(mailbox, "");
     } catch (const Error& error) {
       set_text(mailbox, error.what());
@@ -150,7 +147,7 @@ private:
     }
     threads_.drop_ended();
     std::erase_if(pids_without_last_part_, [&](uint32_t pid) {
-      const bool has_ended = has_process_ended(pid);
+      const bool has_ended = has_process_ended(static_cast<pid_t>(pid));
       const bool is_booked =
           has_ended && std::ranges::none_of(threads_.all(), [&](const LiveThread& thread) {
             return thread.slab->pid == pid;
@@ -160,7 +157,7 @@ private:
     });
   }
 
-  std::vector<std::string> gather_notes() const {
+  std::vector<std::string> gather_warnings() const {
     std::vector<std::string> notes(warnings_.begin(), warnings_.end());
     for (const auto& [problem, note] : problem_notes) {
       if ((session_->problems & problem) != 0) notes.emplace_back(note);
@@ -172,7 +169,7 @@ private:
     return notes;
   }
 
-  CountResult finish(ExitStatus status) {
+  Collected finish(ExitStatus status) {
     check_launch(session_, options_);
     threads_.refresh(false);
     std::set<uint32_t> survivors;
@@ -180,7 +177,8 @@ private:
       const ThreadSlab& slab = *thread.slab;
       const bool has_gone_on =
           thread.has_ended || slab.is_finished != 0 || slab.mailbox.request == Request::replaced;
-      if (!has_gone_on && slab.pid != 0 && !slab.has_foreign_pids && !has_process_ended(slab.pid))
+      if (!has_gone_on && slab.pid != 0 && !slab.has_foreign_pids &&
+          !has_process_ended(static_cast<pid_t>(slab.pid)))
         survivors.insert(slab.pid);
       book(thread);
     }
@@ -191,17 +189,17 @@ private:
                       survivors.size()));
     }
     for (const uint32_t pid : pids_without_last_part_) emit_part(pid, "");
-    std::vector<std::string> notes = gather_notes();
-    for (const std::string& note : notes) warn("{}", note);
+    std::vector<std::string> notes;
     if (ledger_.summed_threads() != 0)
       notes.push_back(fmt::format("to bound memory, {} threads are summed as 'other threads'",
                                   ledger_.summed_threads()));
     if (ledger_.summed_processes() != 0)
       notes.push_back(fmt::format("to bound memory, {} processes are summed by program, with pid 0",
                                   ledger_.summed_processes()));
-    CountResult result =
+    Collected result =
         make_count_profile(ledger_.take(), options_, modules_, names_, std::move(notes));
     result.status = status;
+    result.warnings = gather_warnings();
     return result;
   }
 
@@ -217,6 +215,6 @@ private:
 
 }  // namespace
 
-CountResult count_program(const CountOptions& options) { return CountRun(options).run(); }
+Collected count_program(const CountOptions& options) { return CountRun(options).run(); }
 
 }  // namespace tally

@@ -4,9 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "profile/profile.h"
+#include "collect/collected.h"
 #include "recording/session.h"
-#include "symbols/naming.h"
 
 namespace tally {
 
@@ -32,10 +31,10 @@ struct CountOptions {
   FunctionTriggers triggers;
 
   // Writes the counts so far for `tally snapshot`.
-  std::function<void(Profile&, const Naming&, const std::string& path)> on_snapshot;
+  std::function<void(Collected&, const std::string& path)> on_snapshot;
   // If set, each process's costs go here instead of into the result: at each of its dump requests,
   // and at its end, when the trigger is empty.
-  std::function<void(Profile&, const Naming&, uint32_t pid, const std::string& trigger)> on_part;
+  std::function<void(Collected&, uint32_t pid, const std::string& trigger)> on_part;
 };
 
 // 32 KiB 8-way I1 and D1, and an 8 MiB 16-way LL, all with 64-byte lines.

@@ -14,7 +14,7 @@ public:
                     const SharedNames& names)
       : events_(options), modules_(modules), names_(names), module_ids_(modules.all().size()) {}
 
-  CountResult make(std::vector<Account> accounts, std::vector<std::string> notes) {
+  Collected make(std::vector<Account> accounts, std::vector<std::string> notes) {
     profile_.events = events_.events();
     profile_.has_call_counts = true;
     profile_.runs.add({.settings = events_.settings(), .notes = std::move(notes)});
@@ -195,9 +195,9 @@ private:
 
 }  // namespace
 
-CountResult make_count_profile(std::vector<Account> accounts, const CountOptions& options,
-                               const CountedModules& modules, const SharedNames& names,
-                               std::vector<std::string> notes) {
+Collected make_count_profile(std::vector<Account> accounts, const CountOptions& options,
+                             const CountedModules& modules, const SharedNames& names,
+                             std::vector<std::string> notes) {
   return CountProfileMaker(options, modules, names).make(std::move(accounts), std::move(notes));
 }
 

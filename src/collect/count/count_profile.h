@@ -8,8 +8,8 @@
 namespace tally {
 
 // A profile of these accounts, whose Run has the settings and these notes, and how to name it.
-CountResult make_count_profile(std::vector<Account> accounts, const CountOptions& options,
-                               const CountedModules& modules, const SharedNames& names,
-                               std::vector<std::string> notes);
+Collected make_count_profile(std::vector<Account> accounts, const CountOptions& options,
+                             const CountedModules& modules, const SharedNames& names,
+                             std::vector<std::string> notes);
 
 }  // namespace tally

@@ -58,8 +58,7 @@ void check_repeatable() {
 
 }  // namespace
 
-pid_t launch_engine(const SharedSession& session, const CountOptions& options,
-                    const SignalRelay& relay) {
+Child launch_engine(const SharedSession& session, const CountOptions& options) {
   if (options.engine.is_repeatable) check_repeatable();
   std::vector<std::string> command = options.command;
   std::string path = find_program(command.at(0));
@@ -70,10 +69,8 @@ pid_t launch_engine(const SharedSession& session, const CountOptions& options,
   set_text(session->launch, path);
   session->launch.request = recording::Request::launch;
   const std::vector<char*> arguments = c_strings(command);
-  return start_process(path, command, [&] {
-    relay.restore();
-    become_engine(session, arguments.data());
-  });
+  return {path, command, [&] { become_engine(session, arguments.data()); },
+          [&session] { session.ring_doorbell(); }};
 }
 
 void check_launch(const SharedSession& session, const CountOptions& options) {

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "base/signal_relay.h"
+#include "base/child.h"
 #include "collect/count/count_options.h"
 #include "collect/count/shared_session.h"
 
 namespace tally {
 
-// Starts the program under the engine, with our streams and environment.
-pid_t launch_engine(const SharedSession& session, const CountOptions& options,
-                    const SignalRelay& relay);
+// Starts the program under the engine, with our streams and environment. Its news rings the
+// session's doorbell.
+Child launch_engine(const SharedSession& session, const CountOptions& options);
 
 // Once that process has ended: throws LaunchError if the engine could not run the program.
 void check_launch(const SharedSession& session, const CountOptions& options);

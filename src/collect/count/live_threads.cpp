@@ -1,8 +1,8 @@
 #include "collect/count/live_threads.h"
 
-#include <cerrno>
-#include <csignal>
 #include <cstring>
+
+#include "collect/perf/proc_files.h"
 
 namespace tally {
 
@@ -42,11 +42,16 @@ void LiveThreads::refresh(bool checks_pids) {
   // Whatever a thread started is announced before it ends. So with the ends noted first, the logs
   // that its offspring need are claimed before they can be freed.
   std::set<ProcessKey> ended_processes;
+  std::map<uint32_t, bool> endings;
+  const auto has_ended = [&](uint32_t pid) {
+    if (!endings.contains(pid)) endings[pid] = has_process_ended(static_cast<pid_t>(pid));
+    return endings[pid];
+  };
   for (LiveThread& thread : threads_) {
     const ThreadSlab& slab = *thread.slab;
     thread.has_ended |= slab.is_finished != 0;
-    const bool is_gone = checks_pids && slab.pid != 0 && !slab.has_foreign_pids &&
-                         kill(static_cast<pid_t>(slab.pid), 0) != 0 && errno == ESRCH;
+    const bool is_gone =
+        checks_pids && slab.pid != 0 && !slab.has_foreign_pids && has_ended(slab.pid);
     if (is_gone || slab.mailbox.request == Request::replaced)
       ended_processes.insert(thread.process());
   }

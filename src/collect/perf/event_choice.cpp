@@ -102,4 +102,12 @@ std::vector<std::string> EventChoice::explain_missing(const std::string& command
   return sentences;
 }
 
+void EventChoice::note_counting_mode(Run& run) const {
+  if (!leaves_out_kernel) return;
+  run.settings["counted_modes"] = "user";
+  run.notes.emplace_back(
+      "Counts leave out what happened in the kernel, which needs kernel.perf_event_paranoid=1 or "
+      "root; clocks include it.");
+}
+
 }  // namespace tally

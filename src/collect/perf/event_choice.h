@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "collect/perf/event_names.h"
+#include "profile/run.h"
 
 namespace tally {
 
@@ -23,6 +24,8 @@ struct EventChoice {
   std::vector<EventRecipe> events() const;
   // A sentence for each cause, and one with the `tally sim` command that needs no counters.
   std::vector<std::string> explain_missing(const std::string& command_line) const;
+  // Notes it if the kernel's share of the events is not counted.
+  void note_counting_mode(Run& run) const;
 };
 
 EventChoice choose_countable(const std::vector<EventGroup>& wanted);

@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -52,14 +53,27 @@ std::vector<pid_t> threads_of(pid_t process) {
 std::vector<std::string> command_of(pid_t process) {
   std::string words =
       read_kernel_file(fmt::format("/proc/{}/cmdline", live_thread_of(process))).value_or("");
+  // A program that rewrites its title, as servers do, pads it to the length of its arguments.
+  const size_t end = words.find_last_not_of(std::string_view("\0 ", 2)) + 1;
+  const bool is_title = words.size() - end > 2 || words.find('\0') >= end;
+  words.resize(is_title ? end : words.size() - (words.ends_with('\0') ? 1 : 0));
   if (words.empty()) return {};
-  if (words.back() == '\0') words.pop_back();
   const auto parts = split(words, '\0');
   return {parts.begin(), parts.end()};
 }
 
 std::string name_of_thread(pid_t thread) {
   return std::string(trim(read_kernel_file(fmt::format("/proc/{}/comm", thread)).value_or("")));
+}
+
+std::vector<MappedCode> memory_map_of(pid_t process) {
+  const auto lines = read_kernel_file(fmt::format("/proc/{}/maps", live_thread_of(process)));
+  std::vector<MappedCode> map;
+  if (!lines) return map;
+  for (const std::string_view line : split(*lines, '\n')) {
+    if (auto mapping = parse_mapping(line)) map.push_back(std::move(*mapping));
+  }
+  return map;
 }
 
 pid_t process_of(pid_t thread) {
@@ -75,12 +89,13 @@ std::optional<ProcessStatus> status_of(pid_t process) {
   const size_t end_of_name = line.rfind(") ");  // the name may itself hold spaces and brackets
   if (end_of_name == std::string::npos) return std::nullopt;
   const auto fields = split(std::string_view(line).substr(end_of_name + 2), ' ');
-  enum { state, parent, user = 11, kernel, children_user, children_kernel };
-  if (fields.size() <= children_kernel) return std::nullopt;
+  enum { state, parent, user = 11, kernel, children_user, children_kernel, threads = 17 };
+  if (fields.size() <= threads) return std::nullopt;
   const auto number = [&](size_t field) { return parse_unsigned(fields[field]).value_or(0); };
   const uint64_t tick = 1'000'000'000 / static_cast<uint64_t>(sysconf(_SC_CLK_TCK));
   return ProcessStatus{.state = fields[state].front(),
                        .parent = static_cast<pid_t>(number(parent)),
+                       .threads = number(threads),
                        .user_time = (number(user) + number(children_user)) * tick,
                        .kernel_time = (number(kernel) + number(children_kernel)) * tick};
 }
@@ -92,14 +107,15 @@ pid_t live_thread_of(pid_t process) {
   return threads.size() > 1 ? threads[1] : process;
 }
 
-bool has_ended(pid_t process) {
+bool has_process_ended(pid_t process) {
   const auto status = status_of(process);
-  return !status || (status->state == 'Z' && threads_of(process).size() <= 1);
+  if (!status) return kill(process, 0) != 0 && errno == ESRCH;  // /proc may only be hiding it
+  return status->state == 'Z' && status->threads <= 1;
 }
 
 void check_attachable(uint64_t process) {
   const auto id = static_cast<pid_t>(process);
-  if (process > INT_MAX || has_ended(id)) {
+  if (process == 0 || process > INT_MAX || has_process_ended(id)) {
     fail("process {}: no such process; it may have ended, so check the number with ps", process);
   }
   const Descriptor maps(open(fmt::format("/proc/{}/maps", id).c_str(), O_RDONLY | O_CLOEXEC));

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "collect/perf/proc_files.h"
 #include "collect/probe/trampolines.h"
 
 namespace tally {
@@ -92,25 +93,27 @@ void PatchServer::serve() {
 }
 
 void PatchServer::answer(meter::ModuleRequest& request) {
-  const MemoryMap map(static_cast<pid_t>(request.pid));
-  const MemoryMap::Mapping* mapping = map.find(request.address_inside);
-  if (mapping == nullptr) {
+  const std::vector<MappedCode> map = memory_map_of(static_cast<pid_t>(request.pid));
+  const auto mapping = std::ranges::upper_bound(map, request.address_inside, {}, &MappedCode::end);
+  if (mapping == map.end() || mapping->start > request.address_inside) {
     failures_.insert(patch_failure("a module", "its process is gone or may not be inspected"));
     return;
   }
-  if (mapping->name == "[vdso]") return;
+  if (mapping->path == "[vdso]") return;
   try {
-    const size_t module = module_at(mapping->name);
+    const size_t module = module_at(*mapping);
     add_patches(request, modules_[module], map);
     answered_.emplace_back(&request, module);
   } catch (const Error& error) {
-    failures_.insert(patch_failure(mapping->name, error.what()));
+    failures_.insert(patch_failure(mapping->path, error.what()));
   }
 }
 
-size_t PatchServer::module_at(const std::string& path) {
+size_t PatchServer::module_at(const MappedCode& mapping) {
+  const std::string& path = mapping.path;
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) fail("{}", std::strerror(errno));
+  if (mapping.is_deleted) fail("its file was replaced after it was loaded");
   const std::string identity = fmt::format("{} {} {}.{}", path, status.st_ino,
                                            status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
   if (const auto known = module_by_identity_.find(identity); known != module_by_identity_.end()) {
@@ -127,10 +130,10 @@ size_t PatchServer::module_at(const std::string& path) {
 }
 
 void PatchServer::add_patches(meter::ModuleRequest& request, const Module& module,
-                              const MemoryMap& map) {
+                              const std::vector<MappedCode>& map) {
   if (module.plan.functions.empty()) return;
   const auto address =
-      map.free_pages_near(loaded_range(module.plan.file, request.bias), module.code_size);
+      free_pages_near(map, loaded_range(module.plan.file, request.bias), module.code_size);
   if (!address) fail("there are no free addresses near it");
   const Trampolines trampolines =
       emit_trampolines(module.plan, {request.bias, *address, request.routines, module.first_probe});

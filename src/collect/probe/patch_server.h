@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "collect/meter/meter_memory.h"
-#include "collect/probe/memory_map.h"
+#include "collect/probe/free_pages.h"
 #include "collect/probe/module_plan.h"
 
 namespace tally {
@@ -37,8 +37,9 @@ public:
 private:
   void serve();
   void answer(meter::ModuleRequest& request);
-  size_t module_at(const std::string& path);
-  void add_patches(meter::ModuleRequest& request, const Module& module, const MemoryMap& map);
+  size_t module_at(const MappedCode& mapping);
+  void add_patches(meter::ModuleRequest& request, const Module& module,
+                   const std::vector<MappedCode>& map);
 
   const MeterMemory& memory_;
   ProbeSelection selection_;

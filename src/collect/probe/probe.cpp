@@ -7,8 +7,8 @@
 #include <chrono>
 #include <cstdlib>
 
+#include "base/child.h"
 #include "base/installation.h"
-#include "base/signal_relay.h"
 #include "base/text.h"
 #include "collect/meter/regions.h"
 #include "collect/probe/probe_profile.h"
@@ -99,22 +99,17 @@ std::vector<std::string> patching_warnings(const PatchServer& server, const Prob
 
 }  // namespace
 
-ProbeResult collect_probes(const ProbeRequest& request) {
+Collected collect_probes(const ProbeRequest& request) {
   const std::string path = find_program(request.command.at(0));
   const PreloadList preload(path);
   const MeterMemory memory(counters_of(request.events));
   PatchServer server(memory, request.selection, preload.library());
-  const SignalRelay relay;
   const auto start = std::chrono::steady_clock::now();
-  const pid_t program = start_process(path, request.command, [&] {
-    relay.restore();
-    setenv("LD_PRELOAD", preload.text(), 1);
-  });
+  const Child program(path, request.command, [&] { setenv("LD_PRELOAD", preload.text(), 1); });
   server.start();
-  relay.pass_to(program);
-  ProbeResult result{.status = wait_for(program)};
+  Collected result{.status = program.wait()};
   const std::chrono::nanoseconds wall_time = std::chrono::steady_clock::now() - start;
-  const Measurements measurements = read_measurements(memory, request.events, program);
+  const Measurements measurements = read_measurements(memory, request.events, program.id());
   server.stop();
 
   Profile& profile = result.profile;

@@ -3,11 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "base/process.h"
+#include "collect/collected.h"
 #include "collect/perf/event_choice.h"
 #include "collect/probe/module_plan.h"
-#include "profile/profile.h"
-#include "symbols/naming.h"
 
 namespace tally {
 
@@ -17,13 +15,6 @@ struct ProbeRequest {
   std::vector<EventRecipe> events;  // from events_for_scopes
 };
 
-struct ProbeResult {
-  Profile profile;
-  ExitStatus status;
-  std::vector<std::string> warnings;
-  Naming naming;
-};
-
-ProbeResult collect_probes(const ProbeRequest& request);
+Collected collect_probes(const ProbeRequest& request);
 
 }  // namespace tally

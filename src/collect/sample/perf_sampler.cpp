@@ -4,6 +4,7 @@
 #include <queue>
 #include <unordered_set>
 
+#include "collect/perf/proc_files.h"
 #include "collect/sample/cgroup.h"
 #include "collect/sample/perf_records.h"
 #include "collect/sample/sampling_events.h"
@@ -29,12 +30,13 @@ public:
 
   void run() {
     start();
-    Subject::ask_for_prompt_wakeups();
+    ask_for_prompt_wakeups();
     std::vector<pollfd> ready;
     for (const auto* buffers : {&events_.sample_buffers(), &events_.change_buffers()}) {
       for (const RingBuffer& buffer : *buffers) ready.push_back({buffer.descriptor(), POLLIN});
     }
-    while (subject_.wait_until(next_wake(), ready) && !subject_.process_has_ended()) {
+    while (subject_.wait_until(next_wake(), ready) && !subject_.has_ended()) {
+      if (options_.process != 0) read_status();
       pause_ = std::min(2 * pause_, longest_pause);
       drain();
       if (waits_ && ticker_.is_due()) waits_->tick();
@@ -53,8 +55,10 @@ private:
         processes_.read_mappings(process);
       }
     }
-    const pid_t process = subject_.start();
+    const pid_t process = process_ = subject_.start();
     if (options_.process != 0) {
+      read_status();
+      first_status_ = last_status_;
       processes_.read_mappings(process);
     } else if (!options_.whole_system) {
       processes_.launched(process, options_.command);
@@ -67,12 +71,23 @@ private:
     for (const pid_t thread : threads_of(process)) waits_->watch({process, thread});
   }
 
-  uint64_t next_wake() const { return waits_ ? ticker_.next() : sample_clock() + pause_; }
+  // A process that is not our child may be gone by the end.
+  void read_status() { last_status_ = status_of(process_).value_or(last_status_); }
+
+  // The part of the process's CPU time since the start that it spent in the kernel.
+  double kernel_share() {
+    read_status();
+    const auto kernel = static_cast<double>(last_status_.kernel_time - first_status_.kernel_time);
+    const auto user = static_cast<double>(last_status_.user_time - first_status_.user_time);
+    return kernel + user > 0 ? kernel / (kernel + user) : 0;
+  }
+
+  uint64_t next_wake() const { return waits_ ? ticker_.next() : monotonic_time() + pause_; }
 
   // Handles the records of all CPUs in the order of their times. Whatever a record depends on was
   // written before its time, so it is in sight once that time has passed.
   void drain() {
-    const uint64_t now = sample_clock();
+    const uint64_t now = monotonic_time();
     using Waiting = std::pair<uint64_t, RingBuffer*>;
     std::priority_queue<Waiting, std::vector<Waiting>, std::greater<>> oldest;
     const auto enqueue = [&](RingBuffer& buffer) {
@@ -105,10 +120,11 @@ private:
       case PERF_RECORD_FORK: {
         const TaskRecord record = read_task_record(buffer);
         processes_.created(record.parent, record.task);
+        if (waits_) waits_->watch_from_birth(record.task, time_of_record(buffer, header));
         return on_new_stack(record.task);
       }
       case PERF_RECORD_EXIT:
-        return on_exit(read_task_record(buffer).task);
+        return on_exit(read_task_record(buffer).task, time_of_record(buffer, header));
       case PERF_RECORD_LOST:
         return on_loss(buffer);
       case PERF_RECORD_THROTTLE:
@@ -154,6 +170,7 @@ private:
   void on_name(const NameRecord& record) {
     if (!record.is_exec) return processes_.renamed(record.task, record.name);
     processes_.executed(record.task.process, record.name);
+    if (waits_) waits_->watch(record.task);
     on_new_stack(record.task);
   }
 
@@ -161,13 +178,12 @@ private:
   void on_new_stack(Task task) {
     filled_stacks_.erase(task.thread);
     pause_ = shortest_pause;
-    if (waits_) waits_->watch(task);
   }
 
-  void on_exit(Task task) {
+  void on_exit(Task task, uint64_t time) {
     processes_.ended(task);
     filled_stacks_.erase(task.thread);
-    if (waits_) waits_->forget(task.thread);
+    if (waits_) waits_->forget(task.thread, time);
   }
 
   void on_loss(const RingBuffer& buffer) {
@@ -191,7 +207,7 @@ private:
     if (!events_.attributes().exclude_kernel) return;
     // The kernel's split of the time is coarse, and what was sampled is known not to be its own.
     const uint64_t sampled = event_.is_time() ? summary.sampled_weight : 0;
-    const double in_kernel = static_cast<double>(totals.cpu_time) * subject_.kernel_share();
+    const double in_kernel = static_cast<double>(totals.cpu_time) * kernel_share();
     summary.unattributed_kernel_time = std::min(
         static_cast<uint64_t>(in_kernel), totals.cpu_time - std::min(sampled, totals.cpu_time));
   }
@@ -205,6 +221,9 @@ private:
   Ticker ticker_{options_.frequency};
   std::optional<WaitSampler> waits_;
   std::unordered_set<pid_t> filled_stacks_;
+  pid_t process_ = 0;
+  ProcessStatus first_status_;
+  ProcessStatus last_status_;
   uint64_t pause_ = shortest_pause;
 };
 

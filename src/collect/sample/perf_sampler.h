@@ -2,7 +2,7 @@
 
 #include "collect/sample/recorder.h"
 #include "collect/sample/sampler.h"
-#include "collect/sample/subject.h"
+#include "collect/subject.h"
 #include "recording/events/event_recipe.h"
 
 namespace tally {

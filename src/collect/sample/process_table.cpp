@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "collect/perf/proc_files.h"
 
@@ -11,15 +10,20 @@ namespace tally {
 void ProcessTable::launched(pid_t process, const std::vector<std::string>& command) {
   const ProcessId row = profile_.processes.add(
       {run_, static_cast<uint32_t>(process), static_cast<uint32_t>(getpid()), command});
-  processes_[process] = {
-      .live_threads = {process}, .parent = getpid(), .awaits_first_exec = true, .row = row};
+  processes_[process] = {.live_threads = {process},
+                         .parent = getpid(),
+                         .awaits_first_exec = true,
+                         .command = command,
+                         .row = row};
   threads_[process] = {std::string(base_name(command.front()))};
 }
 
 void ProcessTable::created(Task parent, Task child) {
   threads_[child.thread] = {state_of(parent).name};
   if (child.process == child.thread) {
-    processes_[child.process] = {.space = space_of(parent.process), .parent = parent.process};
+    const ProcessState& source = state_of(parent.process);
+    processes_[child.process] = {
+        .space = source.space, .parent = parent.process, .command = source.command};
   }
   state_of(child.process).live_threads.insert(child.thread);
 }
@@ -28,16 +32,19 @@ void ProcessTable::appeared(Task task) {
   threads_.erase(task.thread);
   if (task.process == task.thread) {
     processes_.erase(task.process);
-  } else {
-    state_of(task.process).live_threads.insert(task.thread);
   }
+  state_of(task.process).live_threads.insert(task.thread);
+  state_of(task);
+  learn_command(task.process);
 }
 
 void ProcessTable::executed(pid_t process, const std::string& name) {
   ProcessState& state = processes_[process];
   if (std::exchange(state.awaits_first_exec, false)) return renamed({process, process}, name);
+  if (!state.live_threads.empty()) list({process, process});
   state = {.live_threads = {process}, .parent = state.parent};
   threads_[process] = {name};
+  learn_command(process);
 }
 
 void ProcessTable::renamed(Task task, const std::string& name) {
@@ -48,6 +55,7 @@ void ProcessTable::renamed(Task task, const std::string& name) {
 
 // The entries stay, since the kernel may yet be sampled while it cleans up.
 void ProcessTable::ended(Task task) {
+  list(task);
   ProcessState& state = processes_[task.process];
   state.live_threads.erase(task.thread);
   if (state.live_threads.empty()) state.space = {};
@@ -55,6 +63,7 @@ void ProcessTable::ended(Task task) {
 
 void ProcessTable::mapped(pid_t process, const MappedCode& mapping) {
   add_mapping(state_of(process).space, process, mapping);
+  learn_command(process);
 }
 
 void ProcessTable::read_mappings(pid_t process) {
@@ -81,13 +90,31 @@ ThreadId ProcessTable::row_of(Task task) {
 ProcessId ProcessTable::row_of(pid_t process) {
   ProcessState& state = state_of(process);
   if (state.row) return state.row;
-  // By now the process may have ended, or have gone on to another program.
-  const std::string& name = state_of({process, process}).name;
-  std::vector<std::string> command = command_of(process);
-  if (command.empty() || name_of_thread(process) != name) command = {name};
+  learn_command(process);
   state.row = profile_.processes.add(
-      {run_, static_cast<uint32_t>(process), static_cast<uint32_t>(state.parent), command});
+      {run_, static_cast<uint32_t>(process), static_cast<uint32_t>(state.parent),
+       state.command.empty() ? std::vector{state_of({process, process}).name} : state.command});
   return state.row;
+}
+
+// /proc may not show it yet, and by now the process may have ended or gone on to another program.
+void ProcessTable::learn_command(pid_t process) {
+  std::vector<std::string>& known = state_of(process).command;
+  if (!known.empty()) return;
+  std::vector<std::string> command = command_of(process);
+  if (name_of_thread(process) == state_of({process, process}).name) known = std::move(command);
+}
+
+void ProcessTable::list(Task task) {
+  constexpr size_t most_rows = 10'000;
+  if (lists_all_ && profile_.threads.size() < most_rows) row_of(task);
+}
+
+size_t ProcessTable::list_living_threads() {
+  for (const auto& [process, state] : processes_) {
+    for (const pid_t thread : state.live_threads) list({process, thread});
+  }
+  return threads_.size();
 }
 
 ProcessTable::ProcessState& ProcessTable::state_of(pid_t process) {
@@ -117,10 +144,9 @@ void ProcessTable::add_mapping(AddressSpace& space, pid_t process, const MappedC
 
 AddressSpace ProcessTable::current_space(pid_t process) {
   const pid_t reader = live_thread_of(process);
-  const std::string lines = read_kernel_file(fmt::format("/proc/{}/maps", reader)).value_or("");
   AddressSpace space;
-  for (const std::string_view line : split(lines, '\n')) {
-    if (const auto mapping = parse_mapped_code(line)) add_mapping(space, reader, *mapping);
+  for (const MappedCode& mapping : memory_map_of(reader)) {
+    if (mapping.is_executable) add_mapping(space, reader, mapping);
   }
   return space;
 }

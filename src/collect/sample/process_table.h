@@ -20,10 +20,13 @@ struct Task {
 };
 
 // The sampled processes and threads, as of the last thing that it was told. One that it has not
-// been told of is looked up in /proc. Only those with samples get rows in the profile.
+// been told of is looked up in /proc.
 class ProcessTable {
 public:
-  ProcessTable(Profile& profile, RunId run) : profile_(profile), run_(run) {}
+  // `lists_all` gives rows in the profile even to those without samples, so that a join with
+  // another run can tell which is which.
+  ProcessTable(Profile& profile, RunId run, bool lists_all)
+      : profile_(profile), run_(run), lists_all_(lists_all) {}
 
   // A child of ours that is about to execute `command`.
   void launched(pid_t process, const std::vector<std::string>& command);
@@ -40,7 +43,8 @@ public:
 
   const AddressSpace& space_of(pid_t process) { return state_of(process).space; }
   ThreadId row_of(Task task);
-  CodeFiles& files() { return files_; }
+  // Call it at the end. Returns how many threads it has known.
+  size_t list_living_threads();
 
 private:
   struct ProcessState {
@@ -48,6 +52,7 @@ private:
     std::unordered_set<pid_t> live_threads;
     pid_t parent = 0;
     bool awaits_first_exec = false;
+    std::vector<std::string> command;  // empty until it is known
     ProcessId row;
   };
   struct ThreadState {
@@ -60,9 +65,12 @@ private:
   void add_mapping(AddressSpace& space, pid_t process, const MappedCode& mapping);
   AddressSpace current_space(pid_t process);
   ProcessId row_of(pid_t process);
+  void learn_command(pid_t process);
+  void list(Task task);
 
   Profile& profile_;
   RunId run_;
+  bool lists_all_;
   CodeFiles files_;
   std::unordered_map<pid_t, ProcessState> processes_;
   std::unordered_map<pid_t, ThreadState> threads_;

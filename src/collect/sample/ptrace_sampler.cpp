@@ -47,6 +47,27 @@ private:
   Descriptor tracer_end_;
 };
 
+// The end of the thread that traces lets every tracee go without waking those that sleep, as
+// detaching them would.
+std::future<void> in_own_thread(const std::function<void()>& trace) {
+  const BlockedSignals left_to_main_thread;
+  return std::async(std::launch::async, trace);
+}
+
+// A traced process would soon wait for a stopped tally, so Ctrl-Z lets it go until tally continues.
+void trace_attached(const SampleOptions& options, Subject& subject, Recorder& recorder) {
+  const pid_t process = subject.start();
+  do {
+    const BlockedSignals stop_request{SIGTSTP};
+    in_own_thread([&] {
+      Tracer tracer(options, recorder);
+      tracer.attach(process);
+      tracer.sample_until_over(subject, [&] { return stop_request.is_one_pending(); });
+    }).get();
+    if (!stop_request.is_one_pending()) return;
+  } while (subject.wait_until(0) && !subject.has_ended());
+}
+
 void trace_launched(const SampleOptions& options, const StartingGate& gate, Subject& subject,
                     Recorder& recorder) {
   const auto child = gate.await_child();
@@ -65,20 +86,10 @@ void trace_launched(const SampleOptions& options, const StartingGate& gate, Subj
 
 }  // namespace
 
-// The tracing has a thread of its own, since the end of that thread lets every tracee go without
-// waking those that sleep, as detaching them would.
 void sample_with_ptrace(const SampleOptions& options, Subject& subject, Recorder& recorder) {
-  if (options.command.empty()) {
-    std::async(std::launch::async, [&, process = subject.start()] {
-      Tracer tracer(options, recorder);
-      tracer.attach(process);
-      tracer.sample_until_over(subject);
-    }).get();
-    return;
-  }
+  if (options.command.empty()) return trace_attached(options, subject, recorder);
   const StartingGate gate;
-  auto tracing =
-      std::async(std::launch::async, [&] { trace_launched(options, gate, subject, recorder); });
+  auto tracing = in_own_thread([&] { trace_launched(options, gate, subject, recorder); });
   try {
     subject.start([&] { gate.wait_in_child(); });
   } catch (...) {

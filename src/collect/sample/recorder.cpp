@@ -13,7 +13,7 @@ namespace {
 // So that the instructions that matter can be listed after a rebuild. The budget keeps a short
 // profile small.
 void keep_hot_code(Profile& profile, const std::map<ModuleId, ElfFile>& files) {
-  const size_t samples_column = profile.events.size() - 1;
+  const size_t samples_column = profile.find_event("samples").value_or(0);
   std::map<FunctionId, uint64_t> samples;
   for (size_t row = 0; row < profile.self_costs.size(); ++row) {
     const FunctionId function = profile.locations[profile.self_costs.key(row).location].function;
@@ -42,18 +42,23 @@ void keep_hot_code(Profile& profile, const std::map<ModuleId, ElfFile>& files) {
 
 }  // namespace
 
-Recorder::Recorder(Profile& profile, RunId run, const Event& event, bool wall)
-    : profile_(profile), run_(run), wall_(wall), builder_(profile), processes_(profile, run) {
-  if (wall) profile.events.push_back({"wall_time", "nanoseconds", Accuracy::sampled});
+Recorder::Recorder(Profile& profile, RunId run, const Event& event, const SampleOptions& options)
+    : profile_(profile),
+      run_(run),
+      wall_(options.wall),
+      builder_(profile),
+      processes_(profile, run, !options.whole_system) {
+  if (wall_) profile.events.push_back({"wall_time", "nanoseconds", Accuracy::sampled});
   profile.events.push_back(event);
   profile.events.push_back({"samples", "count", Accuracy::sampled});
+  if (wall_) profile.events.push_back({event.name + "_samples", "count", Accuracy::sampled});
 }
 
 void Recorder::add(const Sample& sample) {
   const bool waits =
       sample.state == Sample::State::waiting || sample.state == Sample::State::waiting_for_cpu;
-  const uint64_t all_values[] = {sample.weight, waits ? 0 : sample.weight, 1};
-  const auto values = std::span(all_values).subspan(wall_ ? 0 : 1);
+  const uint64_t all_values[] = {sample.weight, waits ? 0 : sample.weight, 1, waits ? 0U : 1U};
+  const auto values = std::span(all_values).subspan(wall_ ? 0 : 1, profile_.events.size());
 
   const StackCost key{.stack = intern_stack(sample),
                       .thread = processes_.row_of(sample.task),
@@ -63,7 +68,8 @@ void Recorder::add(const Sample& sample) {
   profile_.samples.push_back({time, builder_.add(key, values)});
 
   ++(waits ? summary_.waiting_samples : summary_.running_samples);
-  if (!waits) summary_.sampled_weight += sample.weight;
+  (waits ? summary_.waiting_time : summary_.sampled_weight) += sample.weight;
+  if (!waits) sampled_threads_.insert(sample.task.thread);
   if (sample.user_stack != nullptr && sample.user_stack->is_cut) ++summary_.cut_stacks;
 }
 
@@ -96,6 +102,11 @@ LocationId Recorder::location_of(const UserStack::Frame& frame) {
   ModuleId& module = modules_[file];
   if (!module) module = builder_.module(file->path(), file->build_id());
   return builder_.location({module, frame.address - frame.mapping.bias});
+}
+
+void Recorder::count_threads() {
+  summary_.threads = processes_.list_living_threads();
+  summary_.sampled_threads = sampled_threads_.size();
 }
 
 Naming Recorder::finish(bool all_lines) {

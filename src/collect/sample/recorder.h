@@ -4,9 +4,10 @@
 #include <span>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "collect/clock.h"
 #include "collect/meter/region_labels.h"
-#include "collect/sample/clock.h"
 #include "collect/sample/process_table.h"
 #include "collect/sample/sampling_summary.h"
 #include "collect/sample/user_stack.h"
@@ -30,13 +31,15 @@ struct Sample {
 // Adds samples to a profile as they come, so that nothing but their stacks' addresses is kept.
 class Recorder {
 public:
-  // Gives the profile its events: wall time if asked for, `event`, and the number of samples.
-  Recorder(Profile& profile, RunId run, const Event& event, bool wall);
+  // Gives the profile its events: wall time if asked for, `event`, and the numbers of samples.
+  Recorder(Profile& profile, RunId run, const Event& event, const SampleOptions& options);
 
   ProcessTable& processes() { return processes_; }
   SamplingSummary& summary() { return summary_; }
 
   void add(const Sample& sample);
+  // Puts in the summary how many threads there were, and how many were sampled as they ran.
+  void count_threads();
   Naming finish(bool all_lines);
 
 private:
@@ -47,11 +50,12 @@ private:
   Profile& profile_;
   RunId run_;
   bool wall_;
-  uint64_t start_time_ = sample_clock();
+  uint64_t start_time_ = monotonic_time();
   ProfileBuilder builder_;
   RegionLabels regions_{builder_};
   ProcessTable processes_;
   SamplingSummary summary_;
+  std::unordered_set<pid_t> sampled_threads_;
   std::unordered_map<const CodeFile*, ModuleId> modules_;
 };
 

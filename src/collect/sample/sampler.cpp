@@ -78,18 +78,19 @@ Run describe_run(const SampleOptions& options, const Event& event) {
 
 }  // namespace
 
-SampleResult sample(const SampleOptions& options) {
+Collected sample(const SampleOptions& options) {
   const EventRecipe event = parse_event(options.event.empty() ? "cpu-clock" : options.event);
   check_settings(options, event);
   check_subject(options);
   const std::optional<std::string> why_ptrace = reason_for_ptrace(options, event);
 
-  SampleResult result;
+  Collected result;
   Event measured = profile_event(event, Accuracy::sampled);
   if (event.is_time()) measured.name = "cpu_time";
   const RunId run = result.profile.runs.add(describe_run(options, measured));
-  Subject subject(options);
-  Recorder recorder(result.profile, run, measured, options.wall);
+  Subject subject(options.command, static_cast<pid_t>(options.process),
+                  static_cast<uint64_t>(options.duration * 1e9));
+  Recorder recorder(result.profile, run, measured, options);
   if (why_ptrace) {
     sample_with_ptrace(options, subject, recorder);
   } else {
@@ -97,6 +98,7 @@ SampleResult sample(const SampleOptions& options) {
   }
   result.status = subject.finish();
 
+  if (!options.whole_system) recorder.count_threads();
   std::vector<std::string>& notes = result.profile.runs[run].notes;
   recorder.summary().used_ptrace = why_ptrace.has_value();
   notes = describe(recorder.summary(), options);

@@ -4,9 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/process.h"
-#include "profile/profile.h"
-#include "symbols/naming.h"
+#include "collect/collected.h"
 
 namespace tally {
 
@@ -31,13 +29,7 @@ struct SampleOptions {
   Method method = Method::automatic;
 };
 
-struct SampleResult {
-  Profile profile;    // its one run has the settings and notes of the sampling
-  ExitStatus status;  // of the command, if there was one
-  Naming naming;
-};
-
 // Runs or watches the program, and samples it until the end.
-SampleResult sample(const SampleOptions& options);
+Collected sample(const SampleOptions& options);
 
 }  // namespace tally

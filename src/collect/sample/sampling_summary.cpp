@@ -34,6 +34,11 @@ std::vector<std::string> describe(const SamplingSummary& summary, const SampleOp
                   with_commas(summary.cut_stacks), percent_of(summary.cut_stacks, samples),
                   static_cast<double>(summary.unattributed_kernel_time) / 1e6,
                   percent_of(summary.unattributed_kernel_time, summary.cpu_time))};
+  if (summary.threads > 1 && summary.sampled_threads < summary.threads) {
+    notes[0] += fmt::format("; threads never seen running: {} of {}",
+                            with_commas(summary.threads - summary.sampled_threads),
+                            with_commas(summary.threads));
+  }
   const auto note_if = [&](bool holds, std::string note) {
     if (holds) notes.push_back(std::move(note));
   };
@@ -47,12 +52,22 @@ std::vector<std::string> describe(const SamplingSummary& summary, const SampleOp
   note_if(summary.lost_samples * 100 > samples,
           "samples came faster than they were read; take fewer, or lower --stack-size");
   const uint64_t sampled_time = summary.cpu_time - summary.unattributed_kernel_time;
-  note_if(!summary.counted_events && !options.whole_system && samples > 50 &&
-              summary.lost_samples == 0 && summary.sampled_weight < sampled_time - sampled_time / 5,
-          fmt::format("the samples cover only {:.0f} ms of {:.0f} ms, as when threads end before "
-                      "their next one; raise -F",
-                      static_cast<double>(summary.sampled_weight) / 1e6,
-                      static_cast<double>(sampled_time) / 1e6));
+  const auto note_shortfall = [&](uint64_t covered, uint64_t whole, std::string_view of_what) {
+    const uint64_t tolerance = std::max(whole / 10, 5'000'000'000 / options.frequency);
+    note_if(
+        covered + tolerance < whole,
+        fmt::format("the samples cover only {:.0f} ms of {:.0f} ms {}",
+                    static_cast<double>(covered) / 1e6, static_cast<double>(whole) / 1e6, of_what));
+  };
+  if (!summary.counted_events && !options.whole_system) {
+    note_shortfall(summary.sampled_weight, sampled_time,
+                   summary.used_ptrace
+                       ? "of CPU time, as when threads stop running before tally gets a CPU"
+                       : "of CPU time, as when threads end before their next sample; raise -F");
+  }
+  note_shortfall(summary.sampled_weight + summary.unattributed_kernel_time + summary.waiting_time,
+                 summary.thread_time,
+                 "that the threads lived, as when they wake or end before tally looks");
   note_if(summary.used_ptrace && samples > 20 &&
               summary.running_samples * 1'500'000'000 / options.frequency < sampled_time,
           "tally often had to wait for a CPU, so the time in system calls is uncertain");

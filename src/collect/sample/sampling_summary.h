@@ -16,7 +16,11 @@ struct SamplingSummary {
   uint64_t idle_samples = 0;  // of CPUs with nothing to do; they are not in the profile
   uint64_t lost_samples = 0;
   uint64_t cut_stacks = 0;
-  uint64_t sampled_weight = 0;  // of the running samples
+  uint64_t sampled_weight = 0;   // of the running samples
+  uint64_t waiting_time = 0;     // of the others
+  uint64_t thread_time = 0;      // how long the threads lived, in all, if their waits were sampled
+  uint64_t threads = 0;          // 0 for the whole system
+  uint64_t sampled_threads = 0;  // as they ran
 
   uint64_t cpu_time = 0;                   // of the sampled threads, by the kernel's own clock
   uint64_t unattributed_kernel_time = 0;   // the part of it that could not be sampled

@@ -36,8 +36,8 @@ TraceeStop::TraceeStop(pid_t thread, int stop_code, std::optional<CutTransfer>& 
 }
 
 bool TraceeStop::is_interrupt() const { return event_ == PTRACE_EVENT_STOP && signal_ == SIGTRAP; }
-bool TraceeStop::is_job_control() const {
-  return event_ == PTRACE_EVENT_STOP && signal_ != SIGTRAP;
+int TraceeStop::stop_signal() const {
+  return event_ == PTRACE_EVENT_STOP && signal_ != SIGTRAP ? signal_ : 0;
 }
 bool TraceeStop::is_in_transfer() const { return signal_ == (SIGTRAP | 0x80); }
 
@@ -52,7 +52,7 @@ void TraceeStop::resume(bool is_last) {
     if (transfer_->advance(*machine_)) transfer_.reset();
     return;
   }
-  if (is_job_control()) {
+  if (stop_signal() != 0) {
     ptrace(PTRACE_LISTEN, thread_, nullptr, nullptr);
     return;
   }

@@ -26,6 +26,8 @@ public:
   TraceeStop(pid_t thread, int stop_code, std::optional<CutTransfer>& transfer);
 
   bool is_interrupt() const;
+  // The signal by which job control has stopped the process, or 0.
+  int stop_signal() const;
   bool is_in_transfer() const;
   bool is_in_system_call() const { return machine_ && machine_->system_call() >= 0; }
 
@@ -35,7 +37,6 @@ public:
   void resume(bool is_last);
 
 private:
-  bool is_job_control() const;
   void restart_broken_wait();
 
   pid_t thread_;

@@ -23,7 +23,10 @@ bool is_alive(pid_t thread) {
 }  // namespace
 
 Tracer::Tracer(const SampleOptions& options, Recorder& recorder)
-    : recorder_(recorder), ticker_(options.frequency), unwinder_(recorder.processes()) {
+    : recorder_(recorder),
+      ticker_(options.frequency),
+      unwinder_(recorder.processes()),
+      is_launched_(!options.command.empty()) {
   if (!options.wall) return;
   waits_.emplace(recorder, ticker_.period(), [this](Task task, const unwind::Registers& at) {
     return unwinder_.unwind(task, at);
@@ -52,21 +55,32 @@ void Tracer::attach(pid_t process) {
       process, std::strerror(error));
 }
 
-void Tracer::sample_until_over(Subject& subject) {
-  Subject::ask_for_prompt_wakeups();
+void Tracer::sample_until_over(Subject& subject, const std::function<bool()>& is_called_off) {
+  ask_for_prompt_wakeups();
   while (handle_news() && subject.wait_until(ticker_.next())) {
+    if (is_called_off && is_called_off()) break;
     if (ticker_.is_due()) tick();
+    if (root_stop_signal_ != 0 && is_launched_) follow_stop();
   }
   wind_down();
   if (waits_) waits_->finish();
   for (auto& [id, thread] : rota_.threads()) count_time(thread);
 }
 
+// The rest of the job can take its own signals only while tally runs, so it gets a moment for that.
+void Tracer::follow_stop() {
+  constexpr uint64_t grace = 50'000'000;
+  if (monotonic_time() < root_stopped_at_ + grace) return;
+  root_stopped_at_ = monotonic_time();
+  if (Child::follow_stop(root_stop_signal_)) root_stop_signal_ = 0;
+}
+
 // No thread may be left with a system call broken off, or with registers that are not its own.
 void Tracer::wind_down() {
   constexpr uint64_t patience = 2'000'000'000;
   is_ending_ = true;
-  for (const uint64_t give_up = sample_clock() + patience; sample_clock() < give_up; usleep(200)) {
+  for (const uint64_t give_up = monotonic_time() + patience; monotonic_time() < give_up;
+       usleep(200)) {
     std::vector<pid_t> unsettled;
     for (const auto& [id, thread] : rota_.threads()) {
       if (thread.transfer) interrupt_thread(id);
@@ -95,11 +109,11 @@ void Tracer::forget(pid_t thread) {
   rota_.threads().erase(thread);
   busy_.erase(thread);
   interrupted_.erase(thread);
-  if (waits_) waits_->forget(thread);
+  if (waits_) waits_->forget(thread, monotonic_time());
 }
 
 void Tracer::tick() {
-  is_tick_late_ = sample_clock() - ticker_.last() > wakeup_latency;
+  is_tick_late_ = monotonic_time() - ticker_.last() > wakeup_latency;
   if (waits_) waits_->tick();
   rota_.visit_next([this](Traced& thread) { busy_.insert(thread.probe.task().thread); });
   std::erase_if(busy_, [this](pid_t thread) {
@@ -123,7 +137,6 @@ bool Tracer::interrupt_if_running(Traced& thread) {
   if (look.is_runnable || thread.probe.is_hidden()) {
     interrupt_thread(thread.probe.task().thread);
     interrupted_.insert(thread.probe.task().thread);
-
     thread.was_tick_late = is_tick_late_;
   }
   return true;
@@ -164,6 +177,10 @@ void Tracer::on_stop(pid_t thread, int stop_code) {
   Traced& traced = adopt(thread);
   if (is_new) recorder_.processes().appeared(traced.probe.task());
   TraceeStop stop(thread, stop_code, traced.transfer);
+  if (traced.probe.task().process == root_) {
+    root_stop_signal_ = stop.stop_signal();
+    root_stopped_at_ = monotonic_time();
+  }
   // Any stop uses up the interrupt.
   const bool was_interrupted = interrupted_.erase(thread) > 0 && stop.is_interrupt();
   if (const auto registers = stop.registers();
@@ -204,7 +221,7 @@ void Tracer::take_sample(Traced& thread, const unwind::Registers& registers) {
     recorder_.processes().renamed(task, name_of_thread(task.thread));
   }
   const UserStack stack = unwinder_.unwind(task, registers);
-  recorder_.add({task, sample_clock(), std::exchange(thread.unsampled_time, 0),
+  recorder_.add({task, monotonic_time(), std::exchange(thread.unsampled_time, 0),
                  Sample::State::running, &stack});
 }
 

@@ -9,10 +9,10 @@
 #include "collect/sample/live_unwinder.h"
 #include "collect/sample/recorder.h"
 #include "collect/sample/rota.h"
-#include "collect/sample/subject.h"
 #include "collect/sample/thread_probe.h"
 #include "collect/sample/tracee.h"
 #include "collect/sample/wait_sampler.h"
+#include "collect/subject.h"
 
 namespace tally {
 
@@ -24,7 +24,8 @@ public:
 
   // Throws if the process may not be traced.
   void attach(pid_t process);
-  void sample_until_over(Subject& subject);
+  // Also returns once `is_called_off` says so.
+  void sample_until_over(Subject& subject, const std::function<bool()>& is_called_off = {});
 
 private:
   struct Traced {
@@ -32,9 +33,8 @@ private:
     SchedulerTimes last_seen;
     uint64_t counted_time = 0;  // its running time up to here is in the summary
     uint64_t unsampled_time = 0;
-    int64_t credit =
-        0;  // its running time less a period for each sample, which holds it to the rate
-
+    // Its running time less a period for each sample, which holds it to the rate.
+    int64_t credit = 0;
     bool was_tick_late = false;
     std::set<std::pair<uint64_t, uint64_t>> beds;  // the pc and sp at which it has been seen asleep
     uint64_t samples = 0;
@@ -44,6 +44,7 @@ private:
   Traced& adopt(pid_t thread);
   void forget(pid_t thread);
   void tick();
+  void follow_stop();
   bool interrupt_if_running(Traced& thread);
   bool handle_news();
   void take_stop(pid_t thread);
@@ -57,8 +58,11 @@ private:
   Recorder& recorder_;
   Ticker ticker_;
   LiveUnwinder unwinder_;
+  bool is_launched_;
   std::optional<WaitSampler> waits_;
   pid_t root_ = 0;
+  int root_stop_signal_ = 0;  // not zero while job control has stopped it
+  uint64_t root_stopped_at_ = 0;
   bool is_ending_ = false;
   bool is_tick_late_ = false;
   Rota<Traced> rota_;

@@ -7,9 +7,19 @@ namespace tally {
 void WaitSampler::watch(Task task) {
   ThreadProbe probe(task);
   const SchedulerTimes times = probe.times().value_or(SchedulerTimes{});
-  const uint64_t now = sample_clock();
-  rota_.threads().insert_or_assign(
-      task.thread, Watched{std::move(probe), now, now, times, times.waiting_for_cpu});
+  const uint64_t now = monotonic_time();
+  forget(task.thread, now);
+  rota_.threads().emplace(task.thread,
+                          Watched{std::move(probe), now, now, now, times, times.waiting_for_cpu});
+}
+
+void WaitSampler::watch_from_birth(Task task, uint64_t time) {
+  rota_.threads().emplace(task.thread, Watched{ThreadProbe(task), time, time, time});
+}
+
+void WaitSampler::forget(pid_t thread, uint64_t time) {
+  const auto entry = rota_.threads().extract(thread);
+  if (entry) recorder_.summary().thread_time += time - std::min(time, entry.mapped().since);
 }
 
 void WaitSampler::tick() {
@@ -17,14 +27,17 @@ void WaitSampler::tick() {
 }
 
 void WaitSampler::finish() {
-  for (auto& [id, thread] : rota_.threads()) look_at(thread);
+  for (auto& [id, thread] : rota_.threads()) {
+    look_at(thread);
+    recorder_.summary().thread_time += thread.last_look - thread.since;
+  }
 }
 
 void WaitSampler::look_at(Watched& thread) {
   const Task task = thread.probe.task();
   const auto times = thread.probe.times();
   if (!times) return;
-  const uint64_t now = sample_clock();
+  const uint64_t now = monotonic_time();
   if (const uint64_t wait = times->waiting_for_cpu - thread.recorded_cpu_wait; wait >= period_) {
     recorder_.add({task, now, wait, Sample::State::waiting_for_cpu});
     thread.recorded_cpu_wait += wait;

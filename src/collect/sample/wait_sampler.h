@@ -19,7 +19,8 @@ public:
       : recorder_(recorder), period_(period), unwinder_(std::move(unwinder)) {}
 
   void watch(Task task);
-  void forget(pid_t thread) { rota_.threads().erase(thread); }
+  void watch_from_birth(Task task, uint64_t time);
+  void forget(pid_t thread, uint64_t time);
   // Call it once a period.
   void tick();
   // Gives every thread a last look, whether or not it is its turn.
@@ -28,6 +29,7 @@ public:
 private:
   struct Watched {
     ThreadProbe probe;
+    uint64_t since = 0;
     uint64_t last_look = 0;
     uint64_t settled_at = 0;  // its sleep up to this time has been recorded
     SchedulerTimes settled_times;

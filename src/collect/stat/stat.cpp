@@ -11,13 +11,19 @@ namespace tally {
 namespace {
 
 // Stops at a run that ends otherwise than the first. One that a signal ended is no fair sample.
-std::vector<StatRun> watch_runs(const StatRequest& request, StatResult& result) {
+std::vector<StatRun> watch_runs(const StatRequest& request, Collected& result) {
   std::vector<StatRun> runs;
-  runs.push_back(request.process != 0 ? watch_process(request) : watch_command(request));
+  runs.push_back(watch_once(request));
   result.status = runs[0].status;
-  while (runs.size() < request.runs && result.status->signal == 0) {
-    StatRun run = watch_command(request);
+  while (runs.size() < request.runs && result.status->signal == 0 &&
+         !result.status->was_interrupted()) {
+    StatRun run = watch_once(request);
     result.status = run.status;
+    if (run.status->was_interrupted()) {
+      result.warnings.push_back(
+          fmt::format("Run {} was interrupted, and is left out.", runs.size() + 1));
+      break;
+    }
     if (run.status->as_shell_reports() != runs[0].status->as_shell_reports()) {
       result.warnings.push_back(fmt::format(
           "Run {} ended with status {}, unlike the first. It is left out, and no more were made.",
@@ -33,7 +39,7 @@ uint64_t rounded_mean(uint64_t sum, uint64_t count) { return (sum + count / 2) /
 
 class StatTotals {
 public:
-  explicit StatTotals(StatResult& result) : result_(result) {}
+  explicit StatTotals(Collected& result) : result_(result) {}
 
   void add(Event event, const std::vector<uint64_t>& by_run) {
     result_.profile.events.push_back(std::move(event));
@@ -44,7 +50,9 @@ public:
     const double mean = static_cast<double>(sum) / runs;
     double squares = 0;
     for (const uint64_t value : by_run) squares += std::pow(static_cast<double>(value) - mean, 2);
-    result_.spreads.push_back(sum == 0 ? 0 : std::sqrt(squares / (runs - 1)) / mean);
+    const double spread = sum == 0 ? 0 : std::sqrt(squares / (runs - 1)) / mean;
+    spreads += fmt::format("{} {} ±{:.2f}%", spreads.empty() ? "" : ",",
+                           result_.profile.events.back().name, 100 * spread);
   }
 
   void add(const EventRecipe& recipe, const std::vector<StatRun>& runs, size_t index) {
@@ -71,10 +79,11 @@ public:
   }
 
   std::vector<uint64_t> means;
+  std::string spreads;
   std::vector<std::string> notes;
 
 private:
-  StatResult& result_;
+  Collected& result_;
 };
 
 void add_warnings_once(std::vector<std::string>& to, const std::vector<std::string>& warnings) {
@@ -111,10 +120,9 @@ void add_mean_regions(ProfileBuilder& builder, const std::vector<StatRun>& runs,
 
 }  // namespace
 
-StatResult collect_stat(const StatRequest& request) {
-  StatResult result;
+Collected collect_stat(const StatRequest& request) {
+  Collected result;
   const std::vector<StatRun> runs = watch_runs(request, result);
-  result.runs = runs.size();
 
   StatTotals totals(result);
   const std::vector<EventRecipe> events = request.events.events();
@@ -123,6 +131,11 @@ StatResult collect_stat(const StatRequest& request) {
   wall_times.reserve(runs.size());
   for (const StatRun& run : runs) wall_times.push_back(run.wall_time.count());
   totals.add(wall_time_event(), wall_times);
+  if (runs.size() > 1) {
+    totals.notes.insert(
+        totals.notes.begin(),
+        fmt::format("Means of {} runs. Standard deviation:{}.", runs.size(), totals.spreads));
+  }
 
   ProfileBuilder builder(result.profile);
   const FunctionId whole = builder.function({.name = "[whole program]"});

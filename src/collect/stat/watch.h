@@ -12,8 +12,6 @@ struct StatRun {
   Measurements regions;
 };
 
-// Runs the request's command once.
-StatRun watch_command(const StatRequest& request);
-StatRun watch_process(const StatRequest& request);
+StatRun watch_once(const StatRequest& request);
 
 }  // namespace tally

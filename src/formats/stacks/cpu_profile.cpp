@@ -89,7 +89,7 @@ void read_memory_map(std::string_view name, std::string_view text, CpuProfile& p
       profile.is_wall_time = true;
     } else if (take_label("build=")) {
       build_folder = *line;
-    } else if (auto mapping = parse_mapped_code(*line)) {
+    } else if (auto mapping = parse_mapping(*line); mapping && mapping->is_executable) {
       mapping->path = with_build_folder(mapping->path, build_folder);
       profile.mappings.push_back(std::move(*mapping));
     }

@@ -5,9 +5,9 @@
 
 #include <cstdlib>
 
+#include "base/child.h"
 #include "base/error.h"
 #include "base/installation.h"
-#include "base/signal_relay.h"
 
 namespace tally::pgo {
 namespace {
@@ -26,20 +26,15 @@ std::vector<std::string> counted(const std::string& command, const std::string& 
 }
 
 ExitStatus run_step(const Step& step) {
-  const SignalRelay relay;
-  const pid_t process = start_process(find_program(step.command.front()), step.command, [&] {
-    relay.restore();
+  const Child child(find_program(step.command.front()), step.command, [&] {
     for (const auto& [name, value] : step.environment) setenv(name.c_str(), value.c_str(), 1);
     if (step.output.empty()) return;
     redirect_stream(STDIN_FILENO, "/dev/null", O_RDONLY);
     redirect_stream(STDOUT_FILENO, step.output.c_str(), O_WRONLY | O_CREAT | O_TRUNC);
     redirect_stream(STDERR_FILENO, "/dev/null", O_WRONLY);
   });
-  relay.pass_to(process);
-  const ExitStatus status = wait_for(process);
-  if (status.signal == SIGINT || status.signal == SIGTERM || status.signal == SIGHUP) {
-    fail("interrupted during '{}'", step.command.back());
-  }
+  const ExitStatus status = child.wait();
+  if (status.was_interrupted()) fail("interrupted during '{}'", step.command.back());
   return status;
 }
 

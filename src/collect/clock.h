@@ -6,11 +6,15 @@
 namespace tally {
 
 // Nanoseconds of CLOCK_MONOTONIC, the clock of every sample.
-inline uint64_t sample_clock() {
+inline uint64_t monotonic_time() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
   return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
 }
+
+// For the thread that samples, once the command has started. The shortest time slice lets it run as
+// soon as it wakes, even on a busy CPU (from Linux 6.12).
+void ask_for_prompt_wakeups();
 
 // Keeps a steady beat. Beats that were missed are not made up for.
 class Ticker {
@@ -23,7 +27,7 @@ public:
 
   // True once for each beat.
   bool is_due() {
-    const uint64_t now = sample_clock();
+    const uint64_t now = monotonic_time();
     if (now < next_) return false;
     next_ += ((now - next_) / period_ + 1) * period_;
     return true;
@@ -31,7 +35,7 @@ public:
 
 private:
   uint64_t period_;
-  uint64_t next_ = sample_clock();
+  uint64_t next_ = monotonic_time();
 };
 
 }  // namespace tally
