@@ -1,200 +1,79 @@
 #include "symbols/line_counts.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "symbols/lines/module_run.h"
+#include "symbols/lines/optimised_lines.h"
+#include "symbols/lines/unoptimised_lines.h"
 
 namespace tally {
 namespace {
-
-using Parts = std::span<const LinePart>;
-
-struct DirectJump {
-  uint64_t next = 0;
-  uint64_t target = 0;
-};
-
-std::optional<DirectJump> direct_jump_at(const ElfFile& binary, uint64_t address) {
-  const std::string_view bytes = binary.bytes_at(address);
-  const uint64_t size = bytes.starts_with('\xeb') ? 2 : bytes.starts_with('\xe9') ? 5 : 0;
-  if (size == 0 || size > bytes.size()) return std::nullopt;
-  Cursor operand("code", bytes, 1);
-  const int64_t distance = size == 2 ? operand.read<int8_t>() : operand.read<int32_t>();
-  return DirectJump{address + size, address + size + static_cast<uint64_t>(distance)};
-}
-
-class LineCounter {
-public:
-  LineCounter(const dwarf::UnitCode& unit, const ElfFile& binary, const InstructionCounts& counts)
-      : unit_(unit), binary_(binary), counts_(counts), has_marks_(marks_statements(unit)) {}
-
-  // `parts` are all those of one line in one function, in the order of the code.
-  uint64_t count(Parts parts) {
-    const auto ran = std::ranges::find_if(parts, [&](const LinePart& part) {
-      return (part.row->is_statement || !has_marks_) && part.count > 0;
-    });
-    if (ran == parts.end()) return 0;
-    const std::optional<uint64_t> marked = has_marks_ ? sum_of_marks(parts) : std::nullopt;
-    const uint64_t first = marked ? *marked : sum_of_inlined_copies(parts);
-    return first > 0 ? first : ran->count;  // a line that ran never shows 0
-  }
-
-private:
-  // The line's leftmost statement has a mark in each copy that inlining or unrolling made. That
-  // says nothing of a macro, whose statements all have the same column.
-  std::optional<uint64_t> sum_of_marks(Parts parts) const {
-    uint16_t column = UINT16_MAX;
-    for (const LinePart& part : parts) {
-      if (part.row->is_statement) column = std::min(column, part.row->column);
-    }
-    uint64_t sum = 0;
-    const dwarf::LineRow* previous = nullptr;
-    for (const LinePart& part : parts) {
-      if (!part.row->is_statement || part.row->column != column) continue;
-      if (previous != nullptr && previous < part.row && is_next_statement(previous, part.row)) {
-        return std::nullopt;
-      }
-      sum += part.count;
-      previous = part.row;
-    }
-    return sum;
-  }
-
-  static bool is_next_statement(const dwarf::LineRow* row, const dwarf::LineRow* later) {
-    return std::none_of(row + 1, later, [](const auto& between) { return between.is_statement; });
-  }
-
-  uint64_t sum_of_inlined_copies(Parts parts) {
-    copies_.clear();
-    for (const LinePart& part : parts) {
-      if (has_marks_ && !part.row->is_statement) continue;
-      copies_.emplace_back(unit_.scopes.innermost_at(part.row->code.start), part.row);
-    }
-    std::ranges::stable_sort(copies_, {}, &Copy::first);
-    uint64_t sum = 0;
-    for (auto first = copies_.begin(); first != copies_.end();) {
-      const auto end =
-          std::ranges::upper_bound(first, copies_.end(), first->first, {}, &Copy::first);
-      sum += has_marks_ ? counts_.at(first->second->code.start) : first_part({first, end});
-      first = end;
-    }
-    return sum;
-  }
-
-  using Copy = std::pair<uint32_t, const dwarf::LineRow*>;  // its scope, and one of its rows
-
-  // The line's first instruction, passing over a jump into the loop or around other code.
-  uint64_t first_part(std::span<const Copy> rows) const {
-    uint64_t jumps = 0;
-    for (const auto& [scope, row] : rows) {
-      const std::optional<DirectJump> jump = direct_jump_at(binary_, row->code.start);
-      if (!jump) return counts_.at(row->code.start);
-      const auto holds_target = [&](const Copy& other) {
-        return other.second->code.contains(jump->target);
-      };
-      if (jump->target > row->code.start && std::ranges::any_of(rows, holds_target)) {
-        return counts_.at(jump->target);
-      }
-      if (jump->next < row->code.end) return counts_.at(jump->next);
-      // GCC copies a lone `break` or `continue` to each place that leads to it.
-      if (unit_.is_from_gcc || row == rows[0].second) jumps += counts_.at(row->code.start);
-    }
-    return jumps;
-  }
-
-  const dwarf::UnitCode& unit_;
-  const ElfFile& binary_;
-  const InstructionCounts& counts_;
-  bool has_marks_;
-  std::vector<Copy> copies_;
-};
 
 bool is_lambda(const Function& function) {
   const std::string& name = function.name;
   return name.find("{lambda") != std::string::npos || name.find("::$_") != std::string::npos;
 }
 
+// A clone, such as f.constprop.0, has the origin of f.
+std::pair<FileId, std::string_view> origin_of(const Function& function) {
+  return {function.file, std::string_view(function.symbol).substr(0, function.symbol.find('.'))};
+}
+
+// Other symbols with a suffix hold only a piece of their function.
+bool is_whole_copy(const Function& function) {
+  const auto has = [&](const char* text) {
+    return function.symbol.find(text) != std::string::npos;
+  };
+  return !function.symbol.empty() && !has(".part.") &&
+         (!has(".") || has(".constprop.") || has(".isra.") || has(".specialized."));
+}
+
 }  // namespace
 
-bool marks_statements(const dwarf::UnitCode& unit) {
-  const auto empty = std::ranges::count_if(
-      unit.rows, [](const dwarf::LineRow& row) { return row.code.start == row.code.end; });
-  return unit.is_from_gcc && static_cast<size_t>(empty) * 10 > unit.rows.size();
-}
-
-InstructionCounts::InstructionCounts(const Profile& profile, ModuleId module, size_t event)
-    : profile_(profile), module_(module) {
-  for (size_t row = 0; row < profile.self_costs.size(); ++row) {
-    const LocationId id = profile.self_costs.key(row).location;
-    if (!id || profile.locations[id].module != module) continue;
-    counts_.emplace_back(profile.locations[id].address, profile.self_costs.values(row)[event]);
-  }
-  std::ranges::stable_sort(counts_);
-  size_t kept = 0;
-  for (const auto& [address, count] : counts_) {
-    if (kept > 0 && counts_[kept - 1].first == address) {
-      counts_[kept - 1].second += count;
-    } else {
-      counts_[kept++] = {address, count};
+LineCounter::LineCounter(Profile& profile, ModuleId module, const ElfFile& binary,
+                         const FunctionMap& map)
+    : profile_(profile), module_(module), first_row_(profile.line_counts.size()) {
+  const std::optional<size_t> event = profile.find_event("instructions");
+  if (!event || profile.events[*event].kind != Accuracy::exact) return;
+  run_ = std::make_unique<ModuleRun>(profile, module, *event, binary, map);
+  for (const LineCount& line : profile.line_counts) {
+    if (line.function && profile.functions[line.function].module == module) {
+      counted_before_.insert(line.function);
     }
   }
-  counts_.resize(kept);
 }
 
-uint64_t InstructionCounts::falls_through(uint64_t address) const {
-  if (!untaken_) {
-    untaken_.emplace();
-    for (const BranchEdge& edge : profile_.branches) {
-      const Location& from = profile_.locations[edge.from];
-      if (edge.kind == BranchKind::not_taken && from.module == module_)
-        (*untaken_)[from.address] += edge.count;
-    }
-  }
-  const auto found = untaken_->find(address);
-  return found != untaken_->end() ? found->second : 0;
-}
+LineCounter::~LineCounter() = default;
 
-uint64_t InstructionCounts::at(uint64_t address) const {
-  const auto found = std::ranges::lower_bound(counts_, std::pair(address, uint64_t{0}));
-  return found != counts_.end() && found->first == address ? found->second : 0;
-}
-
-void InstructionCounts::fill(std::span<LinePart> parts) const {
-  auto next = counts_.begin();
-  for (LinePart& part : parts) {
-    const auto is_before = [&](const auto& row) { return row.first < part.row->code.start; };
-    // The answer is nearly always close, except at the start of a function.
-    const auto near = next + std::min<ptrdiff_t>(8, counts_.end() - next);
-    next = std::find_if_not(next, near, is_before);
-    if (next == near) next = std::partition_point(next, counts_.end(), is_before);
-    if (next != counts_.end() && next->first == part.row->code.start) part.count = next->second;
+void LineCounter::count_unit(const dwarf::UnitCode& unit, const std::vector<LinePart>& parts) {
+  const auto is_counted = [&](const auto& part) { return counted_before_.contains(part.function); };
+  if (!counted_before_.empty() && std::ranges::any_of(parts, is_counted)) return;
+  const std::vector<SpanRows> spans = split_into_spans(parts, run_->map);
+  if (!marks_statements(unit) && seems_unoptimised(unit, spans, *run_)) {
+    count_unoptimised_lines(unit, spans, *run_, profile_, missing_sources_);
+  } else {
+    for (const SpanRows& rows : spans) optimised_.push_back(rows.parts.front().function);
+    count_optimised_lines(unit, spans, *run_, profile_.line_counts);
   }
 }
 
-void count_lines(std::vector<LinePart> parts, const dwarf::UnitCode& unit, const ElfFile& binary,
-                 const InstructionCounts& counts, std::vector<LineCount>& lines) {
-  counts.fill(parts);
-  const auto line_of = [](const LinePart& part) {
-    return std::pair(uint64_t{part.function.index} << 32 | part.file.index, part.line);
-  };
-  std::ranges::stable_sort(parts, [&](const LinePart& a, const LinePart& b) {
-    return line_of(a) != line_of(b) ? line_of(a) < line_of(b) : !a.is_cold && b.is_cold;
-  });
-  LineCounter counter(unit, binary, counts);
-  for (auto first = parts.begin(); first != parts.end();) {
-    const auto end = std::find_if(
-        first, parts.end(), [&](const LinePart& part) { return line_of(part) != line_of(*first); });
-    if (std::any_of(first, end, [](const LinePart& part) { return part.row->is_statement; })) {
-      lines.push_back({first->function, first->file, first->line, counter.count({first, end})});
-    }
-    first = end;
-  }
+void LineCounter::finish() {
+  drop_lambda_entries();
+  doubt_lines_lost_in_copies();
+  note_missing_sources();
 }
 
-void drop_lambda_entries(Profile& profile, size_t first_row) {
-  const auto first = profile.line_counts.begin() + static_cast<ptrdiff_t>(first_row);
-  const auto end = profile.line_counts.end();
+// Where a lambda starts on a line of the function around it, that line counts for the latter alone.
+void LineCounter::drop_lambda_entries() {
+  const auto first = profile_.line_counts.begin() + static_cast<ptrdiff_t>(first_row_);
+  const auto end = profile_.line_counts.end();
   const auto is_lambda_entry = [&](const LineCount& row) {
-    const Function& function = profile.functions[row.function];
+    const Function& function = profile_.functions[row.function];
     return function.line == row.line && function.file == row.file && is_lambda(function);
   };
   std::map<std::pair<FileId, uint32_t>, bool> is_shared;
@@ -209,7 +88,76 @@ void drop_lambda_entries(Profile& profile, size_t first_row) {
   const auto is_dropped = [&](const LineCount& row) {
     return is_lambda_entry(row) && is_shared[{row.file, row.line}];
   };
-  profile.line_counts.erase(std::remove_if(first, end, is_dropped), end);
+  profile_.line_counts.erase(std::remove_if(first, end, is_dropped), end);
+}
+
+bool LineCounter::has_run(const Function& function) const {
+  return function.size == 0 ||
+         !run_->instructions_in({function.address, function.address + 1}).empty();
+}
+
+// For each function, whether it is optimised and also ran inlined, or as a clone.
+std::vector<bool> LineCounter::functions_with_other_copies() const {
+  std::map<std::pair<FileId, std::string_view>, size_t> copies;
+  std::vector<bool> is_inlined(profile_.functions.size());
+  for (const Position& position : profile_.positions) {
+    if (position.inlined_at) is_inlined[position.function.index] = true;
+  }
+  for (const Function& function : profile_.functions) {
+    if (function.module != module_ || !is_whole_copy(function)) continue;
+    const bool ran_inlined = is_inlined[profile_.functions.id_of(function).index];
+    const size_t ran = (ran_inlined ? 1 : 0) + (function.size != 0 && has_run(function) ? 1 : 0);
+    if (ran > 0) copies[origin_of(function)] += ran;
+  }
+  std::vector<bool> has_others(profile_.functions.size());
+  for (const FunctionId id : optimised_) {
+    const Function& function = profile_.functions[id];
+    const auto found = copies.find(origin_of(function));
+    has_others[id.index] = is_whole_copy(function) && found != copies.end() &&
+                           found->second > (has_run(function) ? 1 : 0);
+  }
+  return has_others;
+}
+
+// If a function's other copies have no code for one of its lines, then the line ran more often than
+// its count says, and 0 does not mean that it never ran.
+void LineCounter::doubt_lines_lost_in_copies() {
+  if (optimised_.empty()) return;
+  const std::vector<bool> has_other_copies = functions_with_other_copies();
+  const std::span rows = std::span(profile_.line_counts).subspan(first_row_);
+  const auto key_of = [](const LineCount& row) {
+    return uint64_t{row.file.index} << 32 | row.line;
+  };
+  std::unordered_map<uint64_t, size_t> running_functions;  // that have the line
+  for (const LineCount& row : rows) {
+    if (has_other_copies[row.function.index]) running_functions[key_of(row)];
+  }
+  if (running_functions.empty()) return;
+  for (const LineCount& row : rows) {
+    const auto line = running_functions.find(key_of(row));
+    if (line != running_functions.end() && has_run(profile_.functions[row.function]))
+      ++line->second;
+  }
+  for (LineCount& row : rows) {
+    if (!has_other_copies[row.function.index]) continue;
+    const size_t functions = running_functions[key_of(row)];
+    if (functions == 0) row.line = 0;
+    if (functions == 1 && row.count > 0) row.kind = std::max(row.kind, CountKind::estimated);
+  }
+  std::erase_if(profile_.line_counts, [](const LineCount& row) { return row.line == 0; });
+}
+
+void LineCounter::note_missing_sources() {
+  if (missing_sources_.empty() || profile_.runs.empty()) return;
+  std::ranges::sort(missing_sources_);
+  const auto others = std::ranges::unique(missing_sources_).begin() - missing_sources_.begin() - 1;
+  const std::string note = fmt::format(
+      "the source of {}{} was missing or had changed since the build, so some lines in conditions, "
+      "jumps and handlers have an estimated count, or none",
+      profile_.files[missing_sources_.front()].path,
+      others > 0 ? fmt::format(" and {} more", others) : "");
+  std::vector<std::string>& notes = profile_.runs.begin()->notes;
+  if (std::ranges::find(notes, note) == notes.end()) notes.push_back(note);
 }
 
 }  // namespace tally

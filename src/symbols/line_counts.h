@@ -1,13 +1,15 @@
 #pragma once
 
+// Turns the counts of a module's instructions into counts of its lines.
+
 #include <cstdint>
-#include <map>
-#include <optional>
-#include <span>
+#include <memory>
+#include <unordered_set>
 #include <vector>
 
 #include "profile/profile.h"
 #include "symbols/dwarf/debug_info.h"
+#include "symbols/function_map.h"
 
 namespace tally {
 
@@ -16,38 +18,43 @@ struct LinePart {
   FunctionId function;
   FileId file;
   uint32_t line = 0;
-  bool is_cold = false;
   const dwarf::LineRow* row = nullptr;
-  uint64_t count = 0;  // of its first instruction
+
+  bool has_line_of(const LinePart* other) const {
+    return other != nullptr && other->line == line && other->file == file;
+  }
 };
 
-// How often each instruction of a module ran.
-class InstructionCounts {
+class ModuleRun;
+
+class LineCounter {
 public:
-  InstructionCounts(const Profile& profile, ModuleId module, size_t event);
-  uint64_t at(uint64_t address) const;
-  // How often the conditional branch at `address` was not taken.
-  uint64_t falls_through(uint64_t address) const;
-  // Sets the count of each part. They must be in the order of their addresses.
-  void fill(std::span<LinePart> parts) const;
+  LineCounter(Profile& profile, ModuleId module, const ElfFile& binary, const FunctionMap& map);
+  ~LineCounter();
+
+  // Whether the profile has exact counts of instructions. Without them there is nothing to do.
+  bool can_count() const { return run_ != nullptr; }
+
+  // `parts` are in the order of their addresses. A unit that the profile has counts of is left out.
+  void count_unit(const dwarf::UnitCode& unit, const std::vector<LinePart>& parts);
+
+  // Call it after the last unit. It notes in the profile the sources that it needed and lacked.
+  void finish();
 
 private:
-  const Profile& profile_;
+  void drop_lambda_entries();
+  bool has_run(const Function& function) const;
+  std::vector<bool> functions_with_other_copies() const;
+  void doubt_lines_lost_in_copies();
+  void note_missing_sources();
+
+  Profile& profile_;
   ModuleId module_;
-  mutable std::optional<std::map<uint64_t, uint64_t>> untaken_;  // rarely needed
-  std::vector<std::pair<uint64_t, uint64_t>> counts_;            // by address
+  std::unique_ptr<ModuleRun> run_;
+  size_t first_row_;
+  std::unordered_set<FunctionId> counted_before_;
+  std::vector<FunctionId> optimised_;
+  std::vector<FileId> missing_sources_;
 };
-
-// Optimising GCC marks the start of every statement with a row of its own, wherever the statement's
-// instructions went. Many of those rows are empty.
-bool marks_statements(const dwarf::UnitCode& unit);
-
-// Turns the parts of one unit's lines into one count per line and function.
-void count_lines(std::vector<LinePart> parts, const dwarf::UnitCode& unit, const ElfFile& binary,
-                 const InstructionCounts& counts, std::vector<LineCount>& lines);
-
-// Where a lambda starts on a line of the function around it, that line counts for the latter
-// alone. Only the rows from `first_row` on are examined.
-void drop_lambda_entries(Profile& profile, size_t first_row);
 
 }  // namespace tally

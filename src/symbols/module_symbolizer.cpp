@@ -1,11 +1,10 @@
 #include "symbols/module_symbolizer.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "base/error.h"
 #include "symbols/debug_file.h"
-#include "symbols/lines/unoptimised_lines.h"
+#include "symbols/line_counts.h"
 #include "symbols/ranges.h"
 #include "symbols/unit_symbolizer.h"
 
@@ -21,19 +20,10 @@ public:
         job_(job),
         functions_(functions),
         complain_(complain),
-        debug_info_(file, job.binary->path(), complain) {
-    const std::optional<size_t> event = profile_.find_event("instructions");
-    if (!event || profile_.events[*event].kind != Accuracy::exact) return;
-    counts_.emplace(profile_, job.module, *event);
-    for (const LineCount& line : profile_.line_counts) {
-      if (line.function && profile_.functions[line.function].module == job.module) {
-        counted_before_.insert(line.function);
-      }
-    }
-  }
+        debug_info_(file, job.binary->path(), complain),
+        lines_(profile_, job.module, *job.binary, functions.map()) {}
 
   void run() {
-    const size_t first_row = profile_.line_counts.size();
     ranges_ = debug_info_.index().listed_ranges();
     if (!sort_into_units() || job_.include_unexecuted_units) {
       try {
@@ -46,8 +36,8 @@ public:
     // The last unit comes first, so that a compressed section knows at once how much is needed.
     for (auto unit = units_.rbegin(); unit != units_.rend(); ++unit)
       read_unit(unit->first, unit->second);
-    if (job_.include_unexecuted_units && counts_ && has_sources()) read_other_units();
-    drop_lambda_entries(profile_, first_row);
+    if (job_.include_unexecuted_units && lines_.can_count() && has_sources()) read_other_units();
+    lines_.finish();
   }
 
 private:
@@ -77,16 +67,7 @@ private:
     try {
       UnitSymbolizer unit(builder_, functions_, debug_info_, offset);
       for (const LocationId id : locations) unit.symbolize(profile_.locations[id]);
-      if (!counts_) return;
-      std::vector<LinePart> parts = unit.line_parts(ranges_, offset);
-      const auto is_counted = [&](const LinePart& part) {
-        return counted_before_.contains(part.function);
-      };
-      if (!counted_before_.empty() && std::ranges::any_of(parts, is_counted)) return;
-      if (count_unoptimised_lines(parts, unit.code(), *job_.binary, functions_.map(), *counts_,
-                                  profile_))
-        return;
-      count_lines(std::move(parts), unit.code(), *job_.binary, *counts_, profile_.line_counts);
+      if (lines_.can_count()) lines_.count_unit(unit.code(), unit.line_parts(ranges_, offset));
     } catch (const Error& error) {
       complain_(error.what());
     }
@@ -114,8 +95,7 @@ private:
   dwarf::DebugInfo debug_info_;
   std::vector<dwarf::UnitRange> ranges_;
   std::map<uint64_t, std::vector<LocationId>> units_;
-  std::optional<InstructionCounts> counts_;
-  std::unordered_set<FunctionId> counted_before_;
+  LineCounter lines_;
 };
 
 void add_source_positions(ProfileBuilder& builder, const ModuleJob& job, FunctionRows& functions,

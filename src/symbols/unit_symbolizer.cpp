@@ -105,7 +105,7 @@ std::vector<LinePart> UnitSymbolizer::line_parts(const std::vector<dwarf::UnitRa
     const bool is_in_last_span = span_ != nullptr && span_->code.contains(address);
     if (!is_in_last_span && functions_.map().find(address) == nullptr) continue;
     const FunctionId function = function_at(address);
-    parts.push_back({function, file(row.file), row.line, span_->entry != span_->code.start, &row});
+    parts.push_back({function, file(row.file), row.line, &row});
   }
   return parts;
 }

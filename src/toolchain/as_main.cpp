@@ -30,13 +30,20 @@ std::string real_assembler() {
   fail("as: program not found; -ql needs the GNU assembler");
 }
 
-// Compilers name the input last, or with -pipe not at all.
+// The input is the last word that is neither an option nor the value of one. With -pipe there is
+// none.
 std::string take_input(std::vector<std::string>& words) {
-  const bool is_named = words.size() > 1 && words[words.size() - 2] != "-o" &&
-                        (words.back() == "-" || !words.back().starts_with('-'));
-  const std::string name = is_named ? words.back() : "-";
-  if (is_named) words.pop_back();
-  return name == "-" ? read_all(STDIN_FILENO, "standard input") : read_file(name);
+  constexpr std::string_view options_with_values[] = {"-o", "-I", "--defsym", "--MD",
+                                                      "--debug-prefix-map"};
+  for (auto word = words.end() - 1; word != words.begin(); --word) {
+    const bool is_option = word->starts_with('-') && *word != "-";
+    if (is_option || std::ranges::count(options_with_values, word[-1]) > 0) continue;
+    const std::string name = *word;
+    words.erase(word);
+    if (name != "-") return read_file(name);
+    break;
+  }
+  return read_all(STDIN_FILENO, "standard input");
 }
 
 void replace_standard_input(std::string_view text) {

@@ -60,6 +60,9 @@ class Generator:
         choices.append("throw 1;" if self.is_cxx else "longjmp(out, 1);")
         return self.random.choice(choices)
 
+    def handler(self, body):
+        return body()
+
     def block(self, depth, exits):
         count = self.random.randint(1, 3)
         return "\n".join(self.statement(depth - 1, exits) for _ in range(count))
@@ -101,7 +104,7 @@ class Generator:
         if self.is_cxx:
             nested += [
                 lambda: f"{{\n$Guard {v}(2);\n{body()}\n}}",
-                lambda: f"try {{\n{body()}\n}} catch (int) {{\n{body()}\n}}",
+                lambda: f"try {{\n{body()}\n}} catch (int) {{\n{self.handler(body)}\n}}",
                 lambda: f"$for (int {v} : list) {{\n{loop_body()}\n}}",
                 lambda: f"$if (Guard(roll(2))) {{\n{body()}\n}}",
                 lambda: f"{{\n$auto {v} = [&](int n) {{\n$return g + n;\n}};\n$x = {v}(1) % 4;\n}}",
@@ -137,9 +140,64 @@ class Generator:
         return text + calls + "}\n$exit(0);\n}\n"
 
 
-def random_program(seed, is_cxx, functions=6):
+COROUTINE_PRELUDE = """\
+#include <coroutine>
+struct Maybe : std::suspend_always {
+  bool await_ready() const noexcept { return seed & 1 << 20; }
+  int await_resume() const noexcept { return g % 5; }
+};
+template <typename Start> struct Task {
+  struct promise_type {
+    Task get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+    Start initial_suspend() { return {}; }
+    std::suspend_always final_suspend() noexcept { return {}; }
+    std::suspend_always yield_value(int) { return {}; }
+    void return_void() {}
+    void unhandled_exception() {}
+  };
+  std::coroutine_handle<promise_type> handle;
+};
+template <typename T> void drive(T task) {
+  for (int turns = roll(40); turns > 0 && !task.handle.done(); turns--) task.handle.resume();
+  task.handle.destroy();
+}
+"""
+
+
+class CoroutineGenerator(Generator):
+    """Its functions are coroutines, some of which are destroyed while suspended."""
+
+    in_handler = False
+
+    def simple(self):
+        if self.in_handler or self.random.randrange(2):
+            return re.sub(r"(f\d\(x\))", r"drive(\1)", super().simple())
+        return self.random.choice([
+            "$co_yield x;", "$co_yield roll(3);", "$co_await Maybe{};", "$x = co_await Maybe{};",
+            "$if (roll(2)) co_yield g;", "$co_await std::suspend_never{};"])
+
+    def handler(self, body):
+        was_in_handler, self.in_handler = self.in_handler, True
+        text = body()
+        self.in_handler = was_in_handler
+        return text
+
+    def leave(self, exits):
+        return super().leave(exits).replace("return", "co_return")
+
+    def program(self, functions):
+        text = PRELUDE + COROUTINE_PRELUDE + "static int list[] = {1, 2, 3};\n"
+        for self.function in range(functions):
+            start = self.random.choice(["always", "never"])
+            text += f"Task<std::suspend_{start}> f{self.function}(int x) {{\n$double d = x;\n"
+            text += f"{{\n{self.block(3, [])}\n}}\ndone:\n$co_yield g;\n$g++;\n}}\n"
+        calls = "".join(f"$drive(f{n}(roll(4)));\n" for n in range(functions))
+        return text + f"int main() {{\nfor (int i = 0; i < 40; i++) {{\n{calls}}}\nshow();\n}}\n"
+
+
+def random_program(seed, is_cxx, functions=6, generator=Generator):
     """Return the program, its twin and the numbers of the marked lines."""
-    lines = Generator(seed, is_cxx).program(functions).split("\n")
+    lines = generator(seed, is_cxx).program(functions).split("\n")
     twin = [
         line.replace("@", f"hits[{number}]++, ")
         .replace("$", f"hits[{number}]++;" if re.search(r"\$(Guard|auto|double|$)", line)

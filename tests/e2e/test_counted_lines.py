@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, build, run, tally
+from harness import PROGRAMS, build, report, run, tally
+from random_loops import random_loops
 
 LINES = PROGRAMS / "lines"
 
@@ -43,6 +44,93 @@ def test_inlined_and_unrolled_copies_add_up(flags):
     Path("main.c").write_text(OPTIMISED)
     counts = counted_lines(build("main.c", "-g", *flags.split()))["main.c"]
     assert (counts[3], counts[8], counts[9], counts[13]) == (125, 100, 25, 1)
+
+
+def executions(source, *command):
+    """The count and its kind for each line of a source file."""
+    tally("count", "-q", "-o", "run.tally", "--", *command)
+    return {row["line"]: (row["executions"], row["executions_kind"])
+            for row in report("--by", "line", "run.tally")["lines"]
+            if row["name"].startswith(f"{source}:") and row["executions"] is not None}
+
+
+@pytest.mark.parametrize("compiler, suffix, level, share_right", [
+    ("gcc", ".c", "-Og", 0.9), ("gcc", ".c", "-O2", 0.9), ("gcc", ".c", "-O3", 0.8),
+    ("clang", ".c", "-O1", 0.85), ("clang", ".c", "-O2", 0.75), ("gfortran", ".f90", "-O1", 0.85),
+    ("gfortran", ".f90", "-O2", 0.85), ("rustc", ".rs", "-Copt-level=0", 1),
+    ("rustc", ".rs", "-Copt-level=1", 0.75)])
+def test_random_loops(compiler, suffix, level, share_right):
+    program = random_loops(1, suffix, 25)
+    source = Path("loops" + suffix)
+    source.write_text(program.text)
+    flags = {".c": [], ".f90": ["-ffree-line-length-none"], ".rs": ["-Coverflow-checks=n"]}[suffix]
+    counts = executions(source, build(source, "-g", level, *flags, compiler=compiler))
+    counts = {line: counts[line] for line in program.forms if line in counts}
+    wrong = [kind for line, (count, kind) in counts.items() if count != program.counts[line]]
+    assert len(counts) > len(program.forms) * 0.6
+    assert len(wrong) <= len(counts) * (1 - share_right)
+    assert wrong.count("exact") <= len(counts) * 0.05
+    assert sum(kind == "exact" for count, kind in counts.values()) > len(counts) * 0.4
+
+    if level != "-Copt-level=0":
+        source.unlink()
+        assert counts.items() <= executions(source, "./loops").items()
+
+
+TRIANGLE = """program triangle
+  real(8), allocatable :: a(:,:), b(:,:)
+  allocate(a(60,60), b(60,60)); a = 1; b = 0
+  call smooth(a, b, 59 + command_argument_count())
+  print *, sum(b)
+contains
+  subroutine smooth(a, b, n)
+    real(8) :: a(:,:), b(:,:)
+    !$omp parallel do private(j)
+    do i = 2, n
+      do j = 2, i
+        b(i,j) = a(i-1,j) + a(i+1,j) + a(i,j-1) + a(i,j+1)
+      end do
+    end do
+  end subroutine
+end program
+"""
+
+
+@pytest.mark.parametrize("flags", ["-O2 -fopenmp", "-Os -fopenmp", "-O1"])
+def test_instructions_hoisted_out_of_a_loop_do_not_count(flags):
+    Path("main.f90").write_text(TRIANGLE)
+    counts = executions("main.f90", build("main.f90", "-g", *flags.split()))
+    assert counts[12][0] == 58 * 59 // 2
+
+
+KERNELS = """volatile int sink; float a[4000], b[4000];
+int main(int argc, char** argv) {
+  for (int i = 0; i < 1003 * argc; i++)
+    sink = i;
+  for (int i = 0; i < 4000; i++)
+    a[i] += b[i] * argc;
+}
+"""
+
+
+@pytest.mark.parametrize("compiler, unrolled_kind", [("gcc", "exact"), ("clang", "estimated")])
+def test_unrolled_and_vectorised_lines_say_what_their_count_is(compiler, unrolled_kind):
+    Path("main.c").write_text(KERNELS)
+    counts = executions("main.c", build("main.c", "-g", "-O3", "-funroll-loops", compiler=compiler))
+    assert counts[4] == (1003, unrolled_kind)
+    passes, kind = counts[6]
+    assert kind == "vector_passes" and 4000 % passes == 0 and passes <= 1000
+    tally("merge", "run.tally", "run.tally", "-o", "twice.tally")
+    for view in ["--source"], ["--by", "line", "--limit", "0"]:
+        text = tally("report", *view, "twice.tally").stdout
+        assert f"*{2 * passes:,} " in text and "note: * marks passes through vectorised" in text
+
+
+def test_function_that_ran_only_inlined_has_no_line_that_never_ran():
+    Path("main.c").write_text(
+        "volatile int sink;\nvoid put(int x)\n{\n  sink = x;\n}\nint main() {\n  put(2);\n}\n")
+    counts = executions("main.c", build("main.c", "-g", "-O2", compiler="clang"))
+    assert counts[4] == (1, "exact") and all(count == 1 for count, kind in counts.values())
 
 
 def test_code_that_never_ran_counts_zero():

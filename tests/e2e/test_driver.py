@@ -38,6 +38,13 @@ def test_only_files_compiled_with_ql_are_counted(family):
     assert Path("x.d").read_text() == "x.o: x.c x.h\n"
 
 
+@pytest.mark.parametrize("flags", [[], ["-pipe"], ["-Wa,--defsym,a=1", "-I", "."]])
+def test_clang_that_puts_options_after_the_assemblers_input(flags):
+    tally("cc", "-ql", "main.c", "x.c", *flags, env=environment(TALLY_CC="clang-16"))
+    execute("./a.out")
+    assert (count_at("x"), count_at("main")) == (2, 1)
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_response_files(family):
     Path("inner").write_bytes(b"-ql\r\n'-DWORDS=\"a b\\\\n\"'\r\n")

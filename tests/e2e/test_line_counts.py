@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, run, tally
+from harness import PROGRAMS, report, run, tally
 from lprof_tools import (COMPILED, compile_with, count_at, count_files, execute, labels,
                          line_counts, lprof)
-from random_programs import random_fortran_program, random_program
+from random_programs import CoroutineGenerator, random_fortran_program, random_program
 
 LINES = PROGRAMS / "lines"
 FAMILIES = ["gcc", "clang"]
@@ -121,6 +121,49 @@ def test_random_programs(suffix, family):
                 assert JUMP_AFTER_BLOCK.fullmatch(lines[n - 1] + lines[n]), (seed, n)
         unlisted = [lines[n] for n in truth if n not in counts]
         assert [text for text in unlisted if not MAY_HAVE_NO_CODE.match(text)] == []
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_random_coroutines(family):
+    program, twin, marked = random_program(1, True, 5, CoroutineGenerator)
+    Path("twin.cc").write_text(twin)
+    compile_with("twin.cc", "-std=c++20", "-w", "-o", "twin", family=family)
+    truth = dict(map(int, row.split()) for row in run("./twin").stdout.splitlines())
+    Path("program.cc").write_text(program)
+    compile_with("-ql", "-std=c++20", "-w", "program.cc", family=family)
+    execute("./a.out")
+    counts = line_counts("-r", "program.cc")
+    lines = ["", *program.split("\n")]
+    expected = {n: truth.get(n, 0) for n in marked if n in counts or "co_" in lines[n]}
+    assert {n: counts.get(n) for n in expected} == expected
+    assert sum(bool(truth.get(n)) for n in marked if "co_" in lines[n]) > 10
+
+    compile_with("-g", "-std=c++20", "-w", "program.cc", family=family)
+    tally("count", "-o", "run.tally", "--", "./a.out")
+    assert line_counts("-r", "program.cc", "-c", "run.tally") == counts
+
+
+@pytest.mark.parametrize("suffix, family", [(".cc", "gcc"), (".cc", "clang"), (".f90", "gcc")])
+def test_counts_that_need_the_source_say_when_it_is_gone(suffix, family):
+    def counts():
+        tally("count", "-o", "run.tally", "--", "./a.out")
+        rows = [row for row in report("--by", "line", "run.tally")["lines"]
+                if row["name"].startswith(source.name) and row["executions"] is not None]
+        notes = re.findall("(?m)^note:.*source of", tally("report", "run.tally").stdout)
+        return {row["line"]: row["executions"] for row in rows
+                if row["executions_kind"] == "exact"}, len(notes)
+
+    source = Path("program" + suffix)
+    text = (random_fortran_program(3) if suffix == ".f90" else random_program(3, True))[0]
+    source.write_text(text)
+    compile_with("-g", "-w", source, family=family)
+    with_source, notes = counts()
+    assert notes == 0
+    source.write_text("\n" + text)
+    edited = counts()
+    source.unlink()
+    for exact, notes in edited, counts():
+        assert notes == 1 and exact.items() < with_source.items() and len(exact) > 20
 
 
 @pytest.mark.parametrize("family", FAMILIES)

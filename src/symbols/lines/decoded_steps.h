@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "symbols/function_map.h"
+#include "symbols/lines/module_run.h"
 #include "symbols/lines/steps.h"
 
 namespace tally {
@@ -14,6 +14,6 @@ struct DecodedFunction {
 };
 
 // It ends early at bytes that are no instruction.
-DecodedFunction decode_steps(const ElfFile& binary, const FunctionMap& map, const CodeSpan& span);
+DecodedFunction decode_steps(ModuleRun& run, const CodeSpan& span);
 
 }  // namespace tally

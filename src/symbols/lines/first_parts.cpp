@@ -21,15 +21,14 @@ public:
         visits_(steps_.size()) {
     auto next_rank = static_cast<uint32_t>(steps_.size());
     start_search();
-    for (uint32_t root = 0; root < steps_.size(); ++root) {
-      rank_from(root, next_rank);
-      if (root == 0) first_normal_rank_ = next_rank;
-    }
+    if (function.body < steps_.size()) rank_from(function.body, next_rank);
+    first_normal_rank_ = next_rank;
+    for (uint32_t root = 0; root < steps_.size(); ++root) rank_from(root, next_rank);
   }
 
   // Reverse postorder: a step ranks below all that can follow it.
   uint32_t rank(uint32_t step) const { return ranks_[step]; }
-  // Whether it can be reached without an exception.
+  // Whether it can be reached without an exception, or the resuming of a coroutine.
   bool is_normal(uint32_t step) const { return ranks_[step] >= first_normal_rank_; }
 
   void start_search() { ++search_; }
@@ -153,7 +152,7 @@ StepList first_parts_within(const FunctionSteps& function) {
   ForwardFlow flow(function);
   const Extent extent = extent_of(function);
   StepList order;
-  for (uint32_t i = 0; i < steps.size(); ++i) {
+  for (uint32_t i = function.body; i < steps.size(); ++i) {
     // Clang places its landing pads at the closing brace, which may have no other code.
     const bool is_borrowed = !flow.is_normal(i) && extent.holds(steps[i].point) &&
                              steps[i].point.line == extent.last_line;
@@ -180,12 +179,8 @@ bool is_outer_variant(std::string_view symbol, std::string_view callee) {
          symbol.substr(at + 1) == callee.substr(at + 1);
 }
 
-// Thunks, and other functions that the compiler wrote, would count another's lines again.
-bool only_borrows_lines(const FunctionSteps& function) {
-  for (const char* prefix : {"_ZTh", "_ZTv", "_ZTc", "_ZTW", "_GLOBAL__sub_", "__tls_init"}) {
-    if (function.symbol.starts_with(prefix)) return true;
-  }
-  if (function.symbol.find("_MOD___") != std::string_view::npos) return true;  // gfortran's own
+// Whether the compiler wrote it only to call another, whose lines it would count again.
+bool is_wrapper(const FunctionSteps& function) {
   return std::ranges::any_of(function.steps, [&](const Step& step) {
     const std::string_view callee = step.callee;
     return callee == "_gfortran_set_args" || is_outer_variant(function.symbol, callee);
@@ -228,7 +223,8 @@ void settle_shared_lines(std::span<const FunctionSteps> functions, std::vector<S
 std::vector<StepList> first_parts(std::span<const FunctionSteps> functions) {
   std::vector<StepList> parts;
   for (const FunctionSteps& function : functions) {
-    parts.push_back(only_borrows_lines(function) ? StepList() : first_parts_within(function));
+    const bool is_skipped = only_borrows_lines(function.symbol) || is_wrapper(function);
+    parts.push_back(is_skipped ? StepList() : first_parts_within(function));
   }
   settle_shared_lines(functions, parts);
   return parts;

@@ -1,9 +1,11 @@
-#include "symbols/lines/fortran_repairs.h"
+// gfortran places the code that chooses a case of a SELECT at the construct's last statement.
 
 #include <algorithm>
 #include <cctype>
 #include <span>
 #include <string>
+
+#include "symbols/lines/repairs.h"
 
 namespace tally {
 namespace {
@@ -96,7 +98,8 @@ std::span<Step> choice_of(std::vector<Step>& steps, const Selection& selection) 
 
 }  // namespace
 
-void repair_fortran_positions(SourcePeek& source, std::vector<Step>& steps) {
+void move_choices_to_select(SourcePeek& source, FunctionSteps& function) {
+  std::vector<Step>& steps = function.steps;
   const SourcePoint start = steps.front().point;
   uint32_t last_line = start.line;
   for (const Step& step : steps) {

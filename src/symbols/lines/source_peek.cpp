@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "base/text.h"
 #include "symbols/source_files.h"
@@ -20,10 +21,31 @@ std::string_view SourcePeek::whole_line(uint32_t file, uint32_t line) {
   return line - 1 < text.lines.size() ? text.lines[line - 1] : "";
 }
 
+// After an edit, some position soon falls on a blank or past the end of its line. Only the former
+// is usual in Fortran, whose positions are at the ends of statements.
+bool SourcePeek::fits(const std::vector<Step>& steps) {
+  const uint32_t file = steps.front().point.file;
+  const bool may_be_blank = is_fortran(file);
+  SourcePoint last;
+  return std::ranges::all_of(steps, [&](const Step& step) {
+    const SourcePoint& point = step.point;
+    if (point == std::exchange(last, point) || point.file != file || point.line == 0) return true;
+    const std::string_view line = whole_line(file, point.line);
+    if (line.empty() || point.column == 0) return !line.empty();
+    if (may_be_blank) return point.column <= line.size() + 1;
+    return point.column <= line.size() && line[point.column - 1] != ' ';
+  });
+}
+
 bool SourcePeek::is_fortran(uint32_t file) const {
   const auto path = paths_.find(file);
   const size_t dot = path != paths_.end() ? path->second.rfind('.') : std::string::npos;
   return dot != std::string::npos && std::tolower(path->second[dot + 1]) == 'f';
+}
+
+bool SourcePeek::is_rust(uint32_t file) const {
+  const auto path = paths_.find(file);
+  return path != paths_.end() && path->second.ends_with(".rs");
 }
 
 std::string_view SourcePeek::at(const SourcePoint& point) {
@@ -42,6 +64,16 @@ std::string_view SourcePeek::code(uint32_t file, uint32_t line) {
     for (++at; at < text.size() && text[at] != rest.front(); ++at) at += text[at] == '\\' ? 1 : 0;
   }
   return text;
+}
+
+uint32_t SourcePeek::first_line_of_condition(uint32_t file, uint32_t line) {
+  while (const uint32_t above = previous_line(file, line)) {
+    const std::string_view text = code(file, above);
+    if (!opens_with_logic(code(file, line)) && !text.ends_with("&&") && !text.ends_with("||"))
+      break;
+    line = above;
+  }
+  return line;
 }
 
 uint32_t SourcePeek::nearest_line(uint32_t file, uint32_t line, int direction) {

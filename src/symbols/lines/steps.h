@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "processor/operations.h"
+
 namespace tally {
 
 struct SourcePoint {
@@ -20,8 +22,8 @@ struct SourcePoint {
 
 // An instruction, or a mark of no size before one.
 struct Step {
-  enum class Flow : uint8_t { next, call, branch, jump, indirect_jump, ret };
-  enum class Kind : uint8_t { other, nop, comparison, parity_branch, mark, mark_before_labels };
+  using Flow = processor::Flow;
+  enum class Kind : uint8_t { other, nop, comparison, second_branch, mark, mark_before_labels };
   static constexpr uint32_t elsewhere = UINT32_MAX;
 
   // How control may arrive other than by the flow of the function's own steps.
@@ -58,7 +60,17 @@ struct FunctionSteps {
   std::vector<Step> steps;                        // in the order of their addresses, from the entry
   std::multimap<uint32_t, uint32_t> table_jumps;  // from an indirect jump to where it may lead
   std::vector<LineMark> marks;                    // that are not yet steps
+  uint32_t body = 0;  // the step at which its source begins; in a resumed coroutine, not the entry
+  bool lacks_source = false;
+
+  // Leaves the steps of the point's line with none.
+  void forget_line(SourcePoint point);
 };
+
+Step::Kind kind_of_step(processor::Work work);
+
+// Whether the compiler wrote this function, and gave it lines that another one counts.
+bool only_borrows_lines(std::string_view symbol);
 
 // Whether this is a well-known function that never returns.
 bool never_returns(std::string_view callee);

@@ -3,55 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "processor/processor.h"
 #include "symbols/lines/decoded_steps.h"
 #include "symbols/lines/first_parts.h"
 #include "symbols/lines/position_repairs.h"
 
 namespace tally {
 namespace {
-
-struct FunctionRowsOfUnit {
-  const CodeSpan* span = nullptr;
-  std::span<const LinePart> parts;
-};
-
-std::vector<FunctionRowsOfUnit> split_by_function(std::span<const LinePart> parts,
-                                                  const FunctionMap& map) {
-  std::vector<FunctionRowsOfUnit> functions;
-  for (auto first = parts.begin(); first != parts.end();) {
-    const CodeSpan* span = map.find(first->row->code.start);
-    const auto end = std::find_if(first + 1, parts.end(), [&](const LinePart& part) {
-      return span == nullptr || !span->code.contains(part.row->code.start);
-    });
-    if (span != nullptr) functions.push_back({span, {first, end}});
-    first = end;
-  }
-  return functions;
-}
-
-// Unoptimised functions set up %rbp at once, except for thunks and the like. Clang's then hardly
-// ever save another register, which tells them from optimised ones that keep a frame pointer.
-bool seems_unoptimised(const std::vector<FunctionRowsOfUnit>& functions, const ElfFile& binary,
-                       bool is_from_gcc) {
-  constexpr std::string_view endbr64 = "\xf3\x0f\x1e\xfa";
-  constexpr std::string_view frame_setup = "\x55\x48\x89\xe5";
-  constexpr size_t most_rows_of_thunk = 3;
-  size_t with_frame = 0;
-  size_t saving_registers = 0;
-  for (const FunctionRowsOfUnit& function : functions) {
-    std::string_view code = binary.bytes_at(function.span->code.start);
-    if (code.starts_with(endbr64)) code.remove_prefix(endbr64.size());
-    if (!code.starts_with(frame_setup)) {
-      if (function.parts.size() > most_rows_of_thunk) return false;
-      continue;
-    }
-    ++with_frame;
-    code.remove_prefix(frame_setup.size());
-    if (code.starts_with('\x53') || code.starts_with('\x41')) ++saving_registers;
-  }
-  return binary.header().e_machine == EM_X86_64 && with_frame > 0 &&
-         (is_from_gcc || saving_registers * 10 <= with_frame);
-}
 
 // Files are numbered as in the unit's line table.
 void place_steps(DecodedFunction& decoded, std::span<const LinePart> parts,
@@ -78,26 +36,82 @@ void place_steps(DecodedFunction& decoded, std::span<const LinePart> parts,
   }
 }
 
-}  // namespace
+// How often the step ran. A mark before a label is passed only when the branch above is not taken.
+uint64_t executions_of(const Step& step, std::span<const uint64_t> addresses,
+                       const ModuleRun& run) {
+  const bool is_before_labels = step.kind == Step::Kind::mark_before_labels;
+  const uint64_t address = addresses[step.instruction - (is_before_labels ? 1 : 0)];
+  if (!is_before_labels) {
+    const auto found = run.instructions_in({address, address + 1});
+    return found.empty() ? 0 : found.front().count;
+  }
+  uint64_t count = 0;
+  for (const ModuleRun::Edge& edge : run.edges_from({address, address + 1})) {
+    if (edge.falls_through) count += edge.count;
+  }
+  return count;
+}
 
-bool count_unoptimised_lines(std::span<const LinePart> parts, const dwarf::UnitCode& unit,
-                             const ElfFile& binary, const FunctionMap& map,
-                             const InstructionCounts& counts, Profile& profile) {
-  const std::vector<FunctionRowsOfUnit> rows = split_by_function(parts, map);
-  if (marks_statements(unit) || !seems_unoptimised(rows, binary, unit.is_from_gcc)) return false;
+// Unoptimised functions set up a frame pointer at once, except for thunks and the like. Clang's
+// then hardly ever save another register, which tells them from optimised ones that keep a frame
+// pointer.
+bool has_plain_frames(std::span<const SpanRows> spans, const ElfFile& binary, bool is_from_gcc) {
+  using processor::Prologue;
+  constexpr size_t most_rows_of_thunk = 3;
+  size_t with_frame = 0;
+  size_t saving_registers = 0;
+  for (const SpanRows& function : spans) {
+    const Prologue prologue = processor::prologue_of(binary.bytes_at(function.span->code.start));
+    if (prologue == Prologue::frameless && function.parts.size() > most_rows_of_thunk) return false;
+    with_frame += prologue != Prologue::frameless ? 1 : 0;
+    saving_registers += prologue == Prologue::frame_and_saved_registers ? 1 : 0;
+  }
+  return with_frame > 0 && (is_from_gcc || saving_registers * 10 <= with_frame);
+}
 
-  std::map<uint32_t, FileId> files;
-  std::map<uint32_t, std::string> paths;
-  for (const LinePart& part : parts) {
-    if (files.emplace(part.row->file, part.file).second) {
-      paths[part.row->file] = profile.files[part.file].path;
+// Rust has no frame pointers. Unoptimised, it keeps every value on the stack, and so has about
+// twice the share of moves to and from it that optimised code ever has.
+bool lives_on_stack(std::span<const SpanRows> spans, ModuleRun& run) {
+  constexpr size_t fewest = 50;
+  constexpr size_t enough = 1000;
+  size_t seen = 0;
+  size_t on_stack = 0;
+  for (auto function = spans.begin(); function != spans.end() && seen < enough; ++function) {
+    const AddressRange code = function->span->code;
+    const std::string_view bytes = run.binary.bytes_at(code.start);
+    for (const auto& [address, count] : run.instructions_in(code)) {
+      const std::string_view rest = bytes.substr(std::min(address - code.start, bytes.size()));
+      on_stack += run.reader.read(rest, address).uses_stack_slot ? 1 : 0;
+      ++seen;
     }
   }
+  return seen >= fewest && on_stack * 100 > seen * 36;
+}
+
+}  // namespace
+
+bool seems_unoptimised(const dwarf::UnitCode& unit, std::span<const SpanRows> spans,
+                       ModuleRun& run) {
+  if (run.binary.header().e_machine != processor::elf_machine) return false;
+  return has_plain_frames(spans, run.binary, unit.is_from_gcc) ||
+         (!unit.is_from_gcc && lives_on_stack(spans, run));
+}
+
+void count_unoptimised_lines(const dwarf::UnitCode& unit, std::span<const SpanRows> spans,
+                             ModuleRun& run, Profile& profile,
+                             std::vector<FileId>& missing_sources) {
+  std::map<uint32_t, FileId> files;
+  std::map<uint32_t, std::string> paths;
   std::vector<FunctionSteps> functions;
   std::vector<std::vector<uint64_t>> addresses;
-  for (const FunctionRowsOfUnit& function : rows) {
-    DecodedFunction decoded = decode_steps(binary, map, *function.span);
-    place_steps(decoded, function.parts, unit.scopes);
+  for (const SpanRows& rows : spans) {
+    for (const LinePart& part : rows.parts) {
+      if (files.emplace(part.row->file, part.file).second) {
+        paths[part.row->file] = profile.files[part.file].path;
+      }
+    }
+    DecodedFunction decoded = decode_steps(run, *rows.span);
+    place_steps(decoded, rows.parts, unit.scopes);
     functions.push_back(std::move(decoded.function));
     addresses.push_back(std::move(decoded.addresses));
   }
@@ -105,22 +119,26 @@ bool count_unoptimised_lines(std::span<const LinePart> parts, const dwarf::UnitC
 
   const auto chosen = first_parts(functions);
   for (size_t f = 0; f < functions.size(); ++f) {
-    std::map<std::pair<FileId, uint32_t>, uint64_t> lines;
+    const LinePart& opening = spans[f].parts.front();
+    std::map<std::pair<uint32_t, uint32_t>, LineCount> lines;
     for (const uint32_t index : chosen[f]) {
       const Step& step = functions[f].steps[index];
       const auto file = files.find(step.point.file);
       if (file == files.end()) continue;
-      lines[{file->second, step.point.line}] +=
-          step.kind == Step::Kind::mark_before_labels
-              ? counts.falls_through(addresses[f][step.instruction - 1])
-              : counts.at(addresses[f][step.instruction]);
+      const LineCount unreached{opening.function, file->second, step.point.line};
+      lines.try_emplace({step.point.file, step.point.line}, unreached).first->second.count +=
+          executions_of(step, addresses[f], run);
     }
-    for (const auto& [line, count] : lines) {
-      profile.line_counts.push_back(
-          {rows[f].parts.front().function, line.first, line.second, count});
+    if (functions[f].lacks_source && !run.instructions_in(spans[f].span->code).empty()) {
+      for (const Step& step : functions[f].steps) {
+        const auto line = lines.find({step.point.file, step.point.line});
+        if (line == lines.end() || !may_need_repair(step)) continue;
+        line->second.kind = CountKind::estimated;
+        missing_sources.push_back(opening.file);
+      }
     }
+    for (const auto& [place, line] : lines) profile.line_counts.push_back(line);
   }
-  return true;
 }
 
 }  // namespace tally

@@ -1,16 +1,19 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
-#include "symbols/function_map.h"
-#include "symbols/line_counts.h"
+#include "symbols/lines/module_run.h"
 
 namespace tally {
 
-// Counts the lines of one unit by the rule of -ql, which follows the control flow. If the unit
-// seems optimised, it adds nothing to `profile.line_counts` and returns false.
-bool count_unoptimised_lines(std::span<const LinePart> parts, const dwarf::UnitCode& unit,
-                             const ElfFile& binary, const FunctionMap& map,
-                             const InstructionCounts& counts, Profile& profile);
+bool seems_unoptimised(const dwarf::UnitCode& unit, std::span<const SpanRows> spans,
+                       ModuleRun& run);
+
+// Adds the counts of one unit to `profile.line_counts`, by the rule of -ql. Files whose text was
+// needed and not found go to `missing_sources`.
+void count_unoptimised_lines(const dwarf::UnitCode& unit, std::span<const SpanRows> spans,
+                             ModuleRun& run, Profile& profile,
+                             std::vector<FileId>& missing_sources);
 
 }  // namespace tally

@@ -1,7 +1,5 @@
 // A unit's counters are an array in the section tally_counters. Each thread has a copy of the
-// whole section, and keeps the distance to it in a thread-local word, which lies at the offset
-// __tally_lines_slot from %fs. The distance is 0 until the thread first enters a counted function.
-// Between calls %r11, which compilers rarely use, points at the thread's copy of the array.
+// whole section, and finds it as processor/assembly.h describes.
 
 #include "toolchain/assembler/add_counters.h"
 
@@ -26,10 +24,6 @@
 namespace tally {
 namespace {
 
-constexpr std::string_view load_distance =
-    "movq __tally_lines_slot(%rip),%r11\nmovq %fs:(%r11),%r11\n";
-constexpr std::string_view add_array = "addq .Ltally_array(%rip),%r11\n";
-
 const char* place_of(const Step& step, const FunctionText& text) {
   if (step.kind != Step::Kind::mark_before_labels) return text.instructions[step.instruction].start;
   return std::strchr(text.instructions[step.instruction - 1].start, '\n') + 1;
@@ -50,10 +44,16 @@ public:
       const Step& step = function.steps[i];
       const char* place = place_of(step, text);
       for (; site != plan.sites.end() && site->step == i; ++site, ++table_.counters) {
-        insert_at(place, [&] { emit_counter(*site, text, site == plan.sites.begin()); });
+        insert_at(place,
+                  processor::increment_counter({.number = table_.counters,
+                                                .loads_base = site->loads_base,
+                                                .may_be_threads_first = site == plan.sites.begin(),
+                                                .keeps_base_register = text.uses_base_register,
+                                                .keeps_flags = site->keeps_flags,
+                                                .precedes_threads = text.is_resolver}));
       }
       if (step.flow == Step::Flow::ret && std::ranges::count(plan.loads_before_return, i) > 0) {
-        insert_at(place, [&] { emit_load(false); });
+        insert_at(place, processor::load_counter_base());
       }
       // Clang writes many jumps to the next instruction. Dropping them pays for the counters.
       if (step.flow == Step::Flow::jump && step.target == i + 1) {
@@ -91,38 +91,9 @@ private:
     rest_.remove_prefix(end - rest_.data());
   }
 
-  template <typename Emit>
-  void insert_at(const char* place, Emit emit_code) {
+  void insert_at(const char* place, const std::string& code) {
     copy_up_to(place);
-    if (unit_.is_intel_syntax) output_ += ".att_syntax\n";
-    emit_code();
-    if (unit_.is_intel_syntax) output_ += ".intel_syntax noprefix\n";
-  }
-
-  void emit_counter(const CounterSite& site, const FunctionText& text, bool is_entry) {
-    const size_t offset = table_.counters * sizeof(uint64_t);
-    const bool borrows = text.uses_r11 || site.keeps_flags;
-    if (borrows) output_ += "leaq -128(%rsp),%rsp\npushq %r11\n";  // past the red zone
-    if (site.keeps_flags) output_ += "pushfq\n";
-    if (text.is_resolver) {  // in a static program it runs before %fs is set up
-      emit("lock incq .Ltally_counters+{}(%rip)\n", offset);
-    } else {
-      if (borrows || site.loads_base) emit_load(is_entry);
-      emit("incq {}(%r11)\n", offset);
-    }
-    if (site.keeps_flags) output_ += "popfq\n";
-    if (borrows) output_ += "popq %r11\nleaq 128(%rsp),%rsp\n";
-  }
-
-  void emit_load(bool is_entry) {
-    output_ += load_distance;
-    if (is_entry) {
-      emit("testq %r11,%r11\njz .Ltally_new{0}\n.Ltally_known{0}:\n", table_.counters);
-      emit(".subsection 1\n.Ltally_new{0}: call __tally_lines_attach\njmp .Ltally_known{0}\n",
-           table_.counters);
-      output_ += ".subsection 0\n";
-    }
-    output_ += add_array;
+    output_ += unit_.has_changed_syntax ? processor::in_changed_syntax(code) : code;
   }
 
   void describe(const FunctionSteps& function, const CounterPlan& plan) {

@@ -9,7 +9,6 @@
 
 #include "toolchain/assembler/debug_info_text.h"
 #include "toolchain/assembler/directives.h"
-#include "toolchain/assembler/mnemonics.h"
 
 namespace tally {
 namespace {
@@ -59,7 +58,7 @@ private:
     if (statement.word != "#APP" || !in_function()) return;
     in_inline_assembly_ = true;
     add_step({.flow = Step::Flow::call},
-             {.start = line.data(), .flags = InstructionText::Flags::overwritten});
+             {.start = line.data(), .flags = processor::FlagUse::overwritten});
   }
 
   void read_label(std::string_view label) {
@@ -89,8 +88,8 @@ private:
     } else if (word == ".ident") {
       unit_.is_from_compiler = true;
       unit_.is_from_clang = operands.find("clang") != std::string_view::npos;
-    } else if (word == ".intel_syntax") {
-      unit_.is_intel_syntax = true;
+    } else if (processor::changes_syntax(word)) {
+      unit_.has_changed_syntax = true;
     } else if (word == ".type" || word == ".set" || word == ".size") {
       read_symbol_directive(word, operands);
     } else if (section_.starts_with(".debug_")) {
@@ -141,22 +140,24 @@ private:
   }
 
   void read_instruction(const Statement& statement, std::string_view line) {
-    const Mnemonic mnemonic = classify(statement);
+    processor::Mnemonic mnemonic =
+        processor::classify_instruction(statement.word, statement.operands);
+    const std::string_view target = take_symbol(mnemonic.target);
     if (mnemonic.flow == Step::Flow::branch || mnemonic.flow == Step::Flow::jump) {
-      jumps_.emplace_back(next_place(), mnemonic.target);
+      jumps_.emplace_back(next_place(), target);
     } else {
       note_operands(statement.operands);
     }
     if (mnemonic.flow == Step::Flow::indirect_jump) {
       indirect_jumps_.emplace_back(next_place(), taken_labels_.empty() ? "" : taken_labels_.back());
     }
-    add_step({.flow = mnemonic.flow, .kind = mnemonic.kind, .callee = mnemonic.target},
-             {line.data(), mnemonic.flags, mnemonic.is_frame_setup, statement.word == "endbr64"});
+    add_step({.flow = mnemonic.flow, .kind = kind_of_step(mnemonic.work), .callee = target},
+             {line.data(), mnemonic.flags, mnemonic.is_frame_setup, mnemonic.must_follow_label});
   }
 
   void note_operands(std::string_view operands) {
     if (!in_function()) return;
-    if (operands.find("r11") != std::string_view::npos) unit_.texts.back().uses_r11 = true;
+    if (processor::names_base_register(operands)) unit_.texts.back().uses_base_register = true;
     for (size_t at = 0; (at = operands.find(".L")) != std::string_view::npos;) {
       operands.remove_prefix(at);
       taken_labels_.push_back(take_symbol(operands));

@@ -64,8 +64,9 @@ private:
   uint32_t add_site(uint32_t step, const std::vector<uint32_t>& runs) {
     // Debuggers and unwinders look for the frame's setup at the very start.
     const bool is_entry = step == 0;
-    while (step + 1 < steps_.size() && runs[step + 1] == runs[step] &&
-           (is_entry ? instruction_of(step).is_frame_setup : instruction_of(step).is_endbr)) {
+    while (
+        step + 1 < steps_.size() && runs[step + 1] == runs[step] &&
+        (is_entry ? instruction_of(step).is_frame_setup : instruction_of(step).must_follow_label)) {
       ++step;
     }
     site_at_[step] = static_cast<uint32_t>(plan_.sites.size());
@@ -76,14 +77,14 @@ private:
   bool are_flags_live(uint32_t step) const {
     constexpr int patience = 1000;
     for (int seen = 0; seen < patience && step < steps_.size(); ++seen) {
-      const InstructionText::Flags flags = instruction_of(step).flags;
-      if (flags != InstructionText::Flags::untouched) return flags == InstructionText::Flags::read;
+      const processor::FlagUse flags = instruction_of(step).flags;
+      if (flags != processor::FlagUse::untouched) return flags == processor::FlagUse::read;
       step = steps_[step].flow == Step::Flow::jump ? steps_[step].target : step + 1;
     }
     return true;
   }
 
-  // Follows control from wherever %r11 is lost up to the next counter, which must load it.
+  // Follows control from wherever the base is lost up to the next counter, which must load it.
   void mark_base_loads(const std::unordered_set<std::string_view>& returning_base) {
     std::vector<bool> is_lost(steps_.size());
     std::vector<uint32_t> pending;
@@ -133,7 +134,7 @@ bool can_return_base(const FunctionSteps& function, const FunctionText& text) {
     if (leaves || step.callee == "__morestack") return false;
   }
   // A naked function sets up no frame, and returns from inline assembly.
-  return text.instructions.front().is_frame_setup && !text.is_global && !text.uses_r11 &&
+  return text.instructions.front().is_frame_setup && !text.is_global && !text.uses_base_register &&
          !text.is_resolver;
 }
 

@@ -12,7 +12,7 @@ namespace tally {
 // A counter that is incremented just before a step.
 struct CounterSite {
   uint32_t step = 0;
-  bool loads_base = false;  // %r11 may not point at the counters here
+  bool loads_base = false;  // the base register may not point at the counters here
   bool keeps_flags = false;
 };
 
@@ -28,8 +28,8 @@ struct CounterPlan {
   std::vector<uint32_t> loads_before_return;  // steps; see can_return_base
 };
 
-// Whether the function can promise to return with %r11 pointing at the unit's counters, which
-// spares its callers in the unit a load.
+// Whether the function can promise to return with the base register
+// pointing at the unit's counters, which spares its callers in the unit a load.
 bool can_return_base(const FunctionSteps& function, const FunctionText& text);
 
 // `parts` are the steps that stand for lines. Steps that always run together share a counter. A
