@@ -42,7 +42,7 @@ set(manual ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${manual})
 install(FILES README.md THIRD_PARTY_NOTICES.md DESTINATION ${manual} OPTIONAL)
 install(FILES LICENSE DESTINATION ${manual} RENAME copyright)
-foreach(package libcli11 libiberty libprotozero libxxhash nlohmann-json3 robin-map)
+foreach(package libcli11 libiberty libprotozero libutfcpp libxxhash nlohmann-json3 robin-map)
   install(FILES /usr/share/doc/${package}-dev/copyright
     DESTINATION ${manual}/licenses RENAME ${package} OPTIONAL)
 endforeach()

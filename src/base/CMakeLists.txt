@@ -1,5 +1,7 @@
 find_package(fmt REQUIRED)
-tally_layer(base fmt::fmt)
+find_package(ZLIB REQUIRED)
+find_package(utf8cpp REQUIRED)
+tally_layer(base fmt::fmt ZLIB::ZLIB utf8cpp)
 tally_way(to_libraries ${TALLY_BIN_DIR} ${CMAKE_INSTALL_LIBDIR})
 tally_way(to_helpers ${TALLY_BIN_DIR} ${CMAKE_INSTALL_LIBEXECDIR})
 set_property(SOURCE installation.cpp PROPERTY COMPILE_DEFINITIONS

@@ -8,8 +8,10 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 
 #include "base/error.h"
+#include "base/sink.h"
 
 namespace tally {
 namespace {
@@ -20,16 +22,29 @@ public:
   SignalsDeferred() {
     sigset_t deferred;
     sigemptyset(&deferred);
-    for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ}) {
-      sigaddset(&deferred, number);
-    }
+    for (const int number : numbers) sigaddset(&deferred, number);
     pthread_sigmask(SIG_BLOCK, &deferred, &previous_);
   }
   SignalsDeferred(const SignalsDeferred&) = delete;
   SignalsDeferred& operator=(const SignalsDeferred&) = delete;
   ~SignalsDeferred() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
 
+  // Whether the process will end as soon as this object does.
+  bool holds_a_fatal_one() const {
+    sigset_t pending;
+    sigpending(&pending);
+    for (const int number : numbers) {
+      struct sigaction action {};
+      if (sigismember(&pending, number) == 1 && sigismember(&previous_, number) == 0 &&
+          sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_DFL) {
+        return true;
+      }
+    }
+    return false;
+  }
+
 private:
+  static constexpr int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ};
   sigset_t previous_{};
 };
 
@@ -51,8 +66,10 @@ public:
     if (!temporary_.empty()) unlink(temporary_.c_str());
   }
 
-  void commit(std::string_view bytes) {
-    write_all(file_.get(), bytes, path_);
+  int descriptor() const { return file_.get(); }
+  bool is_interrupted() const { return signals_.holds_a_fatal_one(); }
+
+  void commit() {
     fchmod(file_.get(), permissions());
     if (rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno(path_, "write");
     temporary_.clear();
@@ -80,6 +97,34 @@ bool is_written_in_place(const std::string& path) {
   if (S_ISDIR(status.st_mode)) fail("{}: cannot write: it is a folder", path);
   return !S_ISREG(status.st_mode);
 }
+
+// A file, device or pipe that is being written; standard output for an empty path.
+class Destination {
+public:
+  explicit Destination(const std::string& path) : name_(path.empty() ? "standard output" : path) {
+    if (path.empty()) return;
+    if (is_written_in_place(path)) {
+      in_place_ = Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+      if (!in_place_) fail_with_errno(path, "write");
+    }
+    descriptor_ = in_place_ ? in_place_.get() : replacement_.emplace(path).descriptor();
+  }
+
+  void write(std::string_view bytes) { write_all(descriptor_, bytes, name_); }
+  void stop_if_interrupted() const {
+    if (replacement_ && replacement_->is_interrupted()) fail("{}: interrupted", name_);
+  }
+  void finish(std::string_view last_bytes) {
+    write(last_bytes);
+    if (replacement_) replacement_->commit();
+  }
+
+private:
+  std::string name_;
+  Descriptor in_place_;
+  std::optional<Replacement> replacement_;
+  int descriptor_ = STDOUT_FILENO;
+};
 
 }  // namespace
 
@@ -118,15 +163,29 @@ std::string read_file(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
-  if (!is_written_in_place(path)) return Replacement(path).commit(bytes);
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  if (!file) fail_with_errno(path, "write");
-  write_all(file.get(), bytes, path);
+  if (path.empty()) fail("cannot write a file without a name");
+  Destination(path).finish(bytes);
 }
 
 void write_output(const std::string& path, std::string_view bytes) {
-  if (path.empty() || path == "-") return write_all(STDOUT_FILENO, bytes, "standard output");
-  write_file(path, bytes);
+  Destination(path == "-" ? "" : path).finish(bytes);
+}
+
+// Nothing is opened before there are bytes for it, so the work that precedes them can be
+// interrupted at once.
+void stream_output(const std::string& path, const ByteSource& source) {
+  constexpr size_t buffer_size = 1 << 16;
+  std::optional<Destination> destination;
+  std::string buffer;
+  source([&](std::string_view piece) {
+    if (buffer.size() + piece.size() < buffer_size) return void(buffer += piece);
+    if (!destination) destination.emplace(path == "-" ? "" : path);
+    destination->stop_if_interrupted();
+    destination->write(buffer);
+    destination->write(piece);
+    buffer.clear();
+  });
+  destination ? destination->finish(buffer) : write_output(path, buffer);
 }
 
 void check_writable(const std::string& path) {

@@ -1,60 +1,38 @@
 #include "base/text.h"
 
 #include <fnmatch.h>
+#include <utf8.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include "base/error.h"
 
 namespace tally {
-namespace {
 
-struct Character {
-  char32_t code;
-  size_t length;
-};
-
-// The first character of non-empty text. A byte that starts no valid sequence stands for itself.
-Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const Character latin1{lead, 1};
-  if (lead < 0xc2 || lead > 0xf4) return latin1;
-  const size_t length = 2 + size_t{lead >= 0xe0} + size_t{lead >= 0xf0};
-  if (length > text.size()) return latin1;
-  char32_t code = lead & (0x7f >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xc0) != 0x80) return latin1;
-    code = code << 6 | (byte & 0x3f);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xd800 && code < 0xe000;
-  return overlong || surrogate || code > 0x10ffff ? latin1 : Character{code, length};
+std::string valid_utf8(std::string_view text) {
+  std::string valid;
+  valid.reserve(text.size());
+  utf8::replace_invalid(text.begin(), text.end(), std::back_inserter(valid));
+  return valid;
 }
 
-std::string recode(std::string_view text, bool escape_controls) {
-  std::string result;
-  result.reserve(text.size());
-  while (!text.empty()) {
-    const auto [code, length] = first_character(text);
-    if (escape_controls && (code < 0x20 || (code >= 0x7f && code < 0xa0))) {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned>(code));
-    } else if (length == 1 && code >= 0x80) {
-      result += static_cast<char>(0xc0 | code >> 6);
-      result += static_cast<char>(0x80 | (code & 0x3f));
+std::string printable(std::string_view text) {
+  const std::string valid = valid_utf8(text);
+  std::string shown;
+  shown.reserve(valid.size());
+  for (auto next = valid.begin(); next != valid.end();) {
+    const auto start = next;
+    const uint32_t code = utf8::unchecked::next(next);
+    if (code < 0x20 || (code >= 0x7f && code < 0xa0)) {
+      shown += fmt::format("\\x{:02x}", code);
     } else {
-      result += text.substr(0, length);
+      shown.append(start, next);
     }
-    text.remove_prefix(length);
   }
-  return result;
+  return shown;
 }
-
-}  // namespace
-
-std::string printable(std::string_view text) { return recode(text, true); }
-
-std::string valid_utf8(std::string_view text) { return recode(text, false); }
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
@@ -70,6 +48,30 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     parts.push_back(text.substr(0, end));
   }
   return parts;
+}
+
+std::string_view take_word(std::string_view& text) {
+  const auto is_blank = [&](size_t at) { return text[at] == ' ' || text[at] == '\t'; };
+  size_t start = 0;
+  while (start < text.size() && is_blank(start)) ++start;
+  size_t end = start;
+  while (end < text.size() && !is_blank(end)) ++end;
+  const std::string_view word = text.substr(start, end - start);
+  text.remove_prefix(end);
+  return word;
+}
+
+std::string snake_case(std::string_view text) {
+  std::string name;
+  for (const unsigned char letter : text) {
+    if (std::isalnum(letter) != 0) {
+      name += static_cast<char>(std::tolower(letter));
+    } else if (!name.empty() && !name.ends_with('_')) {
+      name += '_';
+    }
+  }
+  if (name.ends_with('_')) name.pop_back();
+  return name;
 }
 
 std::string with_commas(uint64_t number) {

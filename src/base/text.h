@@ -8,15 +8,19 @@
 
 namespace tally {
 
-// Makes text safe for a terminal: control characters become \xNN, and bytes that are not UTF-8
-// are taken as Latin-1.
-std::string printable(std::string_view text);
-
-// Takes the bytes that are not UTF-8 as Latin-1, and leaves the rest alone.
+// Replaces the bytes that are not UTF-8 by U+FFFD.
 std::string valid_utf8(std::string_view text);
+
+// The same, and safe for a terminal: control characters become \xNN.
+std::string printable(std::string_view text);
 
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
+// Removes and returns the first word; empty at the end.
+std::string_view take_word(std::string_view& text);
+
+// "L1-dcache (loads)" becomes "l1_dcache_loads".
+std::string snake_case(std::string_view text);
 
 // "1,234,567".
 std::string with_commas(uint64_t number);

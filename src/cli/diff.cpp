@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "profile/fractions.h"
 #include "symbols/function_glob.h"
 #include "views/diff_view.h"
 #include "views/html/html_view.h"
@@ -56,8 +57,10 @@ public:
   }
 
   int run() {
-    const Profile before = reading_.load({files_[0]});
-    const Profile after = reading_.load({files_[1]});
+    Profile before = reading_.load({files_[0]});
+    Profile after = reading_.load({files_[1]});
+    match_fractions(files_[0], before, after);
+    match_fractions(files_[1], after, before);
     const std::vector<size_t> events = reading_.events(before);
     if (events.empty()) fail("{}: this profile has no events", files_[0]);
     const std::string& event = before.events[reading_.event_words().empty() ? 0 : events[0]].name;

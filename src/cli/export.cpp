@@ -1,6 +1,8 @@
+#include <unistd.h>
+
 #include <algorithm>
 
-#include "base/error.h"
+#include "base/messages.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "views/progress.h"
@@ -25,16 +27,17 @@ int run_export(const Arguments& arguments) {
   if (format.empty()) fail("no --format given (see 'tally export --help')");
   check_result_path(output, files);
 
+  const auto writer = std::ranges::find(profile_writers(), format, &ProfileWriter::name);
+  const bool is_shown = (output.empty() || output == "-") && isatty(STDOUT_FILENO) != 0;
+  if (is_shown && writer->is_binary) fail("this format is binary: name a file with -o");
+
   const Profile profile = reading.load(files);
   const std::vector<size_t> events = reading.events(profile);
   const ExportOptions settings{events.empty() ? 0 : events[0], reading.binary(), gcc,
-                               !reading.event_words().empty()};
-  const auto writer = std::ranges::find(profile_writers(), format, &ProfileWriter::name);
-  const auto write = [&] {
-    const Progress progress("writing " + format);
-    return writer->write(profile, settings);
-  };
-  write_result(output, write());
+                               !reading.event_words().empty(), print_warning};
+  std::optional<Progress> progress;
+  if (!is_shown) progress.emplace("writing " + format);
+  stream_output(output, [&](const ByteSink& out) { writer->write(profile, settings, out); });
   return 0;
 }
 

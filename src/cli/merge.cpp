@@ -1,5 +1,5 @@
-#include "base/error.h"
 #include "base/file.h"
+#include "base/messages.h"
 #include "cli/commands.h"
 #include "formats/formats.h"
 #include "profile/tally_file.h"
@@ -10,7 +10,7 @@ namespace tally {
 int run_merge(const Arguments& arguments) {
   std::vector<std::string> files;
   std::string output;
-  LoadOptions load;
+  LoadOptions load{.warn = print_warning};
   Options options("merge", "Sum runs or ranks, and join different kinds of profile of one build.");
   options.value("files", files, "FILE...", "The profiles, or folders of them");
   options.value("-o,--output", output, "FILE", "The profile to write");

@@ -11,6 +11,7 @@
 #include "analysis/selection.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/messages.h"
 #include "base/shell_words.h"
 #include "base/text.h"
 #include "profile/numbers.h"
@@ -64,6 +65,7 @@ Profile Reading::load(std::vector<std::string> paths) const {
   if (paths.empty()) paths.push_back(newest_profile());
   Progress progress("reading");
   LoadOptions options = load_;
+  options.warn = print_warning;
   options.on_progress = [&](const std::string& activity) { progress.describe(activity); };
   Profile profile = load_profiles(paths, options);
 

@@ -1,2 +1,1 @@
-find_package(ZLIB REQUIRED)
-tally_layer(formats tally_analysis tally_profile tally_symbols ZLIB::ZLIB)
+tally_layer(formats tally_analysis tally_profile tally_symbols)

@@ -20,9 +20,10 @@ Profile plain_reader(const std::string& path, std::string_view bytes, const Load
   return read(path, bytes);
 }
 
-template <std::string (*write)(const Profile&)>
-std::string plain_writer(const Profile& profile, const ExportOptions&) {
-  return write(profile);
+// For a format that is made in one piece, and is no larger than the profile.
+template <std::string (*write)(const Profile&, const ExportOptions&)>
+void whole_writer(const Profile& profile, const ExportOptions& options, const ByteSink& out) {
+  out(write(profile, options));
 }
 
 Profile gcov_reader(const std::string& path, std::string_view bytes, const LoadOptions&) {
@@ -42,34 +43,48 @@ const std::vector<ProfileReader>& profile_readers() {
       {"gperftools", is_cpu_profile, read_cpu_profile, ".prof"},
 
       // Known by their first lines
-      {"callgrind", is_callgrind_file, plain_reader<read_callgrind>},
+      {"callgrind", is_callgrind_file, plain_reader<read_callgrind>, {}, resembles_callgrind_file},
 
       // Known only by their general shape
       {"pprof", is_pprof, read_pprof},
-      {"perf script", is_perf_script, plain_reader<read_perf_script>},
-      {"folded", is_folded, plain_reader<read_folded>},
+      {"perf script", is_perf_script, plain_reader<read_perf_script>, {}, resembles_perf_script},
+      {"folded", is_folded, plain_reader<read_folded>, {}, resembles_folded},
   };
   return table;
 }
 
+const ProfileReader* reader_for(std::string_view bytes) {
+  for (const ProfileReader& reader : profile_readers()) {
+    if (reader.recognises(bytes)) return &reader;
+  }
+  return nullptr;
+}
+
+const ProfileReader* closest_reader(std::string_view bytes) {
+  for (const ProfileReader& reader : profile_readers()) {
+    if (reader.resembles != nullptr && reader.resembles(bytes)) return &reader;
+  }
+  return nullptr;
+}
+
 const std::vector<ProfileWriter>& profile_writers() {
   static const std::vector<ProfileWriter> table = {
-      {"tally", plain_writer<encode_profile>},
+      {"tally", [](auto& profile, auto&, auto& out) { out(encode_profile(profile)); }, true},
 
       // For viewers
-      {"pprof", write_pprof},
+      {"pprof", write_pprof, true},
       {"folded", write_folded},
       {"firefox", write_firefox},
-      {"callgrind", [](const Profile& profile, auto&) { return write_callgrind(profile); }},
-      {"cachegrind", [](const Profile& profile, auto&) { return write_cachegrind(profile); }},
+      {"callgrind", [](auto& profile, auto&, auto& out) { write_callgrind(profile, {}, out); }},
+      {"cachegrind", [](auto& profile, auto&, auto& out) { write_cachegrind(profile, {}, out); }},
 
       // For coverage
-      {"lcov", write_lcov},
+      {"lcov", whole_writer<write_lcov>},
 
       // For compilers and linkers
-      {"llvm-sample", write_llvm_sample},
-      {"autofdo", write_autofdo},
-      {"symbol-order", write_symbol_order},
+      {"llvm-sample", whole_writer<write_llvm_sample>},
+      {"autofdo", whole_writer<write_autofdo>, true},
+      {"symbol-order", whole_writer<write_symbol_order>},
   };
   return table;
 }

@@ -107,7 +107,7 @@ std::string write_lcov(const Profile& profile, const ExportOptions& options) {
   Profile whole = profile;
   Naming naming;
   if (!options.binary.empty()) naming.binaries = {options.binary};
-  for (const std::string& warning : add_unexecuted_lines(whole, naming)) warn("{}", warning);
+  for (const std::string& warning : add_unexecuted_lines(whole, naming)) options.warn(warning);
   return lcov_text(whole);
 }
 

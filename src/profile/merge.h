@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "base/warnings.h"
 #include "profile/profile.h"
 
 namespace tally {
@@ -20,7 +21,8 @@ struct MergeOptions {
 // grow with their number. The inputs' `rank_spreads` are combined instead.
 class Merger {
 public:
-  explicit Merger(MergeOptions options = {});
+  explicit Merger(
+      MergeOptions options = {}, WarningHandler warn = [](const std::string&) {});
   ~Merger();
 
   // Throws, with the reason, if the profile cannot be merged with the earlier ones.

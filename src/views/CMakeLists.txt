@@ -1,6 +1,5 @@
-find_library(DEFLATE deflate REQUIRED)
 find_library(ZYDIS Zydis REQUIRED)
-tally_layer(views tally_analysis tally_symbols ${DEFLATE} ${ZYDIS})
+tally_layer(views tally_analysis tally_symbols ${ZYDIS})
 
 # The assembler includes the page. Its hash is a definition, so that a compiler cache sees changes.
 set(page ${PROJECT_SOURCE_DIR}/web/dist/report.html)

@@ -6,8 +6,7 @@ import tempfile
 import weakref
 from pathlib import Path
 
-import pytest
-from harness import PREFIX, TESTS, build, tally
+from harness import PREFIX, build, tally
 
 LIBRARIES = PREFIX / "lib" / "tally"
 PRELOAD = {"LD_PRELOAD": str(LIBRARIES / "libprofiler.so.0")}
@@ -72,10 +71,3 @@ def share(costs, *names):
         return all(name in frames for name in names)
 
     return sum(cost for stack, cost in costs.items() if has_names(stack)) / sum(costs.values())
-
-
-def public_file(name):
-    path = TESTS.parent.parent / "shared" / "formats" / "public" / name
-    if not path.exists():
-        pytest.skip(f"{name}: other projects' files are not at hand")
-    return path

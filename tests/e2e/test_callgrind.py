@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import TESTS, assert_refused, build, function, report, run, tally
+from harness import assert_refused, build, function, report, run, tally
 
-PUBLIC = TESTS.parent.parent / "shared" / "formats" / "public" / "callgrind"
 SMALL = "events: Ir\nfl=a.c\nfn=main\n1 10\ncfn=leaf\ncalls=2 5\n2 30\nfn=leaf\n5 30\n"
 
 
@@ -93,25 +92,6 @@ def test_cachegrind_export(files):
     assert annotated("cg_annotate", "ours", "TOTALS") == profile["totals"]["instructions"]
     fib = function(profile, "fib")
     assert annotated("cg_annotate", "ours", "fib") == fib["self"]["instructions"]
-
-
-@pytest.mark.parametrize(
-    "name, totals, top, cost",
-    [
-        ("callgrind.cfn-reset.log", [50], "gamma", 20),
-        ("callgrind.multiple-event-types.log", [820, 38000], "func2", 700),
-        ("callgrind.subposition-compression.log", [820], "func2", 700),
-        # callgrind_annotate says 6,370: it takes the costs of "calls=0" for self costs.
-        ("pprof.cpu.callgrind", [1120], "line1000", 1100),
-    ],
-)
-def test_files_of_other_tools(name, totals, top, cost):
-    if not PUBLIC.exists():
-        pytest.skip("the public sample files are not here")
-    profile = report(PUBLIC / name)
-    assert list(profile["totals"].values()) == totals
-    first = profile["functions"][0]
-    assert (first["name"], next(iter(first["self"].values()))) == (top, cost)
 
 
 @pytest.mark.parametrize(

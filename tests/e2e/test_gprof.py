@@ -7,11 +7,10 @@ import struct
 from pathlib import Path
 
 import pytest
-from harness import TESTS, assert_refused, build, function, report, run, tally
+from harness import assert_refused, build, function, report, run, tally
 from lprof_tools import COMPILED, compile_with, environment
 
 CALLS = {"leaf": 15, "ping": 8, "pong": 7, "recurse": 1}
-PUBLIC_FILE = TESTS.parent.parent / "shared/formats/public/gmon/foox.gmon.out"
 
 
 def ours(*arguments):
@@ -138,9 +137,13 @@ def test_gnu_gprofs_times_add_up_to_more_than_was_sampled():
     assert flat(ours("-p")) == {"leaf": (100.0, 0)} and flat(gnu("-p")) == {"leaf": (100.2, 0)}
 
 
-@pytest.mark.skipif(not PUBLIC_FILE.exists(), reason="needs ../shared/formats/public")
 def test_32_bit_file():
-    assert report(PUBLIC_FILE)["totals"] == {"cpu_time": 90_000_000, "samples": 9}
+    histogram = struct.pack("<BIIII15sc4H", 0, 0x1000, 0x1010, 4, 100, b"seconds", b"s", 2, 0, 7, 0)
+    arc = struct.pack("<BIII", 1, 0x1001, 0x1009, 5)
+    Path("gmon.out").write_bytes(b"gmon" + struct.pack("<I12x", 1) + histogram + arc)
+    profile = report("gmon.out")
+    assert profile["totals"] == {"cpu_time": 90_000_000, "samples": 9}
+    assert sum(row["calls"] for row in profile["functions"]) == 5
 
 
 @pytest.mark.parametrize("family, flags", [

@@ -142,7 +142,7 @@ def test_awkward_sources(family, start, ending):
     compile_with("-ql", source, "-o", "my prog", family=family)
     execute("./my prog")
     assert lprof("-o", "my prog", encoding="utf-8").stdout == (
-        "  1 [1] int main(void) {\n  1 [2] \tint x = 0;\t/* caf\u00e9 \\x1b[2J */\n"
+        "  1 [1] int main(void) {\n  1 [2] \tint x = 0;\t/* caf\ufffd \\x1b[2J */\n"
         "  1 [3] \treturn x; }\n")
 
 

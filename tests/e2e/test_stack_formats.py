@@ -3,13 +3,28 @@
 import gzip
 import json
 import random
+import re
 import struct
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from harness import assert_refused, function, report, run, tally
-from sampling import PERF_SCRIPT, PRELOAD, open_folder, program, public_file, share, stacks
+from sampling import PERF_SCRIPT, PRELOAD, open_folder, program, share, stacks
+
+GO_PROGRAM = """package main
+import ("os"; "runtime/pprof"; "syscall")
+var sum int
+//go:noinline
+func spin() { for i := 0; i < 5000000; i++ { sum += i } }
+func main() {
+    file, _ := os.Create("cpu.out")
+    pprof.StartCPUProfile(file)
+    var used syscall.Rusage
+    for used.Utime.Nano() < 1e8 { spin(); syscall.Getrusage(0, &used) }
+    pprof.StopCPUProfile()
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -41,25 +56,24 @@ def cpu_profile(records, word="Q", text=""):
     return struct.pack(f"<{len(words) + 3}{word}", *words, 0, 1, 0) + text.encode()
 
 
-@pytest.mark.parametrize(
-    "name, event, total, top, cost",
-    [
-        ("legacy-cpu/cppbench.cpu", "samples", 712, "cppbench_server_main+0x42ed43", 542),
-        ("legacy-cpu/go.crc32.cpu", "samples", 211, "0x430bac", 85),
-        ("pprof/sample.cpu", "samples", 176, "runtime.mapiternext", 128),
-        ("pprof/simple.prof", "cpu_time", 1_500_000_000, "main.alpha", 480_000_000),
-        # Eleven samples. The folded file beside it was made by a script that drops the last.
-        ("perf-script/perf-dd-stacks-01.txt", "cpu_time", 111_111_110,
-         "__srcu_read_unlock", 30_303_030),
-        ("perf-script/perf-dd-stacks-01-collapsed-all.txt", "samples", 101_010_100,
-         "__srcu_read_unlock_[k]", 30_303_030),
-        ("perf-script/one-sample.linux-perf.txt", "samples", 1, "beta", 1),
-    ],
-)
-def test_files_of_other_projects(name, event, total, top, cost):
-    profile = report(public_file(name))
-    first = profile["functions"][0]
-    assert (profile["totals"][event], first["name"], first["self"][event]) == (total, top, cost)
+def test_a_profile_of_gos_runtime():
+    Path("p.go").write_text(GO_PROGRAM)
+    run("go", "run", "p.go")
+    top = run("go", "tool", "pprof", "-top", "-sample_index=samples", "cpu.out").stdout
+    (row,) = [line.split() for line in top.splitlines() if line.endswith(" main.spin")]
+    profile = report("cpu.out")
+    spin = function(profile, "main.spin")
+    assert f"of {profile['totals']['samples']} total" in top
+    assert (spin["self"]["samples"], spin["inclusive"]["samples"]) == (int(row[0]), int(row[3]))
+
+
+def test_a_profile_of_gperftools_own_library():
+    busy = program("busy.c")
+    library = run("gcc", "-print-file-name=libprofiler.so").stdout.strip()
+    result = run(busy, "work", 0.1, env={"LD_PRELOAD": library, "CPUPROFILE": "out.prof"})
+    interrupts = int(re.search(r"bytes = (\d+)/", result.stderr)[1])
+    assert report("out.prof")["totals"]["samples"] == interrupts > 0
+    assert share(stacks("out.prof"), "main", "work") > 0.5
 
 
 @pytest.mark.parametrize("word", ["Q", "I"])
@@ -67,32 +81,6 @@ def test_cpu_profile_of_either_word_size(word):
     Path("in").write_bytes(cpu_profile([(3, 0x10, 0x10, 0x21), (2, 0x30, 0x21)], word))
     assert stacks("in") == {("0x20", "0x10"): 3, ("0x20", "0x30"): 2}
     assert report("in")["totals"]["cpu_time"] == 50_000_000
-
-
-def test_perf_script_fields():
-    Path("in").write_text(PERF_SCRIPT)
-    assert report("in")["totals"] == {"cpu_time": 500_000, "page_faults": 3, "samples": 3}
-    assert stacks("-e", "samples", "in") == {
-        ("main", "ns::run"): 1,
-        ("[unknown]", "a.so+0x2000", "ns::leaf"): 1,
-        ("main",): 1,
-    }
-    inlined = stacks("--inlines", "--thread", "Web Content 12", "in")
-    assert list(inlined) == [("main", "ns::run", "step")]
-
-
-@pytest.mark.parametrize(
-    "fields", [[], ["-F", "+pid,+srcline", "--header"], ["-F", "comm,tid,event,ip,sym"]]
-)
-def test_real_perf_script(fields):
-    command = ["perf", "record", "-N", "-F", 200, "-e", "cpu-clock:u", "--call-graph", "dwarf"]
-    if run(*command, "-o", "perf.data", program("busy.c"), "split", 0.06, status=None).returncode:
-        pytest.skip("this machine does not let perf record")
-    text = run("perf", "script", "-i", "perf.data", *fields).stdout
-    Path("in").write_text(text)
-    samples = sum(line.startswith("busy ") for line in text.splitlines())
-    assert report("in")["totals"]["samples"] == samples > 0
-    assert share(stacks("in"), "main", "split") > 0.7
 
 
 @pytest.mark.parametrize("text", [PERF_SCRIPT, "a;b c;d 3\n\na 4\n"])
@@ -181,9 +169,7 @@ def test_firefox_export_keeps_times_threads_and_inlined_frames(sampled):
         (cpu_profile([(1, 0x10)])[:-24], "ProfilerStop"),
         (cpu_profile([(1, 0x10, 0x20)])[:-30], "truncated"),
         (cpu_profile([(2**62, 0x10)]), "too large"),
-        (b"a;b 1\na;c\n", "in:2"),
         (b"a;b 9223372036854775807\na 1\n", "too large"),
-        (PERF_SCRIPT.encode() + b"what is this\n", "in:13"),
         (b"\x0a\x04\x08\x01\x10\x01\x32\x00", "no string 1"),
         (b"\x0a\x04\x08\x00\x10\x00\x32\x00\x12\x04\x08\x07\x10\x01", "no location 7"),
         (b"\x0a\x04\x08\x00\x10\x00\x32\x00\x12\x04\x08", "truncated"),

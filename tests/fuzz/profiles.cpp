@@ -23,7 +23,7 @@ void try_writer(const Profile& profile, size_t choice) {
   const bool has_names = std::ranges::all_of(
       profile.locations, [](const Location& location) { return !!location.function; });
   if (index >= profile_writers().size() || !has_names || profile.events.empty()) return;
-  profile_writers()[index].write(profile, {});
+  profile_writers()[index].write(profile, {}, [](std::string_view) {});
 }
 
 }  // namespace

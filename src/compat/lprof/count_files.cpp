@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/messages.h"
 #include "base/text.h"
 #include "formats/cnt/count_file.h"
 #include "formats/cnt/unit_table.h"
@@ -76,11 +77,9 @@ Profile load_line_counts(const LprofRequest& request) {
   const std::string path = chosen_count_file(request);
   if (!path_exists(path)) fail("{}: no such file; name the program's data file with -c", path);
   const std::string bytes = read_file(path);
-  const bool is_other_format =
-      !is_count_file(bytes) &&
-      std::ranges::any_of(profile_readers(), [&](auto& row) { return row.recognises(bytes); });
+  const bool is_other_format = !is_count_file(bytes) && reader_for(bytes) != nullptr;
   if (is_other_format && (!path.ends_with(".cnt") || is_tally_file(bytes))) {
-    return load_profile(path, {.binary = request.program});
+    return load_profile(path, {.binary = request.program, .warn = print_warning});
   }
   CountFile file = decode_count_file(path, bytes);
   file.program = find_counted_program(path, file, request.program);

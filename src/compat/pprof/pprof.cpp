@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/installation.h"
+#include "base/messages.h"
 #include "compat/pprof/reports.h"
 #include "compat/pprof/stack_sum.h"
 #include "formats/callgrind/writer.h"
@@ -32,7 +33,7 @@ std::string render_pprof(const PprofRequest& request, const Profile& sum, int64_
       return request.output == PprofOutput::list ? pprof_source_listing(sum, *request.routines)
                                                  : pprof_disassembly(sum, *request.routines);
     case PprofOutput::collapsed:
-      return write_folded(sum, {});
+      return collect_bytes([&](auto& out) { write_folded(sum, {}, out); });
     case PprofOutput::callgrind:
       return write_callgrind(sum);
     case PprofOutput::graph:
@@ -51,7 +52,7 @@ std::string answer_pprof(const PprofRequest& request) {
   if (request.output == PprofOutput::help) return pprof_help();
   if (request.output == PprofOutput::version) return fmt::format("pprof (tally) {}\n", version());
 
-  const LoadOptions options{.binary = request.program};
+  const LoadOptions options{.binary = request.program, .warn = print_warning};
   Profile profile = load_profiles(request.profiles, options);
   const size_t index = pprof_event(profile, request.profiles[0]);
   const Event event = profile.events[index];

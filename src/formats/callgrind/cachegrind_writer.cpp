@@ -8,7 +8,8 @@
 
 namespace tally {
 
-std::string write_cachegrind(const Profile& profile, const CallgrindOptions& options) {
+void write_cachegrind(const Profile& profile, const CallgrindOptions& options,
+                      const ByteSink& out) {
   const std::vector<size_t> events = callgrind::events_to_write(profile, options);
   std::map<std::tuple<FileId, FunctionId, uint32_t>, size_t> rows;
   Costs costs(0, profile.events.size());
@@ -27,16 +28,18 @@ std::string write_cachegrind(const Profile& profile, const CallgrindOptions& opt
   FunctionId last_function;
   for (const auto& [key, row] : rows) {
     const auto [file, function, line] = key;
-    if (file != last_file) text += "fl=" + callgrind::file_text(profile, file) + "\n";
+    if (file != last_file) text += "fl=" + callgrind::path_text(path_of(profile, file)) + "\n";
     if (file != last_file || function != last_function) {
       text += "fn=" + callgrind::full_name(profile.functions[function]) + "\n";
+      text += callgrind::short_name_line(profile, profile.functions[function]);
     }
     last_file = file;
     last_function = function;
     callgrind::append_costs(text += std::to_string(line), costs[row], events);
+    out(std::exchange(text, {}));
   }
   callgrind::append_costs(text += "summary:", profile.totals(), events);
-  return text;
+  out(text);
 }
 
 }  // namespace tally

@@ -1,32 +1,22 @@
 #include "formats/callgrind/code_namer.h"
 
-#include <fmt/core.h>
-
 #include <cctype>
 
 #include "formats/callgrind/syntax.h"
-#include "symbols/demangle.h"
+#include "formats/escapes.h"
 
 namespace tally::callgrind {
 namespace {
-
-bool is_unknown(std::string_view name) { return name.empty() || name == "???"; }
 
 bool is_header_file(std::string_view path) {
   const std::string_view name = base_name(path);
   return name.find('.') == name.npos || name.find(".h") != name.npos || name.ends_with(".tcc");
 }
 
-// The name may be a symbol, a demangled signature, or anything else.
-std::string readable_name(std::string_view name) {
-  const bool is_signature = name.find('(') != name.npos && !name.starts_with("(below");
-  return is_signature ? shorten(name) : short_name(name);
-}
-
 }  // namespace
 
 std::string_view CodeNamer::without_suffixes(std::string_view name) const {
-  return header_.has_name_suffixes() ? name.substr(0, name.find('\'')) : name;
+  return header_.has_name_suffixes() ? name.substr(0, start_of_suffixes(name)) : name;
 }
 
 bool CodeNamer::is_deeper(std::string_view name) const {
@@ -45,20 +35,24 @@ FunctionId CodeNamer::function_for(const Named& named) {
   FileId& file = profile.functions[id].file;
   const bool is_better =
       !file || (is_header_file(profile.files[file].path) && !is_header_file(named.file));
-  if (is_better && !is_unknown(named.file)) file = builder_.file(named.file);
+  if (is_better && !is_unknown(named.file)) file = builder_.file(path_for(named.file));
   return id;
 }
 
+void CodeNamer::set_short_name(std::string_view name, std::string_view short_name) {
+  short_names_[without_suffixes(name)] = short_name;
+}
+
+std::string CodeNamer::path_for(std::string_view text) const {
+  return header_.is_from_tally() ? unescaped(text) : std::string(text);
+}
+
 Function CodeNamer::describe(std::string_view object, std::string_view name) {
-  Function function{is_unknown(name) ? "[unknown]" : std::string(name)};
-  if (!is_unknown(object)) function.module = builder_.module(object);
-  const std::optional<uint64_t> address =
-      name.starts_with("0x") ? parse_number(name) : std::nullopt;
-  if (address && function.module) {
-    function.name = fmt::format("{}+{:#x}", base_name(object), *address);
-  } else if (!address && !is_unknown(name) && name.find("+0x") == name.npos) {
-    function.symbol = name.substr(0, name.find("@@"));
-    function.name = readable_name(function.symbol);
+  Function function = function_named(name, object);
+  if (!is_unknown(object)) function.module = builder_.module(path_for(object));
+  if (const auto given = short_names_.find(name); given != short_names_.end()) {
+    function.name = unescaped(given->second);
+    function.symbol = unescaped(function.symbol);
   }
   return function;
 }
@@ -66,7 +60,8 @@ Function CodeNamer::describe(std::string_view object, std::string_view name) {
 LocationId CodeNamer::location_for(FunctionId function, std::string_view file, const Place& place) {
   Location location{builder_.profile().functions[function].module, place.address, function};
   if (!is_unknown(file) && place.line != 0) {
-    if (file.data() != last_file_name_.data()) last_file_ = builder_.file(last_file_name_ = file);
+    if (file.data() != last_file_name_.data())
+      last_file_ = builder_.file(path_for(last_file_name_ = file));
     location.position =
         builder_.position({function, last_file_, static_cast<uint32_t>(place.line)});
   }

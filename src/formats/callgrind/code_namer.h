@@ -30,6 +30,9 @@ public:
   CodeNamer(ProfileBuilder& builder, const HeaderReader& header)
       : builder_(builder), header_(header) {}
 
+  // Holds for the functions of this name that have not been asked for yet.
+  void set_short_name(std::string_view name, std::string_view short_name);
+
   FunctionId function_for(const Named& named);
   LocationId location_for(FunctionId function, std::string_view file, const Place& place);
 
@@ -38,11 +41,13 @@ public:
 
 private:
   std::string_view without_suffixes(std::string_view name) const;
+  std::string path_for(std::string_view text) const;
   Function describe(std::string_view object, std::string_view name);
 
   ProfileBuilder& builder_;
   const HeaderReader& header_;
   std::map<Named, FunctionId> known_;
+  std::map<std::string_view, std::string_view> short_names_;
   std::string_view last_file_name_;
   FileId last_file_;
 };

@@ -6,11 +6,23 @@
 #include <set>
 
 #include "analysis/events.h"
+#include "analysis/lookup.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/callgrind/syntax.h"
+#include "formats/escapes.h"
 #include "symbols/demangle.h"
 
 namespace tally::callgrind {
+namespace {
+
+// "(12) step" would define a compressed name.
+bool looks_special(std::string_view name) {
+  return name == root_name ||
+         (name.size() > 1 && name[0] == '(' && parse_unsigned(name.substr(1, 1)));
+}
+
+}  // namespace
 
 std::vector<size_t> events_to_write(const Profile& profile, const CallgrindOptions& options) {
   if (profile.events.empty()) fail("this profile has no costs to write");
@@ -66,12 +78,19 @@ std::string full_name(const Function& function) {
   const std::string whole = demangle(function.symbol);
   const bool says_more = whole != function.symbol || whole.find('(') != whole.npos;
   const std::string& name = says_more ? whole : function.name;
-  return trim(name).empty() ? "???" : printable(name);
+  if (name.empty()) return "???";
+  const bool has_suffixes = start_of_suffixes(name) < name.size() || name.ends_with('\'');
+  return escaped(name, std::string(has_suffixes ? "'" : "") + (looks_special(name) ? "(" : ""));
 }
 
-std::string file_text(const Profile& profile, FileId file) {
-  return file && !trim(profile.files[file].path).empty() ? printable(profile.files[file].path)
-                                                         : "???";
+std::string short_name_line(const Profile& profile, const Function& function) {
+  const Function read = function_named(full_name(function), path_of(profile, function.module));
+  if (read.name == function.name || function.name.empty()) return {};
+  return fmt::format("{}{}\n", short_name_comment, escaped(function.name));
+}
+
+std::string path_text(std::string_view path) {
+  return path.empty() ? "???" : escaped(path, looks_special(path) ? "(" : "");
 }
 
 }  // namespace tally::callgrind

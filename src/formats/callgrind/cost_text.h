@@ -27,7 +27,10 @@ void append_costs(std::string& text, std::span<const uint64_t> values,
 // With parameter types, as Valgrind writes it, so that overloads stay apart.
 std::string full_name(const Function& function);
 
+// The line to follow the function's name, or nothing if a reader will get its short name anyway.
+std::string short_name_line(const Profile& profile, const Function& function);
+
 // "???" if unknown.
-std::string file_text(const Profile& profile, FileId file);
+std::string path_text(std::string_view path);
 
 }  // namespace tally::callgrind

@@ -20,12 +20,18 @@ std::vector<std::string_view> words_of(std::string_view text) {
 }
 
 // Where calls of a function state more than its own lines and calls hold, the rest is its own.
+// Tools round each line down, so a little is no evidence.
 void charge_unexplained_costs(Profile& profile) {
   Costs stated(profile.functions.size(), profile.events.size());
   Costs explained = FunctionCosts(profile).self;
   std::vector<SelfCost> entries(profile.functions.size());
+  std::vector<uint64_t> lines(profile.functions.size());
+  for (const SelfCost& cost : profile.self_costs.keys()) {
+    ++lines[function_at(profile, cost.location).index];
+  }
   for (size_t row = 0; row < profile.arcs.size(); ++row) {
     const Arc& arc = profile.arcs.key(row);
+    if (arc.site) ++lines[function_at(profile, arc.site).index];
     const uint32_t callee = function_at(profile, arc.callee).index;
     stated.add(callee, profile.arcs.values(row));
     entries[callee] = {arc.callee, arc.thread};
@@ -34,8 +40,10 @@ void charge_unexplained_costs(Profile& profile) {
   const size_t rows = profile.self_costs.size();
   for (size_t function = 0; function < entries.size(); ++function) {
     const std::span<uint64_t> rest = stated[function];
-    for (size_t event = 0; event < rest.size(); ++event)
+    for (size_t event = 0; event < rest.size(); ++event) {
       rest[event] -= std::min(rest[event], explained[function][event]);
+      if (rest[event] <= lines[function]) rest[event] = 0;
+    }
     if (any_cost(rest)) profile.self_costs.add(entries[function], rest);
   }
   if (profile.self_costs.size() == rows) return;
@@ -46,17 +54,18 @@ void charge_unexplained_costs(Profile& profile) {
 
 }  // namespace
 
-HeaderReader::HeaderReader(Profile& profile, const LineReader& lines)
-    : profile_(profile), lines_(lines) {
+HeaderReader::HeaderReader(Profile& profile, const LineReader& lines, bool has_calls)
+    : profile_(profile), lines_(lines), has_callgrind_lines_(has_calls) {
   profile.runs.add({});
 }
 
 void HeaderReader::read(std::string_view key, std::string_view value) {
-  has_callgrind_header_ |= key == "version" || key == "creator" || key == "positions";
+  has_callgrind_lines_ |= key == "version" || key == "creator" || key == "positions";
+  has_cachegrind_header_ |= key == "desc" || key == "cmd";
   if (key == "version" && parse_number(split(value, '.')[0]).value_or(0) > 1) {
     lines_.fail(fmt::format("version {} of Callgrind's format is not supported", value));
   } else if (key == "creator") {
-    is_from_callgrind_ = value.starts_with("callgrind");
+    is_from_callgrind_ = value.starts_with("callgrind") || value.starts_with("calltree-");
     is_from_tally_ = value.starts_with("tally");
     run().tool_version = value;
   } else if (key == "cmd") {
@@ -82,7 +91,10 @@ void HeaderReader::read(std::string_view key, std::string_view value) {
   } else if (key == "desc") {
     read_description(value);
   } else if (key == "totals" || (key == "summary" && is_cachegrind())) {
-    read_totals(value);
+    has_totals_ = true;
+    add_stated(stated_total_, value);
+  } else if (key == "summary") {
+    add_stated(summary_ ? *summary_ : summary_.emplace(), value);
   }
 }
 
@@ -108,7 +120,6 @@ void HeaderReader::read_events(std::string_view names) {
 }
 
 void HeaderReader::read_description(std::string_view text) {
-  has_description_ = true;
   if (text == uncounted_calls) calls_are_counted_ = false;
   const size_t colon = text.find(':');
   if (colon == text.npos) return;
@@ -118,9 +129,8 @@ void HeaderReader::read_description(std::string_view text) {
   if (kind == "Note") run().notes.push_back(value);
 }
 
-void HeaderReader::read_totals(std::string_view numbers) {
-  has_totals_ = true;
-  stated_total_ += parse_number(take_word(numbers)).value_or(0);
+void HeaderReader::add_stated(uint64_t& sum, std::string_view numbers) const {
+  sum += std::min(parse_number(take_word(numbers)).value_or(0), UINT64_MAX - sum);
 }
 
 ThreadId HeaderReader::thread() {
@@ -132,17 +142,29 @@ ThreadId HeaderReader::thread() {
   return thread_ = known;
 }
 
-void HeaderReader::finish() {
-  if (profile_.events.empty()) lines_.fail("there is no 'events:' line");
+void HeaderReader::check_total() {
   if (!has_totals_ && (has_name_suffixes() || (is_cachegrind() && !run().settings.empty()))) {
     lines_.fail("truncated: the totals that end the file are missing");
   }
-  run().collector = is_cachegrind() ? "cachegrind" : "callgrind";
-  if (const uint64_t total = profile_.totals()[0]; has_totals_ && total != stated_total_) {
-    run().notes.push_back(fmt::format("the file states a total of {}, but its costs add up to {}",
-                                      with_commas(stated_total_), with_commas(total)));
+  if (!summary_ && run().tool_version.starts_with("xdebug")) {
+    run().notes.emplace_back("the file has no summary: the script had not ended, or was killed");
   }
+  const uint64_t total = profile_.totals()[0];
+  const uint64_t stated = has_totals_ ? stated_total_ : summary_.value_or(0);
+  if (has_totals_ ? total != stated : total < stated - stated / 20) {
+    run().notes.push_back(fmt::format("the file states a total of {}, but its costs add up to {}",
+                                      with_commas(stated), with_commas(total)));
+  }
+}
 
+void HeaderReader::finish() {
+  if (profile_.events.empty()) lines_.fail("there is no 'events:' line");
+  check_total();
+  run().collector = is_cachegrind() ? "cachegrind" : "callgrind";
+
+  // gperftools' pprof writes the samples below a call as its count.
+  const bool has_hits = event_words_ == std::vector<std::string_view>{"Hits"};
+  if (has_hits) calls_are_counted_ = false;
   for (size_t row = 0; row < profile_.arcs.size(); ++row) {
     if (!calls_are_counted_) profile_.arcs.key(row).calls = 0;
     profile_.has_call_counts |= profile_.arcs.key(row).calls > 0;
@@ -150,12 +172,13 @@ void HeaderReader::finish() {
   // Without the suffixes, the costs of calls in a cycle overlap.
   const bool overlaps = !has_name_suffixes() &&
                         std::ranges::count(CallGraph(profile_).recursive_functions(), true) > 0;
-  if (!has_totals_ && !overlaps) charge_unexplained_costs(profile_);
+  if (!has_totals_ && !summary_ && run().tool_version.empty() && !overlaps)
+    charge_unexplained_costs(profile_);
   const bool looks_sampled =
       !has_name_suffixes() && !profile_.arcs.empty() && !profile_.has_call_counts;
   for (size_t index = 0; index < profile_.events.size(); ++index) {
     Event& event = profile_.events[index];
-    if (looks_sampled) event.kind = Accuracy::sampled;
+    if (looks_sampled || has_hits) event.kind = Accuracy::sampled;
     apply_description(event_descriptions_[event_words_[index]], event);
     event.inclusive_is_estimated |= overlaps;
   }

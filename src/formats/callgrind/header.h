@@ -13,7 +13,7 @@ namespace tally::callgrind {
 // Reads the "key: value" lines of a file's parts into the profile.
 class HeaderReader {
 public:
-  HeaderReader(Profile& profile, const LineReader& lines);
+  HeaderReader(Profile& profile, const LineReader& lines, bool has_calls);
 
   void read(std::string_view key, std::string_view value);
   // The thread of the part that is being read.
@@ -27,13 +27,15 @@ public:
 
   // Whether names may end in "'2" for recursion and "'caller" for contexts.
   bool has_name_suffixes() const { return is_from_callgrind_ || is_from_tally_; }
+  bool is_from_tally() const { return is_from_tally_; }
   // Cachegrind names the file of each line, and not that of its function.
-  bool is_cachegrind() const { return has_description_ && !has_callgrind_header_; }
+  bool is_cachegrind() const { return has_cachegrind_header_ && !has_callgrind_lines_; }
 
 private:
   void read_events(std::string_view names);
   void read_description(std::string_view text);
-  void read_totals(std::string_view numbers);
+  void add_stated(uint64_t& sum, std::string_view numbers) const;
+  void check_total();
   uint32_t read_id(std::string_view value) const;
   Run& run() { return *profile_.runs.begin(); }
 
@@ -49,9 +51,10 @@ private:
   std::map<uint32_t, ProcessId> processes_;
   std::map<std::pair<uint32_t, uint32_t>, ThreadId> threads_;
   uint64_t stated_total_ = 0;
+  std::optional<uint64_t> summary_;  // may exceed the costs
   bool has_totals_ = false;
-  bool has_description_ = false;
-  bool has_callgrind_header_ = false;
+  bool has_cachegrind_header_ = false;
+  bool has_callgrind_lines_;
   bool is_from_callgrind_ = false;
   bool is_from_tally_ = false;
   bool calls_are_counted_ = true;

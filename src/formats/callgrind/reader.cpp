@@ -11,7 +11,9 @@
 #include "formats/callgrind/code_namer.h"
 #include "formats/callgrind/header.h"
 #include "formats/callgrind/syntax.h"
+#include "formats/stacks/stack_formats.h"
 #include "profile/profile_builder.h"
+#include "profile/sum_limit.h"
 
 namespace tally::callgrind {
 namespace {
@@ -19,31 +21,43 @@ namespace {
 class BodyReader {
 public:
   BodyReader(std::string_view name, std::string_view bytes)
-      : lines_(name, bytes),
-        header_(profile_, lines_),
+      : name_(name),
+        lines_(name, bytes),
+        header_(profile_, lines_, bytes.find("calls=") != bytes.npos),
         builder_(profile_),
         code_(builder_, header_) {}
 
   Profile read() {
     while (const auto line = lines_.next()) read_line(trim(*line));
     if (pending_call_) lines_.fail("truncated: a call has no cost line");
+    find_callees();
     add_root_arcs();
+    SumLimit().add(name_, profile_);
     header_.finish();
+    if (has_negative_costs_) {
+      profile_.runs.begin()->notes.emplace_back("negative costs, as for freed memory, count as 0");
+    }
     return std::move(profile_);
   }
 
 private:
-  struct Call {
-    LocationId callee;
-    uint64_t count = 0;
-    bool is_deeper = false;     // into the "'2" of a function that is already running
-    bool calls_itself = false;  // in a file that marks no recursion
-  };
   // What the file holds under one name, of which a function has several if they have suffixes.
   struct Context {
+    FunctionId function;  // none unless it has cost lines
     bool is_called = false;
     SelfCost first;
     std::vector<uint64_t> inclusive;
+  };
+  using Contexts = std::map<Named, Context>;
+  struct Call {
+    Contexts::iterator callee;
+    Place entry;
+    uint64_t count = 0;
+    Context* caller = nullptr;
+  };
+  // The names of the next call's or jump's target. An empty one is unknown.
+  struct Target {
+    std::optional<std::string_view> object, file, name;
   };
   struct Jump {
     LocationId target;
@@ -53,39 +67,56 @@ private:
 
   void read_line(std::string_view line) {
     if (line == uncounted_call) next_call_counts_ = false;
-    if (line.empty() || line[0] == '#') return;
+    if (line.starts_with(short_name_comment)) {
+      code_.set_short_name(last_name_, line.substr(short_name_comment.size()));
+    }
+    // Xdebug puts a rule between the runs that it appends to a file.
+    if (line.empty() || line[0] == '#' || line.starts_with("====")) return;
+    if (line.find('\r') != line.npos) lines_.fail("lines must end in LF or CRLF");
     if (std::isalpha(static_cast<unsigned char>(line[0])) == 0) return read_costs(line);
     const size_t mark = line.find_first_of("=:");
     if (mark == line.npos) lines_.fail("this is not a line of Callgrind's format");
     const std::string_view key = line.substr(0, mark);
     const std::string_view value = trim(line.substr(mark + 1));
     if (line[mark] == ':') return header_.read(key, value);
+    if (pending_call_ && key == "calls") lines_.fail("the call before this one has no cost line");
     if (key == "calls") return read_call(value);
     if (key == "jump" || key == "jcnd") return read_jump(value, key == "jcnd");
     read_name(key, value);
   }
 
+  // Old versions of Callgrind give an unknown object or file a number and no name.
   void read_name(std::string_view key, std::string_view value) {
+    const auto object = [&] { return objects_.expand(value).value_or(""); };
+    const auto file = [&] { return files_.expand(value).value_or(""); };
+    const auto function = [&] {
+      const auto name = functions_.expand(value);
+      if (!name) lines_.fail(fmt::format("the name {} was never defined", value));
+      return last_name_ = *name;
+    };
     if (key == "ob") {
-      current_.object = objects_.expand(value, lines_);
-      function_ = {};
+      current_.object = object();
+      context_ = nullptr;
     } else if (key == "fl") {
-      file_ = current_.file = files_.expand(value, lines_);
-      function_ = {};
+      file_ = current_.file = file();
+      context_ = nullptr;
     } else if (key == "fi" || key == "fe") {
-      file_ = files_.expand(value, lines_);
+      file_ = file();
+      file_is_unused_ = true;
     } else if (key == "fn") {
-      current_.name = functions_.expand(value, lines_);
+      // Python's lsprof gives a function's own file as "fi=".
+      if (std::exchange(file_is_unused_, false)) current_.file = file_;
+      current_.name = function();
       file_ = current_.file;
-      function_ = {};
+      context_ = nullptr;
     } else if (key == "cob") {
-      target_.object = objects_.expand(value, lines_);
+      target_.object = object();
     } else if (key == "cfi" || key == "cfl" || key == "jfi") {
-      target_.file = files_.expand(value, lines_);
+      target_.file = file();
     } else if (key == "cfn" || key == "jfn") {
-      target_.name = functions_.expand(value, lines_);
+      target_.name = function();
     } else if (key == "frfn") {
-      functions_.expand(value, lines_);
+      function();
     } else if (key != "rec") {
       lines_.fail(fmt::format("'{}=' is not part of Callgrind's format", key));
     }
@@ -93,9 +124,22 @@ private:
 
   uint64_t take_number(std::string_view word, uint64_t previous = 0) const {
     const std::optional<uint64_t> number = word == "." ? 0 : parse_relative(word, previous);
-    if (!number)
-      lines_.fail(word.empty() ? "a number is missing" : fmt::format("'{}' is not a number", word));
-    return *number;
+    if (number) return *number;
+    if (word.empty()) lines_.fail("a number is missing");
+    const bool is_digits = word.find_first_not_of("0123456789") == word.npos;
+    lines_.fail(fmt::format("'{}' is {}", word, is_digits ? "too large" : "not a number"));
+  }
+
+  // Only positions may be relative, but some files write costs so too. In any other, "-8" is a
+  // negative cost.
+  uint64_t take_cost(std::string_view word, size_t event) {
+    if (word.empty()) return 0;
+    has_relative_costs_ |= word[0] == '*' || word[0] == '+';
+    const uint64_t cost = take_number(word, values_[event]);
+    if (word[0] != '-' || has_relative_costs_ || word == "-0") return cost;
+    if (event == 0) lines_.fail("the cost is negative; compare profiles with 'tally diff'");
+    has_negative_costs_ = true;
+    return 0;
   }
 
   Place take_place(std::string_view& text, bool may_be_short = false) const {
@@ -112,26 +156,19 @@ private:
 
   // What the last names left open is as it is here. They hold for one call or jump.
   Named take_target() {
-    const Named target = std::exchange(target_, {});
-    return {target.object.empty() ? current_.object : target.object,
-            target.file.empty() ? file_ : target.file,
-            target.name.empty() ? current_.name : target.name};
+    const Target target = std::exchange(target_, {});
+    return {target.object.value_or(current_.object), target.file.value_or(file_),
+            target.name.value_or(current_.name)};
   }
 
   void read_call(std::string_view text) {
     const uint64_t stated = take_number(take_word(text));
     const uint64_t count = std::exchange(next_call_counts_, true) ? stated : 0;
-    if (target_.name.empty()) target_.name = last_callee_;
-    const Named callee = take_target();
-    last_callee_ = callee.name;
-    const FunctionId function = code_.function_for(callee);
-    const Place entry = take_place(text, true);
-    Function& row = profile_.functions[function];
-    if (row.line == 0 && row.file) row.line = static_cast<uint32_t>(entry.line);
-    const bool calls_itself = !header_.has_name_suffixes() && function == current_function();
-    pending_call_ = {code_.location_for(function, callee.file, entry), count,
-                     code_.is_deeper(callee.name), calls_itself};
-    if (!calls_itself) contexts_[callee].is_called = true;
+    // Several calls of one function may share their names.
+    const bool repeats = !target_.name && !calls_.empty();
+    const Named named = take_target();
+    const auto callee = repeats ? calls_.back().callee : contexts_.try_emplace(named).first;
+    pending_call_ = {callee, take_place(text, true), count};
   }
 
   // Callgrind writes "jcnd=TAKEN/EXECUTED"; its manual says "jcnd=EXECUTED TAKEN".
@@ -142,10 +179,11 @@ private:
     if (is_conditional && counts.size() == 1) {
       jump.executed = std::exchange(jump.taken, take_number(take_word(text)));
     }
-    const bool stays = target_.name.empty();
+    const bool stays = !target_.name;
     const Named target = take_target();
-    jump.target = code_.location_for(stays ? current_function() : code_.function_for(target),
-                                     target.file, take_place(text));
+    jump.target =
+        code_.location_for(stays ? current_context().function : code_.function_for(target),
+                           target.file, take_place(text));
     pending_jump_ = jump;
   }
 
@@ -153,32 +191,72 @@ private:
     if (profile_.events.empty()) lines_.fail("a cost line comes before the 'events:' line");
     place_ = take_place(text);
     values_.resize(profile_.events.size());
-    for (uint64_t& value : values_) {
-      const std::string_view word = take_word(text);
-      value = word.empty() ? 0 : take_number(word, value);
+    file_is_unused_ = false;
+    for (size_t event = 0; event < values_.size(); ++event) {
+      values_[event] = take_cost(take_word(text), event);
     }
     if (!take_word(text).empty()) lines_.fail("there are more costs than events");
 
-    const bool is_root = current_.name == root_name;
+    Context* context = current_.name == root_name ? nullptr : &current_context();
     const LocationId here =
-        is_root ? LocationId{} : code_.location_for(current_function(), file_, place_);
+        context == nullptr ? LocationId{} : code_.location_for(context->function, file_, place_);
     if (const auto jump = std::exchange(pending_jump_, {}); jump && here) add_jump(here, *jump);
-    const std::optional<Call> call = std::exchange(pending_call_, {});
-    if (here && !(call && call->calls_itself)) add_to_context(here);
-    if (call) {
-      const bool is_outermost = !call->is_deeper && !call->calls_itself;
-      profile_.arcs.add({here, call->callee, header_.thread(), call->count},
-                        is_outermost ? values_ : std::vector<uint64_t>(values_.size()));
+    if (here && !context->first.location) context->first = {here, header_.thread()};
+    if (std::optional<Call> call = std::exchange(pending_call_, {})) {
+      call->caller = context;
+      calls_.push_back(*call);
+      profile_.arcs.add({here, {}, header_.thread(), call->count}, values_);
     } else if (here && any_cost(values_)) {
+      add_inclusive(*context, values_);
       profile_.self_costs.add({here, header_.thread()}, values_);
     }
   }
 
-  void add_to_context(LocationId here) {
-    if (context_->inclusive.empty())
-      *context_ = {
-          context_->is_called, {here, header_.thread()}, std::vector<uint64_t>(values_.size())};
-    std::ranges::transform(context_->inclusive, values_, context_->inclusive.begin(), std::plus());
+  void add_inclusive(Context& context, std::span<const uint64_t> values) {
+    context.inclusive.resize(values.size());
+    for (size_t event = 0; event < values.size(); ++event) {
+      add_within_limit(context.inclusive[event], values[event], name_, profile_.events[event].name);
+    }
+  }
+
+  // Many tools leave out the file or object of a callee, or give another than at its own lines.
+  std::map<const Context*, Contexts::iterator> misnamed_callees() {
+    std::map<std::string_view, std::vector<Contexts::iterator>> defined;
+    for (auto entry = contexts_.begin(); entry != contexts_.end(); ++entry) {
+      if (entry->second.function) defined[entry->first.name].push_back(entry);
+    }
+    std::map<const Context*, Contexts::iterator> meant;
+    for (const auto& entry : contexts_) {
+      const Named& named = entry.first;
+      if (entry.second.function || !defined.contains(named.name)) continue;
+      std::vector<Contexts::iterator> same = defined[named.name];
+      if (same.size() > 1)
+        std::erase_if(same, [&](auto one) { return one->first.file != named.file; });
+      if (same.size() == 1) meant[&entry.second] = same[0];
+    }
+    return meant;
+  }
+
+  // The calls are the rows of the arcs.
+  void find_callees() {
+    std::map<const Context*, Contexts::iterator> meant;
+    if (!header_.has_name_suffixes()) meant = misnamed_callees();
+    for (size_t row = 0; row < calls_.size(); ++row) {
+      const Call& call = calls_[row];
+      const auto other = meant.find(&call.callee->second);
+      auto& [named, callee] = *(other != meant.end() ? other->second : call.callee);
+      const FunctionId id = callee.function ? callee.function : code_.function_for(named);
+      Function& function = profile_.functions[id];
+      if (function.line == 0 && function.file)
+        function.line = static_cast<uint32_t>(call.entry.line);
+      profile_.arcs.key(row).callee = code_.location_for(id, named.file, call.entry);
+
+      const std::span<uint64_t> values = profile_.arcs.values(row);
+      const bool calls_itself = !header_.has_name_suffixes() && call.caller == &callee;
+      callee.is_called |= !calls_itself;
+      if (call.caller != nullptr && !calls_itself) add_inclusive(*call.caller, values);
+      if (calls_itself || code_.is_deeper(named.name)) std::ranges::fill(values, 0);
+    }
   }
 
   void add_root_arcs() {
@@ -192,6 +270,7 @@ private:
 
   // The file does not say where a branch falls through to.
   void add_jump(LocationId from, const Jump& jump) {
+    add_within_limit(jumps_, std::max(jump.taken, jump.executed.value_or(0)), name_, "the jumps");
     builder_.add(BranchEdge{from, jump.target, jump.executed ? BranchKind::taken : BranchKind::jump,
                             jump.taken});
     if (!jump.executed) return;
@@ -199,12 +278,13 @@ private:
     builder_.add(BranchEdge{from, from, BranchKind::not_taken, not_taken});
   }
 
-  FunctionId current_function() {
-    if (function_) return function_;
-    context_ = &contexts_[current_];
-    return function_ = code_.function_for(current_);
+  Context& current_context() {
+    if (context_ == nullptr) context_ = &contexts_[current_];
+    if (!context_->function) context_->function = code_.function_for(current_);
+    return *context_;
   }
 
+  std::string_view name_;
   Profile profile_;
   LineReader lines_;
   HeaderReader header_;
@@ -213,14 +293,18 @@ private:
   NameTable objects_;
   NameTable files_;
   NameTable functions_;
-  std::map<Named, Context> contexts_;
+  Contexts contexts_;
+  std::vector<Call> calls_;
+  uint64_t jumps_ = 0;
+  bool has_relative_costs_ = false;
+  bool has_negative_costs_ = false;
 
   Named current_;
-  FunctionId function_;         // of `current_`, once it is needed
-  Context* context_ = nullptr;  // likewise
+  Context* context_ = nullptr;  // of `current_`, once it is needed
   std::string_view file_;       // of the next lines, which in inlined code is not the function's
-  Named target_;
-  std::string_view last_callee_;
+  bool file_is_unused_ = false;
+  Target target_;
+  std::string_view last_name_;
   Place place_;
   std::vector<uint64_t> values_;
   bool next_call_counts_ = true;
@@ -234,15 +318,26 @@ private:
 namespace tally {
 
 bool is_callgrind_file(std::string_view bytes) {
-  constexpr std::string_view header_keys[] = {"version", "creator", "pid",   "cmd",      "part",
-                                              "thread",  "desc",    "event", "positions"};
+  constexpr std::string_view header_keys[] = {"version",   "creator", "pid",   "cmd",
+                                              "part",      "thread",  "desc",  "event",
+                                              "positions", "summary", "totals"};
   LineReader lines("", bytes);
   while (const auto raw_line = lines.next()) {
     const std::string_view line = trim(*raw_line);
-    if (line == "# callgrind format" || line.starts_with("events:")) return true;
+    if (line == "# callgrind format") return true;
+    if (line.starts_with("events:")) return !ends_like_a_count(line);
     const std::string_view key = line.substr(0, line.find(':'));
     const bool is_header = key != line && std::ranges::count(header_keys, key) > 0;
-    if (!is_header && !line.empty() && line[0] != '#') break;
+    if (!is_header && !line.empty() && line[0] != '#' && !line.starts_with("====")) break;
+  }
+  return false;
+}
+
+bool resembles_callgrind_file(std::string_view bytes) {
+  LineReader lines("", bytes);
+  while (const auto line = lines.next()) {
+    if (lines.line_number() > 100 || line->find('\0') != line->npos) break;
+    if (line->starts_with("fn=") || line->starts_with("fl=")) return true;
   }
   return false;
 }

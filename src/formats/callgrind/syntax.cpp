@@ -2,38 +2,47 @@
 
 #include <fmt/core.h>
 
-#include <cctype>
-
 #include "analysis/events.h"
+#include "profile/markers.h"
+#include "symbols/demangle.h"
 
 namespace tally::callgrind {
 namespace {
 
-bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
-
-std::string snake_case(std::string_view word) {
-  std::string name;
-  for (const unsigned char letter : word) {
-    if (std::isalnum(letter) != 0) {
-      name += static_cast<char>(std::tolower(letter));
-    } else if (!name.empty() && !name.ends_with('_')) {
-      name += '_';
-    }
+// C++'s parameters follow the name at once. "f (x.py:3)" and "(below main)" have none.
+bool is_signature(std::string_view name) {
+  for (size_t open = 0; (open = name.find('(', open + 1)) != name.npos;) {
+    if (name[open - 1] != ' ' && name[open - 1] != '.') return true;
   }
-  if (name.ends_with('_')) name.pop_back();
-  return name.empty() ? std::string(word) : name;
+  return name.starts_with("(anonymous namespace)::");
 }
 
 }  // namespace
 
-std::string_view take_word(std::string_view& text) {
-  size_t start = 0;
-  while (start < text.size() && is_blank(text[start])) ++start;
-  size_t end = start;
-  while (end < text.size() && !is_blank(text[end])) ++end;
-  const std::string_view word = text.substr(start, end - start);
-  text.remove_prefix(end);
-  return word;
+// Rust's lifetimes stand within brackets.
+size_t start_of_suffixes(std::string_view name) {
+  int depth = 0;
+  for (size_t at = 1; at + 1 < name.size(); ++at) {
+    const char before = name[at - 1];
+    if (before == '<' || before == '{') ++depth;
+    if (before == '>' || before == '}') --depth;
+    const bool is_lifetime = depth > 0 && std::string_view("<&, ").find(before) != name.npos &&
+                             !name.substr(0, at).ends_with("operator<") &&
+                             !name.substr(0, at).ends_with("operator<<");
+    if (name[at] == '\'' && !is_lifetime) return at;
+  }
+  return name.size();
+}
+
+Function function_named(std::string_view text, std::string_view module_path) {
+  if (is_unknown(text)) return {std::string(unknown_marker)};
+  const auto address = text.starts_with("0x") ? parse_number(text) : std::nullopt;
+  if (address && !is_unknown(module_path)) {
+    return {fmt::format("{}+{:#x}", base_name(module_path), *address)};
+  }
+  if (address || text.find("+0x") != text.npos) return {std::string(text)};
+  const std::string_view symbol = text.substr(0, text.find("@@", 1));
+  return {is_signature(symbol) ? shorten(symbol) : short_name(symbol), std::string(symbol)};
 }
 
 std::optional<uint64_t> parse_number(std::string_view word) {
@@ -45,11 +54,11 @@ std::optional<uint64_t> parse_relative(std::string_view word, uint64_t previous)
   if (!word.starts_with('+') && !word.starts_with('-')) return parse_number(word);
   const std::optional<uint64_t> step = parse_number(word.substr(1));
   if (!step) return std::nullopt;
-  // Some tools write negative costs, for memory that was freed.
-  return word[0] == '+' ? previous + *step : previous - std::min(previous, *step);
+  if (word[0] == '-') return previous - std::min(previous, *step);
+  return previous + std::min(*step, UINT64_MAX - previous);
 }
 
-std::string_view NameTable::expand(std::string_view text, const LineReader& lines) {
+std::optional<std::string_view> NameTable::expand(std::string_view text) {
   text = trim(text);
   const size_t close = text.find(')');
   const std::optional<uint64_t> number = text.starts_with('(') && close != text.npos
@@ -59,17 +68,17 @@ std::string_view NameTable::expand(std::string_view text, const LineReader& line
   const std::string_view name = trim(text.substr(close + 1));
   if (!name.empty()) return names_[*number] = name;
   const auto known = names_.find(*number);
-  if (known == names_.end()) lines.fail(fmt::format("the name ({}) was never defined", *number));
-  return known->second;
+  return known != names_.end() ? std::optional(known->second) : std::nullopt;
 }
 
 Event event_from_name(std::string_view word) {
   const std::string_view known = from_valgrind_name(word);
   Event event{known != word ? std::string(known) : snake_case(word)};
-  const bool is_simulated = event.name.ends_with("_misses") ||
-                            event.name.ends_with("_mispredictions") || word.ends_with("dmr") ||
-                            word.ends_with("dmw") || word.starts_with("AcCost") ||
-                            word.starts_with("SpLoss");
+  if (event.name.empty()) event.name = word;
+  const bool is_simulated =
+      event.name.ends_with("_misses") || event.name.ends_with("_mispredictions") ||
+      word.ends_with("dmr") || word.ends_with("dmw") || word.ends_with("2mr") ||
+      word.ends_with("2mw") || word.starts_with("AcCost") || word.starts_with("SpLoss");
   if (is_simulated) event.kind = Accuracy::simulated;
   if (event.name.ends_with("_bytes")) event.unit = "bytes";
   return event;

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "profile/code.h"
 #include "profile/run.h"
 
 namespace tally::callgrind {
@@ -20,8 +21,17 @@ inline constexpr std::string_view uncounted_calls = "Calls: not counted";
 // A comment that says the same of the next such line alone.
 inline constexpr std::string_view uncounted_call = "# no call was counted";
 
-// Removes and returns the first word; empty at the end.
-std::string_view take_word(std::string_view& text);
+// A comment that gives the short name of the function just named, where a reader would make
+// another of it.
+inline constexpr std::string_view short_name_comment = "# short name: ";
+
+// Where Callgrind's "'2" for recursion or "'caller" for a context starts; the end if there is none.
+size_t start_of_suffixes(std::string_view name);
+
+// The name and symbol of a function that a file calls `text`, in the object at `module_path`.
+Function function_named(std::string_view text, std::string_view module_path);
+
+inline bool is_unknown(std::string_view name) { return name.empty() || name == "???"; }
 
 // Decimal, or hexadecimal after "0x".
 std::optional<uint64_t> parse_number(std::string_view word);
@@ -32,7 +42,8 @@ std::optional<uint64_t> parse_relative(std::string_view word, uint64_t previous)
 // One kind of name, of which "(7) main" defines a number and "(7)" uses it.
 class NameTable {
 public:
-  std::string_view expand(std::string_view text, const LineReader& lines);
+  // Nothing for a number that was never defined.
+  std::optional<std::string_view> expand(std::string_view text);
 
 private:
   std::unordered_map<uint64_t, std::string_view> names_;

@@ -42,18 +42,20 @@ public:
     has_lines_ = options.dump_line || !has_addresses_;
   }
 
-  std::string write() {
+  void write(const ByteSink& out) {
     write_header();
     const std::vector<Entry> entries = sorted_entries();
     for (auto first = entries.begin(); first != entries.end();) {
       const auto last = std::find_if(
           first, entries.end(), [&](const Entry& entry) { return entry.place != first->place; });
       write_place({first, last});
+      out(text_);
+      text_.clear();
       first = last;
     }
     write_uncalled();
     append_costs(text_ += "\ntotals:", profile_.totals(), events_);
-    return std::move(text_);
+    out(text_);
   }
 
 private:
@@ -123,16 +125,19 @@ private:
         '\n';
   }
   void write_file(std::string_view key, FileId file) {
-    write_name(key, files_, file_text(profile_, file));
+    write_name(key, files_, path_text(path_of(profile_, file)));
   }
   void write_module(std::string_view key, ModuleId module) {
-    const std::string_view path = trim(path_of(profile_, module));
-    write_name(key, modules_, path.empty() ? "???" : printable(path));
+    write_name(key, modules_, path_text(path_of(profile_, module)));
   }
-  void write_function(std::string_view key, FunctionId function) {
-    std::string& name = names_[function.index];
-    if (name.empty()) name = full_name(profile_.functions[function]);
+  void write_function(std::string_view key, FunctionId id) {
+    const Function& function = profile_.functions[id];
+    std::string& name = names_[id.index];
+    const bool is_new = name.empty();
+    const bool is_context = options_.separate_callers > 0;  // and so has its name in the file
+    if (is_new) name = is_context ? function.name : full_name(function);
     write_name(key, functions_, name);
+    if (is_new && !is_context) text_ += short_name_line(profile_, function);
   }
 
   void move_to(const Place& place) {
@@ -278,10 +283,10 @@ private:
 
 namespace tally {
 
-std::string write_callgrind(const Profile& profile, const CallgrindOptions& options) {
-  if (options.separate_callers == 0) return callgrind::PartWriter(profile, options).write();
+void write_callgrind(const Profile& profile, const CallgrindOptions& options, const ByteSink& out) {
+  if (options.separate_callers == 0) return callgrind::PartWriter(profile, options).write(out);
   const Profile separated = callgrind::separate_callers(profile, options.separate_callers);
-  return callgrind::PartWriter(separated, options).write();
+  callgrind::PartWriter(separated, options).write(out);
 }
 
 }  // namespace tally

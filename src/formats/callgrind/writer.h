@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/sink.h"
 #include "profile/profile.h"
 
 namespace tally {
@@ -31,8 +32,14 @@ struct CallgrindOptions {
 
 // One part, summed over threads. A call that was not counted is written as one call, because
 // callgrind_annotate takes the cost of "calls=0" for self cost.
-std::string write_callgrind(const Profile& profile, const CallgrindOptions& options = {});
+void write_callgrind(const Profile& profile, const CallgrindOptions& options, const ByteSink& out);
+void write_cachegrind(const Profile& profile, const CallgrindOptions& options, const ByteSink& out);
 
-std::string write_cachegrind(const Profile& profile, const CallgrindOptions& options = {});
+inline std::string write_callgrind(const Profile& profile, const CallgrindOptions& options = {}) {
+  return collect_bytes([&](const ByteSink& out) { write_callgrind(profile, options, out); });
+}
+inline std::string write_cachegrind(const Profile& profile, const CallgrindOptions& options = {}) {
+  return collect_bytes([&](const ByteSink& out) { write_cachegrind(profile, options, out); });
+}
 
 }  // namespace tally

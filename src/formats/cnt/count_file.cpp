@@ -6,6 +6,7 @@
 #include "base/reader.h"
 #include "formats/cnt/unit_table.h"
 #include "profile/profile_builder.h"
+#include "profile/sum_limit.h"
 #include "recording/cnt_layout.h"
 #include "symbols/demangle.h"
 
@@ -42,8 +43,12 @@ cnt::FileHeader checked_count_header(std::string_view name, std::string_view byt
 
 class CountImporter {
 public:
-  CountImporter(Profile& profile, std::string_view program, std::string_view build)
-      : profile_(profile), builder_(profile), module_(builder_.module(program, build)) {}
+  CountImporter(std::string_view name, Profile& profile, std::string_view program,
+                std::string_view build)
+      : name_(name),
+        profile_(profile),
+        builder_(profile),
+        module_(builder_.module(program, build)) {}
 
   void add_unit(const UnitTable& table, std::span<const uint64_t> counters) {
     std::vector<FileId> files;
@@ -56,11 +61,13 @@ public:
           {short_name(counted.symbol), counted.symbol, module_, files[counted.file], counted.line});
       for (const CountedLine& line : counted.lines) {
         const uint64_t count = counters[line.counter];
+        add_within_limit(lines_run_, count, name_, "the line counts");
         builder_.add(LineCount{function, files[line.file], line.line, count});
         if (count == 0) continue;
         builder_.add(SelfCost{location_of(function, files[line.file], line.line)}, {&count, 1});
       }
       const uint64_t calls = counters[counted.entry_counter];
+      add_within_limit(calls_, calls, name_, "the calls");
       const uint64_t unknown_cost = 0;
       if (calls == 0) continue;
       const LocationId entry = location_of(function, files[counted.file], counted.line);
@@ -73,6 +80,9 @@ private:
     return builder_.location({module_, 0, function, builder_.position({function, file, line})});
   }
 
+  std::string_view name_;
+  uint64_t lines_run_ = 0;
+  uint64_t calls_ = 0;
   Profile& profile_;
   ProfileBuilder builder_;
   ModuleId module_;
@@ -117,7 +127,7 @@ Profile profile_of_counts(std::string_view name, const CountFile& file) {
   profile.has_call_counts = true;
   profile.runs.add({.collector = "cnt", .command = {file.program}});
   // The layout serves as a build id, so that merging tells builds apart.
-  CountImporter importer(profile, file.program,
+  CountImporter importer(name, profile, file.program,
                          fmt::format("{:016x}", layout_of_tables(name, file.tables)));
   std::span<const uint64_t> counters = file.counters;
   for (Reader reader(name, file.tables); !reader.at_end();) {

@@ -95,7 +95,8 @@ uint64_t gcc_to_write_for(const std::vector<Target>& targets, const ExportOption
     if (!target.binary) continue;
     if (const uint64_t gcc = compilers_of(*target.binary).gcc) return gcc;
   }
-  warn("cannot tell which GCC built the program, so writing for GCC {} (see --gcc)", usual_gcc);
+  options.warn(fmt::format(
+      "cannot tell which GCC built the program, so writing for GCC {} (see --gcc)", usual_gcc));
   return usual_gcc;
 }
 

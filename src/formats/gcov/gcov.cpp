@@ -8,6 +8,7 @@
 #include "formats/gcov/flow.h"
 #include "formats/gcov/lines.h"
 #include "profile/profile_builder.h"
+#include "profile/sum_limit.h"
 #include "symbols/demangle.h"
 #include "symbols/source_files.h"
 
@@ -119,8 +120,12 @@ private:
 // Returns the notes for the user.
 std::vector<std::string> solve_unit(Unit& unit, std::string_view name) {
   std::vector<std::string> notes;
+  uint64_t all_counts = 0;
   for (FlowGraph& function : unit.functions) {
     const Flow flow = solve_flow(function, unit.from_clang);
+    for (const FlowArc& arc : function.arcs) {
+      add_within_limit(all_counts, at_least_zero(arc.count), name, "the counters");
+    }
     if (flow == Flow::unsolvable) {
       fail("{}: corrupt: the flow graph of {} cannot be solved", name, function.symbol);
     }

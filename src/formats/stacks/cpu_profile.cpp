@@ -116,7 +116,7 @@ Profile read_cpu_profile(const std::string& path, std::string_view bytes,
   importer.profile().events = {
       {file.is_wall_time ? "wall_time" : "cpu_time", "nanoseconds", Accuracy::sampled},
       {"samples", "count", Accuracy::sampled}};
-  MappedAddresses code(importer, std::move(file.mappings), path, options.binary);
+  MappedAddresses code(importer, std::move(file.mappings), path, options);
   for (const CountedStack& stack : file.stacks) {
     for (size_t frame = 1; frame < stack.addresses.size(); ++frame) {
       code.saw_return_address(stack.addresses[frame]);

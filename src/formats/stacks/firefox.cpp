@@ -6,7 +6,6 @@
 #include <unordered_map>
 
 #include "analysis/lookup.h"
-#include "base/error.h"
 #include "base/reversed.h"
 #include "base/shell_words.h"
 #include "base/text.h"
@@ -66,8 +65,8 @@ public:
     Json samples = samples_.finish();
     samples["weightType"] = weight_type;
     return {
-        {"name", valid_utf8(thread.name.empty() ? program : thread.name)},
-        {"processName", valid_utf8(program)},
+        {"name", thread.name.empty() ? program : thread.name},
+        {"processName", program},
         {"processType", "default"},
         {"pid", unique(process.pid, thread.process.index)},
         {"tid", unique(thread.tid, id.index)},
@@ -92,7 +91,7 @@ public:
 private:
   size_t string_row(std::string_view text) {
     const auto [entry, is_new] = string_rows_.try_emplace(text, strings_.size());
-    if (is_new) strings_.push_back(valid_utf8(text));
+    if (is_new) strings_.emplace_back(text);
     return entry->second;
   }
 
@@ -171,17 +170,23 @@ private:
   std::unordered_map<StackId, size_t> stack_rows_;
 };
 
+struct FirefoxSample {
+  StackId stack;
+  double time = 0;
+  double weight = 0;
+};
+
 // A row's cost is shared evenly by its timed samples. Rows without any follow one another.
-std::map<ThreadId, FirefoxThread> firefox_threads(const Profile& profile, size_t event) {
+std::map<ThreadId, std::vector<FirefoxSample>> firefox_samples(const Profile& profile,
+                                                               size_t event) {
   const double scale = profile.events[event].unit == "nanoseconds" ? 1e-6 : 1;
   const auto cost_of = [&](size_t row) {
     return static_cast<double>(profile.stack_costs.values(row)[event]) * scale;
   };
-  std::map<ThreadId, FirefoxThread> threads;
+  std::map<ThreadId, std::vector<FirefoxSample>> threads;
   const auto add = [&](size_t row, double time, double weight) {
     const StackCost& cost = profile.stack_costs.key(row);
-    if (weight == 0) return;
-    threads.try_emplace(cost.thread, profile).first->second.add_sample(cost.stack, time, weight);
+    if (weight != 0) threads[cost.thread].push_back({cost.stack, time, weight});
   };
   std::vector<TimedSample> samples = profile.samples;
   std::ranges::stable_sort(samples, {}, &TimedSample::time);
@@ -195,7 +200,7 @@ std::map<ThreadId, FirefoxThread> firefox_threads(const Profile& profile, size_t
   for (size_t row = 0; row < samples_of_row.size(); ++row) {
     if (samples_of_row[row] == 0 && cost_of(row) > 0) add(row, ++time, cost_of(row));
   }
-  if (threads.empty()) threads.try_emplace(ThreadId{}, profile);
+  if (threads.empty()) threads.try_emplace(ThreadId{});
   return threads;
 }
 
@@ -210,7 +215,7 @@ Json firefox_meta(const Profile& profile, size_t event) {
   return {
       {"version", 27},
       {"preprocessedProfileVersion", 47},
-      {"product", run.command.empty() ? "tally" : valid_utf8(command_line(run.command))},
+      {"product", run.command.empty() ? "tally" : command_line(run.command)},
       {"interval",
        is_timed ? in_milliseconds(total) / static_cast<double>(profile.samples.size()) : 1},
       {"startTime", in_milliseconds(run.start_time)},
@@ -226,32 +231,41 @@ Json firefox_meta(const Profile& profile, size_t event) {
 }
 
 Json firefox_library(const Module& module) {
-  const std::string path = valid_utf8(module.path);
+  const std::string& path = module.path;
   return {{"name", base_name(path)},
           {"debugName", base_name(path)},
           {"path", path},
           {"debugPath", path},
           {"arch", "x86_64"},
           {"breakpadId", ""},
-          {"codeId", valid_utf8(module.build_id)}};
+          {"codeId", module.build_id}};
 }
 
 }  // namespace
 
-std::string write_firefox(const Profile& original, const ExportOptions& options) {
-  if (options.event >= original.events.size()) fail("this profile has no costs to export");
-  const WithStacks stacks(original, {options.event});
+// Each thread has its own table of stacks, so they are made and written one at a time.
+void write_firefox(const Profile& original, const ExportOptions& options, const ByteSink& out) {
+  const WithStacks stacks(original, {exported_event(original, options)}, options.warn);
   const Profile& profile = stacks.profile();
   const std::string& unit = profile.events[options.event].unit;
   const char* weight_type = unit == "nanoseconds" ? "tracing-ms"
                             : unit == "bytes"     ? "bytes"
                                                   : "samples";
-  Json file = {{"meta", firefox_meta(profile, options.event)}, {"libs", Json::array()}};
-  for (const Module& module : profile.modules) file["libs"].push_back(firefox_library(module));
-  for (auto& [id, thread] : firefox_threads(profile, options.event)) {
-    file["threads"].push_back(thread.finish(id, weight_type));
+  const auto write = [&](std::string_view before, const Json& value) {
+    out(before);
+    out(value.dump(-1, ' ', false, Json::error_handler_t::replace));
+  };
+  Json libraries = Json::array();
+  for (const Module& module : profile.modules) libraries.push_back(firefox_library(module));
+  write(R"({"libs":)", libraries);
+  write(R"(,"meta":)", firefox_meta(profile, options.event));
+  std::string_view before = R"(,"threads":[)";
+  for (const auto& [id, samples] : firefox_samples(profile, options.event)) {
+    FirefoxThread thread(profile);
+    for (const auto& [stack, time, weight] : samples) thread.add_sample(stack, time, weight);
+    write(std::exchange(before, ","), thread.finish(id, weight_type));
   }
-  return file.dump() + "\n";
+  out("]}\n");
 }
 
 }  // namespace tally

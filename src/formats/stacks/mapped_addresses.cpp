@@ -9,10 +9,13 @@
 namespace tally {
 
 MappedAddresses::MappedAddresses(StackImporter& importer, std::vector<MappedCode> mappings,
-                                 std::string profile_path, const std::string& program)
-    : importer_(importer), profile_path_(std::move(profile_path)), program_(program) {
+                                 std::string profile_path, const LoadOptions& options)
+    : importer_(importer),
+      profile_path_(std::move(profile_path)),
+      program_(options.binary),
+      warn_(options.warn) {
   for (MappedCode& mapping : mappings) regions_.push_back({std::move(mapping)});
-  if (!program.empty()) find_program(program);
+  if (!program_.empty()) find_program(program_);
   for (size_t index = 0; index < regions_.size(); ++index) {
     by_end_.emplace(regions_[index].mapping.end, index);
   }
@@ -88,7 +91,7 @@ LocationId MappedAddresses::location(std::optional<size_t> mapping, uint64_t add
   if (!region.problem->empty() && reported_.insert(*region.problem).second) {
     const std::string message = fmt::format(
         "{}; its code is shown by address (--binary names the one that ran)", *region.problem);
-    warn("{}", message);
+    warn_(message);
     importer_.note(message);
   }
   const std::string_view file = base_name(region.mapping.path);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/formats.h"
 #include "formats/stacks/stack_importer.h"
 #include "symbols/memory_map.h"
 
@@ -16,11 +17,10 @@ namespace tally {
 // warning.
 class MappedAddresses {
 public:
-  // `program` is the binary that the user named, or empty. Throws if it cannot be read.
+  // Throws if the binary that the user named cannot be read.
   MappedAddresses(StackImporter& importer, std::vector<MappedCode> mappings,
-                  std::string profile_path, const std::string& program);
+                  std::string profile_path, const LoadOptions& options);
 
-  size_t size() const { return regions_.size(); }
   std::optional<size_t> mapping_holding(uint64_t address) const;
 
   // Evidence about which build ran. Give all of it before asking for a location.
@@ -50,6 +50,7 @@ private:
   std::map<uint64_t, size_t> by_end_;
   std::string profile_path_;
   std::string program_;
+  WarningHandler warn_;
   std::set<std::string> reported_;
 };
 

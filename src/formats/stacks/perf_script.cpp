@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/reversed.h"
 #include "base/text.h"
-#include "formats/stacks/perf_script_lines.h"
+#include "formats/stacks/perf_script_samples.h"
 #include "formats/stacks/stack_formats.h"
 #include "formats/stacks/stack_importer.h"
 #include "profile/markers.h"
@@ -13,47 +13,17 @@
 namespace tally {
 namespace {
 
-// Comments, and the records that --show-task-events and the like add.
-bool is_perf_aside(std::string_view line) {
-  return line.starts_with('#') || line.find("PERF_RECORD_") != std::string_view::npos;
-}
-
-template <typename Visit>
-void for_each_perf_sample(std::string_view name, std::string_view bytes, Visit visit) {
-  std::optional<PerfSampleLine> sample;
-  std::vector<PerfFrameLine> frames;
-  const auto finish_sample = [&] {
-    if (sample) visit(*sample, frames);
-    frames.clear();
-  };
-  for (LineReader lines(name, bytes); const auto line = lines.next();) {
-    if (trim(*line).empty() || is_perf_aside(*line)) continue;
-    if (line->find('\r') != std::string_view::npos) lines.fail("lines must end in LF or CRLF");
-    const bool is_indented = line->front() == ' ' || line->front() == '\t';
-    if (const auto next = line->front() == '\t' ? std::nullopt : parse_perf_sample(*line)) {
-      finish_sample();
-      sample = next;
-      if (const auto frame = parse_perf_frame(sample->rest); frame && !frame->module.empty()) {
-        frames.push_back(*frame);
-      }
-    } else if (const auto frame = sample && is_indented ? parse_perf_frame(*line) : std::nullopt) {
-      frames.push_back(*frame);
-    } else if (!sample || !is_indented) {
-      lines.fail("neither a sample nor a frame of perf script");
-    } else if (!frames.empty()) {
-      apply_perf_source_line(*line, frames.back());
-    }
-  }
-  finish_sample();
-}
-
 class PerfScriptReader {
 public:
   PerfScriptReader(std::string_view name, std::string_view bytes)
       : name_(name), bytes_(bytes), importer_(name, "perf") {}
 
   Profile read() {
-    for_each_perf_sample(name_, bytes_, [&](const auto& sample, const auto&) { survey(sample); });
+    const auto losses = for_each_perf_sample(
+        name_, bytes_, [&](const auto& sample, auto frames) { survey(sample, frames); });
+    for (const std::string& loss : losses) importer_.note(loss);
+    if (!has_symbols_) importer_.note("no function is named; 'perf script -F +ip,+sym' names them");
+    if (sums_kinds_of_core_) importer_.note("the events of the different kinds of core are summed");
     Profile& profile = importer_.profile();
     profile.events.push_back({"samples", "count", Accuracy::sampled});
     for_each_perf_sample(name_, bytes_,
@@ -63,18 +33,54 @@ public:
   }
 
 private:
-  void survey(const PerfSampleLine& sample) {
+  struct Column {
+    size_t index = 0;
+    PerfEventName event;
+  };
+
+  void survey(const PerfSampleLine& sample, std::span<const PerfFrameLine> frames) {
     constexpr size_t most_events = 256;
     first_time_ = std::min(first_time_, sample.time.value_or(UINT64_MAX));
-    if (sample.event.empty() || columns_.contains(sample.event)) return;
+    has_symbols_ |= std::ranges::any_of(frames, [](auto& frame) { return !frame.symbol.empty(); });
+    if ((sample.event.empty() && !sample.period) || columns_.contains(sample.event)) return;
     if (columns_.size() == most_events) fail("{}: more than {} events", name_, most_events);
-    Event event{imported_event_name(sample.event), "count", Accuracy::sampled};
+    columns_.emplace(sample.event, new_column(sample));
+  }
+
+  // Events of one name share a column where they count different things: other kinds of core, or
+  // the user's code and the kernel's. The sum of "cycles" and "cycles:u" would mean nothing.
+  Column new_column(const PerfSampleLine& sample) {
+    const PerfEventName printed(sample.event.empty() ? "period" : sample.event);
+    Event event{imported_event_name(printed.name), "count", Accuracy::sampled};
     // Without periods all that is known is how many samples there were.
-    if (!sample.period || event.name == "samples") event.name += "_samples";
-    if (event.name == "cpu_time") event.unit = "nanoseconds";
+    const std::string suffix = !sample.period || event.name == "samples" ? "_samples" : "";
+    if (event.name == "cpu_time" && sample.period) event.unit = "nanoseconds";
     Profile& profile = importer_.profile();
-    columns_[sample.event] = profile.find_event(event.name).value_or(profile.events.size());
-    if (!profile.find_event(event.name)) profile.events.push_back(event);
+    const auto overlaps = [&](size_t index) {
+      return std::ranges::any_of(columns_, [&](const auto& entry) {
+        const PerfEventName& other = entry.second.event;
+        return entry.second.index == index && other.core_kind == printed.core_kind &&
+               (privileges(other) & privileges(printed)) != 0;
+      });
+    };
+    const std::string whole = snake_case(fmt::format("{} {}", printed.name, printed.modifiers));
+    for (std::string name = event.name;;
+         name = name == event.name && name != whole ? whole : name + "_2") {
+      const std::optional<size_t> index = profile.find_event(name + suffix);
+      if (index && overlaps(*index)) continue;
+      if (!index) profile.events.push_back({name + suffix, event.unit, event.kind});
+      sums_kinds_of_core_ |= index && !printed.core_kind.empty();
+      return {index.value_or(profile.events.size() - 1), printed};
+    }
+  }
+
+  // A bit each for user, kernel and hypervisor code.
+  static unsigned privileges(const PerfEventName& event) {
+    unsigned bits = 0;
+    for (const char level : {'u', 'k', 'h'}) {
+      bits = bits << 1 | (event.modifiers.find(level) != std::string_view::npos ? 1 : 0);
+    }
+    return bits != 0 ? bits : ~0U;
   }
 
   void add(const PerfSampleLine& sample, std::span<const PerfFrameLine> frames) {
@@ -91,7 +97,9 @@ private:
     Profile& profile = importer_.profile();
     std::vector<uint64_t> values(profile.events.size());
     values.back() = 1;
-    if (!sample.event.empty()) values[columns_[sample.event]] = sample.period.value_or(1);
+    if (const auto column = columns_.find(sample.event); column != columns_.end()) {
+      values[column->second.index] = sample.period.value_or(1);
+    }
     const ThreadId thread = importer_.thread(sample.pid, sample.tid, sample.command);
     const uint32_t row = importer_.add(locations, values, thread);
     if (sample.time) profile.samples.push_back({*sample.time - first_time_, row});
@@ -112,6 +120,7 @@ private:
   }
 
   std::string name_of(const PerfFrameLine& frame) {
+    if (frame.is_bare) return fmt::format("{:#x}", frame.address);
     if (frame.symbol.empty()) {
       return frame.module.empty() ? std::string(unknown_marker)
                                   : fmt::format("{}+{:#x}", base_name(frame.module), frame.address);
@@ -125,21 +134,14 @@ private:
   std::string_view name_;
   std::string_view bytes_;
   StackImporter importer_;
-  std::map<std::string_view, size_t> columns_;
+  std::map<std::string_view, Column> columns_;
   std::map<std::string_view, std::string> short_names_;
   uint64_t first_time_ = UINT64_MAX;
+  bool has_symbols_ = false;
+  bool sums_kinds_of_core_ = false;
 };
 
 }  // namespace
-
-bool is_perf_script(std::string_view bytes) {
-  for (LineReader lines("", bytes); const auto line = lines.next();) {
-    if (trim(*line).empty() || is_perf_aside(*line)) continue;
-    const auto sample = parse_perf_sample(*line);
-    return sample && (sample->time || trim(sample->rest).empty() || sample->rest.ends_with(')'));
-  }
-  return false;
-}
 
 Profile read_perf_script(std::string_view name, std::string_view bytes) {
   return PerfScriptReader(name, bytes).read();

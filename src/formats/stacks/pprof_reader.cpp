@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <deque>
 #include <protozero/pbf_reader.hpp>
 #include <unordered_map>
 
 #include "analysis/selection.h"
 #include "base/error.h"
+#include "formats/escapes.h"
 #include "formats/stacks/mapped_addresses.h"
 #include "formats/stacks/pprof_schema.h"
 #include "formats/stacks/proto_message.h"
@@ -45,8 +47,9 @@ public:
   Profile read(const LoadOptions& options) {
     read_events();
     read_run();
+    if (is_from_tally_) unescape_strings();
     message_.for_each(ProfileField::function, [&](const auto& one) { read_function(one); });
-    MappedAddresses code(importer_, read_mappings(), path_, options.binary);
+    MappedAddresses code(importer_, read_mappings(), path_, options);
     message_.for_each(ProfileField::location, [&](const auto& one) { read_location(one, code); });
     message_.for_each(ProfileField::sample, [&](const auto& one) { read_sample(one); });
     Profile profile = importer_.finish();
@@ -127,6 +130,12 @@ private:
     return false;
   }
 
+  void unescape_strings() {
+    for (std::string_view& text : strings_) {
+      if (text.find('\\') != text.npos) text = unescaped_.emplace_back(unescaped(text));
+    }
+  }
+
   void read_function(const ProtoMessage& function) {
     const std::string_view name = text(function.number(FunctionField::name));
     const std::string_view symbol = text(function.number(FunctionField::system_name));
@@ -202,6 +211,7 @@ private:
   const std::string& path_;
   ProtoMessage message_;
   std::vector<std::string_view> strings_;
+  std::deque<std::string> unescaped_;
   StackImporter importer_;
   std::vector<Column> columns_;
   bool is_from_tally_ = false;

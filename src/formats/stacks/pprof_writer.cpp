@@ -7,9 +7,9 @@
 #include "analysis/breakdown.h"
 #include "analysis/costs.h"
 #include "analysis/lookup.h"
-#include "base/error.h"
+#include "base/gzip.h"
 #include "base/text.h"
-#include "formats/gzip.h"
+#include "formats/escapes.h"
 #include "formats/stacks/pprof_schema.h"
 #include "formats/stacks/stack_export.h"
 #include "formats/stacks/stack_formats.h"
@@ -43,22 +43,29 @@ class PprofWriter {
 public:
   explicit PprofWriter(const Profile& profile) : profile_(profile) { string(""); }
 
-  std::string write(size_t main_event) {
+  // A message is the sequence of its fields, so each sample is passed on as soon as it is made.
+  void write(size_t main_event, const ByteSink& out) {
     write_header(main_event);
     std::vector<bool> is_used(profile_.locations.size());
-    for (size_t row = 0; row < profile_.stack_costs.size(); ++row) write_sample(row, is_used);
+    for (size_t row = 0; row < profile_.stack_costs.size(); ++row) {
+      write_sample(row, is_used);
+      out(bytes_);
+      bytes_.clear();
+    }
     write_mappings();
     for (const Location& location : profile_.locations) {
       if (is_used[profile_.locations.id_of(location).index]) write_location(location);
     }
     for (const auto& [key, id] : functions_) write_function(key.first, key.second, id);
     for (const std::string& text : strings_) out_.add_string(ProfileField::string_table, text);
-    return gzip(bytes_);
+    out(bytes_);
   }
 
 private:
   uint64_t string(std::string_view text) {
-    const auto [entry, is_new] = string_ids_.try_emplace(valid_utf8(text), strings_.size());
+    const bool is_plain = valid_utf8(text) == text && unescaped(text) == text;
+    const auto [entry, is_new] =
+        string_ids_.try_emplace(is_plain ? std::string(text) : escaped(text), strings_.size());
     if (is_new) strings_.push_back(entry->first);
     return entry->second;
   }
@@ -175,12 +182,12 @@ private:
 
 }  // namespace
 
-std::string write_pprof(const Profile& profile, const ExportOptions& options) {
-  if (options.event >= profile.events.size()) fail("this profile has no costs to export");
+void write_pprof(const Profile& profile, const ExportOptions& options, const ByteSink& out) {
+  const size_t main_event = exported_event(profile, options);
   std::vector<size_t> events(profile.events.size());
   std::iota(events.begin(), events.end(), 0);
-  const WithStacks stacks(profile, events);
-  return PprofWriter(stacks.profile()).write(options.event);
+  const WithStacks stacks(profile, events, options.warn);
+  gzip([&](const ByteSink& plain) { PprofWriter(stacks.profile()).write(main_event, plain); }, out);
 }
 
 }  // namespace tally

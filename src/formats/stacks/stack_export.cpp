@@ -9,7 +9,8 @@
 
 namespace tally {
 
-WithStacks::WithStacks(const Profile& profile, const std::vector<size_t>& events)
+WithStacks::WithStacks(const Profile& profile, const std::vector<size_t>& events,
+                       const WarningHandler& warn)
     : original_(profile) {
   const std::vector<InclusiveSource> sources = inclusive_sources(profile);
   const auto any_from = [&](InclusiveSource source) {
@@ -19,8 +20,13 @@ WithStacks::WithStacks(const Profile& profile, const std::vector<size_t>& events
   estimate_stacks(copy_.emplace(profile), events);
   if (!any_from(InclusiveSource::arcs)) return;
   const std::string message = "the stacks are estimated from call arcs; self costs are unchanged";
-  warn("{}", message);
+  warn(message);
   add_note(*copy_, message);
+}
+
+size_t exported_event(const Profile& profile, const ExportOptions& options) {
+  if (options.event >= profile.events.size()) fail("this profile has no costs to export");
+  return options.event;
 }
 
 std::vector<Position> frames_at(const Profile& profile, const Location& location) {

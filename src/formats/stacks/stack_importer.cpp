@@ -1,10 +1,10 @@
 #include "formats/stacks/stack_importer.h"
 
-#include <cctype>
-
 #include "base/error.h"
 #include "base/reversed.h"
+#include "base/text.h"
 #include "profile/markers.h"
+#include "profile/sum_limit.h"
 #include "symbols/demangle.h"
 
 namespace tally {
@@ -48,8 +48,7 @@ uint32_t StackImporter::add(std::span<const LocationId> frames, std::span<const 
   if (frames.size() > deepest_stack) fail("{}: a stack is deeper than {}", name_, deepest_stack);
   totals_.resize(values.size());
   for (size_t event = 0; event < values.size(); ++event) {
-    if (values[event] > INT64_MAX - totals_[event]) fail("{}: the total is too large", name_);
-    totals_[event] += values[event];
+    add_within_limit(totals_[event], values[event], name_, profile_.events[event].name);
   }
   StackId stack;
   for (const LocationId frame : reversed(frames)) stack = builder_.stack(stack, frame);
@@ -65,15 +64,7 @@ void StackImporter::note(std::string text) {
 std::string imported_event_name(std::string_view name) {
   if (name == "cpu" || name == "cpu-clock" || name == "task-clock") return "cpu_time";
   if (name == "wall") return "wall_time";
-  std::string snake;
-  for (const unsigned char letter : name) {
-    if (std::isalnum(letter) != 0) {
-      snake += static_cast<char>(std::tolower(letter));
-    } else if (!snake.empty() && snake.back() != '_') {
-      snake += '_';
-    }
-  }
-  if (snake.ends_with('_')) snake.pop_back();
+  const std::string snake = snake_case(name);
   return snake.empty() ? "events" : snake;
 }
 

@@ -13,6 +13,7 @@ namespace tally {
 
 struct Merger::State {
   MergeOptions options;
+  WarningHandler warn;
   BuildCheck builds;
   std::list<ProfileSum> sums;
   std::set<std::tuple<uint64_t, uint64_t, std::optional<uint32_t>, std::string>> runs;
@@ -28,7 +29,8 @@ struct Merger::State {
   }
 };
 
-Merger::Merger(MergeOptions options) : state_(new State{options}) {}
+Merger::Merger(MergeOptions options, WarningHandler warn)
+    : state_(new State{options, std::move(warn)}) {}
 Merger::~Merger() = default;
 
 void Merger::add(const std::string& name, Profile profile) {
@@ -42,7 +44,8 @@ void Merger::add(const std::string& name, Profile profile) {
     if (!sums.empty()) refuse_if(builds.difference(profile), sums.front());
     builds.remember(profile);
   }
-  if (state_->repeats_a_run(profile)) warn("{} repeats a run, which will count twice", name);
+  if (state_->repeats_a_run(profile)) state_->warn(name + " repeats a run, which will count twice");
+  for (ProfileSum& sum : sums) sum.match_fractions(name, profile);
   const auto sum =
       std::ranges::find_if(sums, [&](const ProfileSum& s) { return s.has_events_of(profile); });
   if (sum == sums.end()) {
@@ -51,7 +54,7 @@ void Merger::add(const std::string& name, Profile profile) {
   }
   refuse_if(sum->different_data(profile), *sum);
   if (!options.force) refuse_if(sum->different_setting(profile), *sum);
-  sum->add(profile);
+  sum->add(name, profile);
 }
 
 Profile Merger::finish() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "profile/fractions.h"
 #include "profile/merge.h"
 
 namespace tally {
@@ -82,7 +83,14 @@ std::optional<std::string> ProfileSum::different_setting(const Profile& profile)
   return std::nullopt;
 }
 
-void ProfileSum::add(const Profile& profile) {
+void ProfileSum::match_fractions(const std::string& name, Profile& profile) {
+  tally::match_fractions(name, profile, profile_);
+  if (tally::match_fractions(name_, profile_, profile)) limit_.reset();
+}
+
+void ProfileSum::add(const std::string& name, const Profile& profile) {
+  if (!limit_) limit_.emplace().add(name_, profile_);
+  limit_->add(name, profile);
   const bool drops_threads =
       keeps_threads_ && (has_other_ranks(profile_, profile) ||
                          profile_.runs.size() + profile.runs.size() > most_runs_with_threads);

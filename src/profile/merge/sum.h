@@ -6,6 +6,7 @@
 
 #include "profile/merge/appender.h"
 #include "profile/merge/ranks.h"
+#include "profile/sum_limit.h"
 
 namespace tally {
 
@@ -22,7 +23,11 @@ public:
   std::optional<std::string> different_data(const Profile& profile) const;
   std::optional<std::string> different_setting(const Profile& profile) const;
 
-  void add(const Profile& profile);
+  // Gives whichever of the two has only whole samples the events of the other.
+  void match_fractions(const std::string& name, Profile& profile);
+
+  // Throws if a sum would be too large.
+  void add(const std::string& name, const Profile& profile);
   Profile finish();
 
 private:
@@ -33,6 +38,7 @@ private:
   Profile profile_;
   std::unique_ptr<Appender> appender_;  // none while there is one input
   RankSpreads spreads_;
+  std::optional<SumLimit> limit_;  // none until it is needed
   bool keeps_threads_ = true;
   bool lost_threads_ = false;
 };

@@ -1,9 +1,6 @@
 #include "views/html/html_view.h"
 
-#include <libdeflate.h>
-
-#include <memory>
-
+#include "base/gzip.h"
 #include "base/installation.h"
 #include "views/html/page_data.h"
 #include "views/names.h"
@@ -13,16 +10,6 @@ extern "C" const char tally_html_template[];
 
 namespace tally {
 namespace {
-
-std::string gzipped(std::string_view bytes) {
-  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
-      libdeflate_alloc_compressor(4), libdeflate_free_compressor);
-  if (!compressor) throw std::bad_alloc();
-  std::string packed(libdeflate_gzip_compress_bound(compressor.get(), bytes.size()), '\0');
-  packed.resize(libdeflate_gzip_compress(compressor.get(), bytes.data(), bytes.size(),
-                                         packed.data(), packed.size()));
-  return packed;
-}
 
 // Without padding, which browsers do not need.
 std::string in_base64(std::string_view bytes) {
@@ -45,7 +32,7 @@ std::string page_with(const std::string& json) {
   constexpr std::string_view marker = "<!--DATA-->";
   const bool is_plain = json.size() <= most_plain;
   const std::string element = std::string(R"(<script id="data" type="application/)") +
-                              (is_plain ? "json\">" + json : "gzip\">" + in_base64(gzipped(json))) +
+                              (is_plain ? "json\">" + json : "gzip\">" + in_base64(gzip(json))) +
                               "</script>";
   std::string page = tally_html_template;
   return page.replace(page.find(marker), marker.size(), element);

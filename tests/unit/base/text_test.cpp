@@ -4,9 +4,10 @@
 
 namespace tally {
 
-TEST(Text, PrintableShowsControlsAndRepairsLatin1) {
+TEST(Text, PrintableShowsControlsAndMarksWhatIsNotUtf8) {
   EXPECT_EQ(printable("a\x1b[2J\n"), "a\\x1b[2J\\x0a");
-  EXPECT_EQ(printable("caf\xe9 café"), "café café");
+  EXPECT_EQ(printable("caf\xe9 café"), "caf\ufffd café");
+  EXPECT_EQ(valid_utf8("\xed\xa0\x80|\xc0\xaf|\xe2\x82"), "\ufffd|\ufffd|\ufffd");
   EXPECT_EQ(printable("\xc2\x9b"), "\\x9b");
 }
 

@@ -56,7 +56,7 @@ TEST(Callgrind, PartsOfOneFileAddUp) {
 
 TEST(Callgrind, AnyProfileKeepsItsTotals) {
   for (uint64_t seed = 0; seed < 50; ++seed) {
-    Profile profile = RandomProfile(seed).make(20);
+    Profile profile = RandomProfile(seed, 52).make(20);
     for (Location& location : profile.locations) {
       if (!location.function) location.function = {0};
     }

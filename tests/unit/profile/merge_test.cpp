@@ -44,7 +44,7 @@ Profile one_call(const std::vector<Event>& events, const std::string& build_id =
 
 TEST(Merge, SumsCostsAndSharesCode) {
   for (uint64_t seed = 0; seed < 50; ++seed) {
-    Profile input = RandomProfile(seed).make(1 + seed % 9);
+    Profile input = RandomProfile(seed, 52).make(1 + seed % 9);
     for (auto& run : input.runs) run = {.collector = "count"};
     const Profile twice = merged({input, input});
     const Profile thrice = merged({twice, input});

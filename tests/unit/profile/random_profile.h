@@ -9,7 +9,8 @@ namespace tally {
 // Makes valid profiles with something in every table, and numbers of every size.
 class RandomProfile {
 public:
-  explicit RandomProfile(uint64_t seed) : random_(seed) {}
+  // Numbers of fewer bits can be added up.
+  explicit RandomProfile(uint64_t seed, unsigned bits = 64) : random_(seed), bits_(bits) {}
 
   Profile make(size_t rows) {
     Profile p;
@@ -27,7 +28,7 @@ public:
 
 private:
   uint32_t below(size_t limit) { return random_() % limit; }
-  uint64_t number() { return below(4) == 0 ? 0 : random_() >> below(64); }
+  uint64_t number() { return below(4) == 0 ? 0 : random_() >> (64 - bits_) >> below(bits_); }
   uint32_t small() { return number(); }
   std::vector<uint64_t> values() { return {number(), 0, number()}; }
   std::string text() {
@@ -84,6 +85,7 @@ private:
   }
 
   std::mt19937_64 random_;
+  unsigned bits_;
 };
 
 }  // namespace tally
