@@ -1,5 +1,7 @@
 #include "cli/engine_options.h"
 
+#include <bit>
+
 #include "base/error.h"
 
 namespace tally {
@@ -18,12 +20,18 @@ EngineOptions::EngineOptions(Options& options, bool may_start_paused) {
   options.value("--code-cache", code_cache_megabytes_, "MIB",
                 fmt::format("Translated code per process before it is dropped (default {})",
                             code_cache_megabytes_));
+  options.value("--hot-after", hot_after_, "N",
+                fmt::format("Translate a path again, for speed, after N runs; 0 never (default {})",
+                            hot_after_));
 }
 
 void EngineOptions::apply(CountOptions& count) const {
   if (code_cache_megabytes_ < 4 || code_cache_megabytes_ > 1024)
     fail("--code-cache must be from 4 to 1024");
+  if (hot_after_ > recording::EngineSettings::latest_hot || std::popcount(hot_after_) > 1)
+    fail("--hot-after must be 0 or a power of two up to {}", recording::EngineSettings::latest_hot);
   recording::EngineSettings& engine = count.engine;
+  engine.hot_after = hot_after_;
   count.triggers.toggle = toggles_;
   engine.instruments_at_start = !paused_;
   engine.collects_at_start = toggles_.empty();

@@ -20,6 +20,7 @@ private:
   uint64_t most_stacks_ = 500'000;
   bool repeatable_ = false;
   uint64_t code_cache_megabytes_ = 384;
+  uint64_t hot_after_ = recording::EngineSettings().hot_after;
 };
 
 // The options of the simulation.

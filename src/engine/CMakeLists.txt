@@ -1,8 +1,10 @@
 # The engine shares no loader, C library or heap with the program, so it has none of its own. It
 # keeps off the vector registers, which hold the program's values while it runs.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.S)
-add_executable(tally-engine ${sources} ../freestanding/strings.S
-  ../x86/decoder.cpp ../x86/relocator.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(tally-engine ${sources})
+tally_unite_by_folder(tally-engine)
+target_sources(tally-engine PRIVATE
+  switch.S ../freestanding/strings.S ../x86/decoder.cpp ../x86/relocator.cpp)
 target_link_libraries(tally-engine PRIVATE tally_settings gcc)
 target_compile_options(tally-engine PRIVATE
   -O2 -fPIE -fvisibility=hidden -fno-stack-protector -fno-sanitize=all -fcf-protection=none

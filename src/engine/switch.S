@@ -11,6 +11,7 @@
 #define LABEL(name) .globl name; .hidden name; name:
 #define FUNCTION(name) .type name, @function; LABEL(name)
 #define SAVED(number) qword ptr gs:[THREAD_REGISTERS + 8 * number]
+#define SWITCHED(number) qword ptr gs:[THREAD_SWITCHED + 8 * (number - 9)]
 
 // The stack that the kernel built becomes the program's, so the engine moves off it at once.
         .globl  _start
@@ -21,9 +22,6 @@ _start:
         .lcomm  first_stack, 0x20000
 
 FUNCTION(leave_cache)
-        mov     SAVED(9), r9
-        mov     SAVED(10), r10
-FUNCTION(leave_cache_simulating)
         mov     SAVED(0), rax
         mov     SAVED(1), rcx
         mov     SAVED(2), rdx
@@ -33,7 +31,9 @@ FUNCTION(leave_cache_simulating)
         mov     SAVED(6), rsi
         mov     SAVED(7), rdi
         mov     SAVED(8), r8
-        mov     gs:[THREAD_TICKS], r11
+        mov     SWITCHED(9), r9
+        mov     SWITCHED(10), r10
+        mov     SWITCHED(11), r11
         mov     SAVED(12), r12
         mov     SAVED(13), r13
         mov     SAVED(14), r14
@@ -64,9 +64,9 @@ LABEL(enter_cache)
         mov     rsi, SAVED(6)
         mov     rdi, SAVED(7)
         mov     r8, SAVED(8)
-        mov     r9, SAVED(9)
-        mov     r10, SAVED(10)
-        mov     r11, gs:[THREAD_TICKS]
+        mov     r9, SWITCHED(9)
+        mov     r10, SWITCHED(10)
+        mov     r11, SWITCHED(11)
         mov     r12, SAVED(12)
         mov     r13, SAVED(13)
         mov     r14, SAVED(14)

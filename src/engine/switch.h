@@ -8,8 +8,8 @@
 
 extern "C" {
 
-// Translated code jumps here with Thread::exit set. The second leaves r9 and r10 unsaved.
-extern const uint8_t leave_cache[], leave_cache_simulating[];
+// Translated code jumps here with Thread::exit set.
+extern const uint8_t leave_cache[];
 
 // Runs the dispatcher on an empty engine stack, with the program's state in the Thread.
 [[noreturn]] void resume_program();

@@ -28,8 +28,9 @@ Thread* create_thread() {
   thread->engine_stack = address_of(seam + thread_area::engine_stack_top);
   thread->helper_stack = address_of(seam + thread_area::helper_stack_top);
   thread->signal_stack.ss_flags = SS_DISABLE;
+  thread->restart_totals();
   enlist_thread(*thread);
-  prepare_slab(thread->slab(), *thread, current_log().extent);
+  prepare_slab(thread->slab(), current_log().extent);
   return thread;
 }
 
@@ -41,11 +42,9 @@ void forget_thread(Thread& thread) {
   *link = thread.next;
 }
 
-void prepare_slab(ThreadSlab& slab, const Thread& thread, uint32_t log) {
+void prepare_slab(ThreadSlab& slab, uint32_t log) {
   slab.log = log;
   slab.has_foreign_pids = has_foreign_pids;
-  slab.address = address_of(&thread.slab());
-  slab.top = slab.address + areas::frames.start;
   slab.context = areas::contexts.start;
   slab.context_count = 1;
   slab.kind = ExtentKind::thread;

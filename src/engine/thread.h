@@ -2,12 +2,13 @@
 
 // One thread of the program. Its memory is a single area, at whose seam GS points:
 //
-//   private: | scratch | caches | context buckets | three stacks | Thread | shared: ThreadSlab ...
+//   private: | scratch | shadow stack | caches | context cache | three stacks | Thread |
+//   shared:  | ThreadSlab ...
 //
-// The program keeps FS and every register but r11, which in translated code holds `ticks`, the
-// running count of instructions. Simulation also takes r9 and r10.
+// The program keeps FS. translate/places.h says which of its registers the engine takes.
 
 #include <csignal>
+#include <iterator>
 
 #include "engine/support/session_link.h"
 #include "engine/thread_offsets.h"
@@ -22,16 +23,24 @@ constexpr int32_t engine_stack_top = THREAD_START;
 constexpr int32_t helper_stack_top = engine_stack_top - stack_size;
 constexpr int32_t signal_stack_top = helper_stack_top - stack_size;
 constexpr int32_t branch_predictor = -(1 << 20);
-constexpr int32_t context_buckets_size = 4 << 20;
-constexpr int32_t context_buckets = -(2 << 20) - context_buckets_size;
+constexpr int32_t context_cache_size =
+    recording::areas::contexts.end - recording::areas::contexts.start + (2 << 20);
+constexpr int32_t context_cache = -(2 << 20) - context_cache_size;
 constexpr int32_t first_level_cache_size = 4 << 20;
-constexpr int32_t d1 = context_buckets - first_level_cache_size;
+constexpr int32_t d1 = context_cache - first_level_cache_size;
 constexpr int32_t i1 = d1 - first_level_cache_size;
 constexpr int32_t ll = i1 - static_cast<int32_t>(recording::most_last_level_lines * 8);
 constexpr int32_t scratch_size = 8 << 20;
-constexpr int32_t scratch = ll - scratch_size;
+// It grows down. Its size is a whole number of frames, so an overflow faults at a frame's start.
+constexpr int32_t shadow_stack_size = 96 << 20;
+constexpr int32_t shadow_stack_end = ll;
+inline int32_t shadow_stack_limit() {
+  return shadow_stack_end - (shadow_stack_size >> settings.halvings);
+}
+constexpr int32_t scratch =
+    shadow_stack_end - shadow_stack_size - int32_t{huge_page_size} - scratch_size;
 constexpr size_t private_size = -scratch;
-constexpr size_t size = private_size + recording::extent_size;
+constexpr size_t size = private_size + recording::slab_size;
 }  // namespace thread_area
 
 // As the kernel's rt_sigaction takes it.
@@ -53,10 +62,34 @@ struct CaughtSignal {
   uint8_t vector_state_layout[48];  // the kernel's description of its XSAVE area
 };
 
-// The part of a block that was counted and did not run.
+// A call that has not returned, on the shadow stack.
+struct Frame {
+  const uint8_t* resume;   // the translated code that takes the return
+  uint64_t stack_pointer;  // where the program's return address is; 0 for a tail call
+  Slot arc;
+  Slot context;  // the caller's; may be 0 for a tail call
+
+  bool is_tail_call() const { return stack_pointer == 0; }
+};
+
+// What a stretch of code adds to the running totals, whatever the caches and the predictor do.
+struct Progress {
+  static constexpr recording::CountedEvent events[] = {
+      recording::instructions, recording::data_reads, recording::data_writes,
+      recording::conditional_branches, recording::indirect_branches};
+  uint16_t amounts[std::size(events)] = {};
+};
+
+// A number of calls/inlined_calls.h, or 0 for none.
+using InlinedId = uint32_t;
+constexpr size_t deepest_inlining = 5;
+
+// Where a signal stopped the thread in a trace, until the dispatcher has counted that.
 struct Cut {
-  Slot block = 0;
-  uint32_t instruction = 0;
+  bool is_due = false;
+  InlinedId inlined = 0;
+  recording::Path path;
+  Progress progress;
 };
 
 struct Filters;
@@ -64,19 +97,23 @@ struct Filters;
 struct Thread {
   uint64_t registers[16];  // of the program; in translated code, only those that it has given up
   uint64_t flags;
-  uint64_t ticks;
+  uint64_t ticks;       // the running total of instructions
   const uint8_t* host;  // where to enter the code cache
   Thread* self;
   uint64_t engine_stack;
   uint64_t helper_return;
   uint32_t exit;  // by which it left the code cache; 0 for none
   volatile uint32_t has_signal;
+  uint64_t switched[3];  // r9, r10 and r11 as translated code has them
+  Frame* top;
 
   // Used by translated code.
   uint64_t helper_stack;
   uint64_t spilled_rax, spilled_rcx, spilled_rsp;
   uint64_t spilled_flags;  // as lahf and seto leave them in ax
-  uint64_t target;         // of a return
+  // What the frames of the inlined calls would hold, by their depth.
+  uint64_t inlined_stack_pointers[deepest_inlining];
+  Slot inlined_contexts[deepest_inlining];
   uint64_t helper_argument, helper_address;
   uint64_t stack_before_load, stack_after_load;
   uint64_t fs_base, gs_base;  // the program's
@@ -94,9 +131,11 @@ struct Thread {
   uint32_t seen_epoch;
   struct {
     uint64_t key;
-    const uint8_t* host;
+    uint32_t trace;
   } recent_code[128];
   Cut cut;
+  uint64_t last_site;     // of the last branch that the engine followed itself
+  size_t settled_frames;  // see CallStack::settle
 
   bool is_counting;
   bool has_toggled;       // by client request
@@ -127,6 +166,10 @@ struct Thread {
   recording::ThreadSlab& slab() const { return at<recording::ThreadSlab>(0); }
   uint64_t& counter(Slot slot) const { return at<uint64_t>(slot); }
   uint64_t& total(size_t event) { return event == 0 ? ticks : running[event - 1]; }
+  void restart_totals() {
+    for (size_t event = 0; event < recording::most_events; ++event)
+      total(event) = recording::totals_origin;
+  }
   uint64_t& syscall_argument(size_t index) {
     constexpr x86::Reg order[] = {x86::rdi, x86::rsi, x86::rdx, x86::r10, x86::r8, x86::r9};
     return registers[order[index]];
@@ -135,7 +178,7 @@ struct Thread {
 
 static_assert(sizeof(Thread) <= -THREAD_START);
 static_assert(offsetof(Thread, flags) == THREAD_FLAGS - THREAD_START);
-static_assert(offsetof(Thread, ticks) == THREAD_TICKS - THREAD_START);
+static_assert(offsetof(Thread, switched) == THREAD_SWITCHED - THREAD_START);
 static_assert(offsetof(Thread, host) == THREAD_HOST - THREAD_START);
 static_assert(offsetof(Thread, self) == THREAD_SELF - THREAD_START);
 static_assert(offsetof(Thread, engine_stack) == THREAD_STACK - THREAD_START);
@@ -156,7 +199,7 @@ void enlist_thread(Thread& thread);
 void forget_thread(Thread& thread);
 
 // Fills in the header of a new slab, which its thread will find at `thread.slab()`.
-void prepare_slab(recording::ThreadSlab& slab, const Thread& thread, uint32_t log);
+void prepare_slab(recording::ThreadSlab& slab, uint32_t log);
 // Makes the calling kernel thread this one: GS, the engine's signal stack, its ids and name.
 void become(Thread& thread);
 void record_name(Thread& thread);

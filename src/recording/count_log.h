@@ -2,6 +2,10 @@
 
 // The extent in which the engine says what it translated, and so what each slot counts. Records
 // follow the header, each aligned to 8 bytes. A forked child goes on in a log of its own.
+//
+// A trace is a run of blocks. Only the ways out of a trace have counters: each counts one path,
+// from the trace's start to that place. Blocks, traces and inlined calls are numbered in the order
+// of their records.
 
 #include "recording/thread_slab.h"
 
@@ -22,7 +26,7 @@ struct CodeAddress {
   bool operator==(const CodeAddress&) const = default;
 };
 
-enum class RecordKind : uint8_t { command, block, cut, function, arc, jump, region };
+enum class RecordKind : uint8_t { command, block, trace, path, function, arc, inlined, region };
 
 struct RecordHeader {
   RecordKind kind;
@@ -42,26 +46,16 @@ struct InstructionSummary {
   uint8_t writes : 2;
 };
 
-// Says that the next slot from `first_miss_slot` counts this event for this instruction.
-struct MissSlot {
-  uint8_t instruction;
-  CountedEvent event;
-};
-
-// Straight-line code with one counter. Followed by its summaries, its bytes and its MissSlots.
+// Straight-line code. Followed by its summaries and its bytes.
 struct BlockRecord {
   static constexpr auto kind = RecordKind::block;
-  enum class Ending : uint8_t { other, jump, branch, call, indirect };
+  enum class Ending : uint8_t { other, jump, branch, indirect };
 
   RecordHeader header;
   uint32_t module;
   uint64_t address;
-  Slot counter;  // 0 for a PLT stub, which runs as often as the end of the block before it
-  Slot related;  // of a branch, the counter of its fall-through; of a call, its arc
-  Slot first_miss_slot;
   int32_t target_distance;  // from the block's end
   uint16_t byte_count;
-  uint16_t miss_slot_count;
   uint8_t instruction_count;
   Ending ending;
 
@@ -71,18 +65,56 @@ struct BlockRecord {
   const char* bytes() const {
     return reinterpret_cast<const char*>(summaries() + instruction_count);
   }
+};
+
+// Says that the next slot from `first_miss_slot` counts this event for this instruction of a trace.
+struct MissSlot {
+  uint8_t instruction;
+  CountedEvent event;
+};
+
+// Followed by its parts and its MissSlots.
+struct TraceRecord {
+  static constexpr auto kind = RecordKind::trace;
+  // A block, and how the trace goes on from it.
+  struct Part {
+    uint32_t block;
+    uint32_t inlined;  // the call that it runs in, or 0
+    Slot arc : 31;     // that is called, or 0
+    uint32_t jumps : 1;
+  };
+
+  RecordHeader header;
+  Slot first_miss_slot;
+  uint16_t part_count;
+  uint16_t miss_slot_count;
+
+  const Part* parts() const { return reinterpret_cast<const Part*>(this + 1); }
   const MissSlot* miss_slots() const {
-    return reinterpret_cast<const MissSlot*>(bytes() + byte_count);
+    return reinterpret_cast<const MissSlot*>(parts() + part_count);
   }
 };
 
-// Counts how often a block was entered but left, for a signal, before this instruction ran.
-struct CutRecord {
-  static constexpr auto kind = RecordKind::cut;
+// The instructions of a trace from `start` up to `end`.
+struct Path {
+  uint32_t trace = 0;
+  uint8_t start = 0;
+  uint8_t end = 0;
+  // Whether it has a way out of its own, which `jumps` and the record then describe. If not, it
+  // stopped while it was following the trace.
+  bool leaves = false;
+  bool jumps = false;
+};
+
+// After an indirect jump within a function it is followed by the target's CodeAddress.
+struct PathRecord {
+  static constexpr auto kind = RecordKind::path;
   RecordHeader header;
-  Slot block;  // its counter
   Slot counter;
-  uint32_t instruction;
+  Path path;
+  Slot arc;  // that is called, or 0
+  // 0 for a counter of 64 bits. Any other has 16, and goes up by this much.
+  uint32_t narrow_step;
 };
 
 // Functions, and arcs with regions, have their slots in the order of their records.
@@ -101,13 +133,14 @@ struct ArcRecord {
   Slot function;
 };
 
-// One target of an indirect jump.
-struct JumpRecord {
-  static constexpr auto kind = RecordKind::jump;
+// A call whose callee runs within the caller's trace. No running total is taken for it: it costs
+// what its blocks do. The first one is number 1.
+struct InlinedRecord {
+  static constexpr auto kind = RecordKind::inlined;
   RecordHeader header;
-  Slot counter;
-  CodeAddress from;
-  CodeAddress to;
+  uint32_t caller;
+  Slot arc;
+  bool is_outermost;
 };
 
 // Followed by the name, with its NUL.

@@ -84,6 +84,10 @@ struct EngineSettings {
 
   uint32_t most_contexts = 0;  // in one thread's calling-context tree; 0 keeps no tree
   uint32_t code_cache_size = 384 << 20;
+  // How often a branch is taken before its target is translated again: a power of two up to
+  // `latest_hot`, or 0 for never.
+  static constexpr uint32_t latest_hot = 1 << 15;
+  uint32_t hot_after = 2048;
 
   // SharedSession fills in the rest.
   // Under a hard limit on addresses, each log and each area of a slab is halved this many times.
@@ -176,24 +180,34 @@ struct Session {
   }
 };
 
-// What tally knows about an executable file, in link-time addresses. Its entries follow, sorted.
+// A stretch of code that belongs to one function, such as its body or its cold part.
+struct CodePart {
+  enum Flag : uint8_t {
+    toggles = 1 << 0,
+    dumps_before = 1 << 1,
+    dumps_after = 1 << 2,
+    zeroes_before = 1 << 3,
+  };
+
+  uint64_t start : 48;
+  uint64_t flags : 8;
+  uint64_t is_called : 1;  // a jump to its start is a tail call
+  uint32_t size;
+  int32_t entry_distance;  // from `start` to the function's entry
+};
+
+// What tally knows about an executable file, in link-time addresses. Its parts follow, sorted.
 struct FileTable {
   struct Range {
     uint64_t start, end;
   };
-  // Flags in the top bits of an entry.
-  static constexpr uint64_t toggles = uint64_t{1} << 63;
-  static constexpr uint64_t dumps_before = uint64_t{1} << 62;
-  static constexpr uint64_t dumps_after = uint64_t{1} << 61;
-  static constexpr uint64_t zeroes_before = uint64_t{1} << 60;
-  static constexpr uint64_t address_bits = zeroes_before - 1;
 
   std::atomic<ExtentKind> kind;
   uint32_t module;
-  uint64_t entry_count;
+  uint64_t part_count;
   Range stubs[8];  // the sections of the PLT
 
-  const uint64_t* entries() const { return reinterpret_cast<const uint64_t*>(this + 1); }
+  const CodePart* parts() const { return reinterpret_cast<const CodePart*>(this + 1); }
 };
 
 }  // namespace tally::recording

@@ -16,15 +16,18 @@ struct Area {
 
 namespace areas {
 constexpr Slot megabyte = 1 << 20;
-constexpr Area depths{megabyte, 16 * megabyte};  // 32 bits each: a function's open activations
+constexpr Area depths{megabyte, 16 * megabyte};  // 32 bits each: minus a function's activations
 constexpr Area counters{depths.end, 96 * megabyte};
 constexpr Area misses{counters.end, 224 * megabyte};
 constexpr Area arcs{misses.end, 320 * megabyte};
 constexpr Area contexts{arcs.end, 400 * megabyte};
-// A whole number of frames of every size, so that an overflow faults at a frame's first write.
-constexpr Area frames{511 * megabyte - 13'000 * 8840, 511 * megabyte};
-constexpr Area all[] = {depths, counters, misses, arcs, contexts, frames};
+constexpr Area all[] = {depths, counters, misses, arcs, contexts};
 }  // namespace areas
+constexpr Slot slab_size = areas::contexts.end;
+
+// A thread's running totals start here. An arc, region or context has them subtracted when it
+// opens and added when it closes, so one that is open is far below zero, whenever its thread dies.
+constexpr uint64_t totals_origin = uint64_t{1} << 62;
 
 // The structures below end in one value per counted event, of which they declare the first.
 template <typename T>
@@ -32,37 +35,24 @@ constexpr uint32_t size_with_events(uint32_t event_count) {
   return sizeof(T) + (event_count - 1) * sizeof(uint64_t);
 }
 
-// Also used for a region: `calls` counts its entries, and its top bit says that it is open.
+// Also used for a region, whose entries `calls` counts.
 struct ArcCosts {
-  static constexpr uint64_t region_is_open = uint64_t{1} << 63;
-
-  uint64_t calls;  // besides those that follow from a block's count
+  uint64_t calls;  // besides those that follow from the counts of paths
   uint64_t inclusive[1];
 };
 
-// A call that has not returned. The first frame is a sentinel.
-struct Frame {
-  static constexpr uint64_t tail_call = uint64_t{1} << 63;
-
-  uint64_t stack_pointer;  // as it will be after the return; may have the bit `tail_call`
-  uint64_t resume;         // the translated code that takes the return
-  Slot arc;
-  Slot function;  // translated code sets it only for indirect and tail calls
-  Slot context;   // the caller's
-  uint32_t unused;
-  uint64_t start[1];  // the thread's running totals at the call
-};
-
-// A node of the calling-context tree. The first one is the root, and has no function. The thread's
-// running totals are added to `self` when it leaves a node, and subtracted when it enters.
+// A node of the calling-context tree. The first one is the root, and has no arc.
 struct ContextNode {
-  static constexpr Slot by_tail_call = 1;  // added to `function`
-  static constexpr Slot folded = 2;        // as `function`: all the callees that found no room
+  // Bits of `key`, whose others are the arc that leads here.
+  static constexpr Slot by_tail_call = 1;
+  static constexpr Slot repeats = 2;  // its function is already in this chain of tail calls
+  static constexpr Slot folded = 4;   // it stands for all the callees that found no room
+  static constexpr Slot arc_bits = ~Slot{7};
 
   Slot parent;
-  Slot function;
-  Slot next_in_bucket;
-  uint32_t unused;
+  Slot key;
+  Slot first_child;
+  Slot next_sibling;
   uint64_t self[1];
 };
 
@@ -77,8 +67,6 @@ struct ThreadSlab {
   bool has_foreign_pids;    // it may be in another pid namespace than tally
   char name[16];
 
-  uint64_t address;  // where its own process has mapped it
-  uint64_t top;      // the address of the last frame
   Slot context;
   uint32_t context_count;
 

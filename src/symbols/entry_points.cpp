@@ -17,6 +17,24 @@ void sort_without_repeats(std::vector<uint64_t>& addresses) {
 
 }  // namespace
 
+std::vector<FunctionPart> function_parts(const ElfFile& file) {
+  std::vector<FunctionPart> parts;
+  try {
+    const std::optional<ElfFile> debug_file = find_debug_file(file);
+    const FunctionMap functions(file, debug_file ? &*debug_file : nullptr);
+    parts.reserve(functions.spans().size());
+    for (const CodeSpan& span : functions.spans()) {
+      const bool is_function =
+          span.kind == CodeSpan::Kind::function || span.kind == CodeSpan::Kind::resolver;
+      parts.push_back({span.code.start, span.code.end, span.entry,
+                       is_function && span.entry == span.code.start});
+    }
+  } catch (const Error&) {
+    return {};  // symbolizing reports the damage
+  }
+  return parts;
+}
+
 std::vector<uint64_t> function_entries(const ElfFile& file) {
   std::vector<uint64_t> entries;
   try {

@@ -12,6 +12,16 @@
 
 namespace tally {
 
+struct FunctionPart {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t entry = 0;      // of its function
+  bool is_called = false;  // it starts at that entry, and is no PLT stub or other fragment
+};
+
+// The disjoint stretches of code by which the file's addresses will be named. See FunctionMap.
+std::vector<FunctionPart> function_parts(const ElfFile& file);
+
 // Where functions start, by the symbol tables (the separate debug file's too), .eh_frame and the
 // ELF header. Cold parts and PLT stubs are left out.
 std::vector<uint64_t> function_entries(const ElfFile& file);

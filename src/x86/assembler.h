@@ -10,19 +10,15 @@ namespace tally::x86 {
 enum Width : uint8_t { dword, qword };
 
 // Numbered as the arithmetic instructions encode them.
-enum class Alu : uint8_t {
-  add = 0,
-  or_ = 1,
-
-  sbb = 3,
-  and_ = 4,
-  sub = 5,
-  xor_ = 6,
-  cmp = 7
-};
+enum class Alu : uint8_t { add = 0, or_ = 1, sbb = 3, and_ = 4, sub = 5, xor_ = 6, cmp = 7 };
 
 // A short forward jump that waits for `bind`.
 struct Label {
+  uint8_t* after_jump = nullptr;
+};
+
+// The same for a jump of any length.
+struct FarLabel {
   uint8_t* after_jump = nullptr;
 };
 
@@ -94,19 +90,26 @@ public:
     encode(0xc1, 5, value, width);
     raw(bits);
   }
-  void shl(Reg value, uint8_t bits, Width width = qword) {
-    encode(0xc1, 4, value, width);
-    raw(bits);
+  void xchg(Reg first, Reg second) { encode(0x87, first, second, qword); }
+
+  void mov_word(const Mem& to, Reg from) {
+    raw(operand_size_prefix);
+    mov(to, from, dword);
   }
-  void imul(Reg to, Reg from, int32_t factor, Width width = qword) {
-    encode(0x69, to, from, width);
-    put(factor);
+  void add_word(const Mem& to, uint16_t value) {
+    const bool small = value <= INT8_MAX;
+    raw(operand_size_prefix);
+    encode(small ? 0x83 : 0x81, static_cast<uint8_t>(Alu::add), to, dword, small ? 1 : 2);
+    small ? raw(value) : put(value);
   }
 
   void push(Reg value) { encode_in_opcode(0x50, value); }
-  void pop(Reg value) { encode_in_opcode(0x58, value); }
+  void push_constant(int32_t value) {
+    raw(fits_int8(value) ? 0x6a : 0x68);
+    fits_int8(value) ? raw(value) : put(value);
+  }
   void push(const Mem& value) { encode(0xff, 6, value, dword); }
-  void pop(const Mem& value) { encode(0x8f, 0, value, dword); }
+  void pop(Reg value) { encode_in_opcode(0x58, value); }
 
   // The status flags, to and from ax. The second changes al.
   void flags_to_ax() { raw(0x9f, 0x0f, 0x90, 0xc0); }  // lahf; seto al
@@ -122,10 +125,10 @@ public:
   void jmp(const Mem& target) { encode(0xff, 4, target, dword); }
   void call(const Mem& target) { encode(0xff, 2, target, dword); }
   void ret() { raw(0xc3); }
-  void ud2() { raw(0x0f, 0x0b); }
 
   Label skip() { return short_jump(0xeb); }
   Label skip_if(Condition condition) { return short_jump(0x70 + static_cast<uint8_t>(condition)); }
+  Label skip_if_rcx_is_zero() { return short_jump(0xe3); }
   Label short_jump(uint8_t opcode) {
     raw(opcode, 0);
     return {position_};
@@ -134,6 +137,18 @@ public:
     const ptrdiff_t distance = position_ - label.after_jump;
     if (!fits_int8(distance)) __builtin_trap();
     label.after_jump[-1] = static_cast<uint8_t>(distance);
+  }
+
+  FarLabel skip_far_if(Condition condition) {
+    jump_if(condition, position_);
+    return {position_};
+  }
+  FarLabel call_ahead() {
+    call(position_);
+    return {position_};
+  }
+  void bind(FarLabel label) const {
+    Assembler(label.after_jump - 4).put(static_cast<int32_t>(position_ - label.after_jump));
   }
 
   // Any other instruction with a ModRM byte. `opcode` is one byte, or two of which the first is
@@ -152,6 +167,8 @@ public:
   }
 
 private:
+  static constexpr uint8_t operand_size_prefix = 0x66;
+
   static constexpr uint8_t code(Alu op) { return static_cast<uint8_t>(op) << 3; }
 
   void rex(Width width, uint8_t reg, uint8_t index, uint8_t base) {

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import re
 import tempfile
 from pathlib import Path
 
@@ -57,3 +58,31 @@ def costs_per_instruction(*command, options=(), wrapper=(), **keywords):
             for event, value in enumerate(values):
                 costs[module, int(address, 16)][event] += int(value)
     return dict(costs), result.stdout
+
+
+def exported():
+    """Return p.tally in Callgrind's format, which has every figure, without the run's details."""
+    text = tally("export", "--format", "callgrind", "p.tally").stdout
+    return text[text.index("\nob="):]
+
+
+def counts_per_instruction():
+    """Return {(file name, link-time address): instructions} of p.tally."""
+    counts, modules, module, address = collections.Counter(), {}, None, 0
+    lines = iter(exported().splitlines())
+    for line in lines:
+        if named := re.match(r"(c?)ob=(\(\d+\)) ?(.*)", line):
+            name = modules.setdefault(named[2], Path(named[3]).name)
+            module = module if named[1] else name
+        elif re.match(r"calls=|jump=|jcnd=", line):
+            place = next(lines).split()[0]
+            address = moved(address, place)
+        elif re.match(r"[\d+*-]", line):
+            place, _, instructions = line.split()[:3]
+            address = moved(address, place)
+            counts[module, address] += int(instructions)
+    return dict(+counts)
+
+
+def moved(address, place):
+    return address if place == "*" else int(place, 0) + (address if place[0] in "+-" else 0)

@@ -4,9 +4,9 @@ import random
 from pathlib import Path
 
 import pytest
-from counting import COUNT, LARGE, SMALL, built, calls, cost, costs_per_instruction, count
+from counting import COUNT, LARGE, SMALL, built, calls, cost, count, counts_per_instruction
 from counting import known_costs, rows_by
-from harness import build, run, tally
+from harness import TALLY, build, run, tally
 
 REGISTERS = ["rax", "rcx", "rdx", "rbx", "rsi", "rdi", "rbp"] + [f"r{n}" for n in range(8, 16)]
 CONDITIONS = "o no b ae e ne be a s ns p np l ge le g".split()
@@ -63,16 +63,16 @@ def storm_program(seed, rounds):
 
 def assert_equals_oracle(program, status=0):
     native = run("setarch", "-R", built("oracle.c"), "truth", program, status=status, **SAME_LAYOUT)
-    counted, output = costs_per_instruction(
-        program, wrapper=["setarch", "-R"], status=status, **SAME_LAYOUT
-    )
     fixed_address = 0x400000 if program.read_bytes()[16] == 2 else 0
     truth = {}
     for module, offset, times in map(str.split, Path("truth").read_text().splitlines()):
         base = fixed_address if module == str(program) else 0
         truth[Path(module).name, base + int(offset)] = int(times)
-    assert output == native.stdout
-    assert {place: costs[0] for place, costs in counted.items()} == truth
+    for runs in ["0", "1", "4", "2048"]:
+        counting = [TALLY, "count", "-q", "-o", "p.tally", "--hot-after", runs]
+        output = run("setarch", "-R", *counting, program, status=status, **SAME_LAYOUT).stdout
+        assert output == native.stdout
+        assert counts_per_instruction() == truth
 
 
 @pytest.mark.parametrize("flags", ["-static", "-static-pie -DTHROWS", "-pie", "-no-pie"])

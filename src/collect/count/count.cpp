@@ -98,7 +98,7 @@ private:
     if (!options_.on_part) return ledger_.mark_dumped(thread.process());
     std::string trigger = text_of(thread.slab->mailbox);
     if (const Slot function = thread.slab->mailbox.numbers[0]; function != 0) {
-      trigger += modules_.function_name(function_entry(*thread.log, function));
+      trigger += modules_.function_name(thread.log->index().entry_of(function));
     }
     emit_part(thread.slab->pid, trigger);
   }

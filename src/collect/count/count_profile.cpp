@@ -161,6 +161,7 @@ private:
 
   void note_folded_contexts() {
     if (folded_instructions_ == 0) return;
+    for (Event& event : profile_.events) event.inclusive_is_estimated = true;
     const double share = 100.0 * static_cast<double>(folded_instructions_) /
                          static_cast<double>(profile_.totals()[0]);
     profile_.runs.begin()->notes.push_back(fmt::format(

@@ -12,6 +12,7 @@
 
 namespace tally {
 
+using recording::CodePart;
 using recording::FileTable;
 
 namespace {
@@ -38,18 +39,25 @@ uint32_t CountedModules::add_generated_code() {
 }
 
 uint32_t CountedModules::write_table(uint32_t number, const ElfFile& file) {
-  std::vector<uint64_t> entries = function_entries(file);
-  const std::pair<const std::vector<std::string>&, uint64_t> flags[] = {
-      {triggers_.toggle, FileTable::toggles},
-      {triggers_.dump_before, FileTable::dumps_before},
-      {triggers_.dump_after, FileTable::dumps_after},
-      {triggers_.zero_before, FileTable::zeroes_before}};
+  std::vector<CodePart> parts;
+  for (const FunctionPart& part : function_parts(file)) {
+    const auto distance = static_cast<int64_t>(part.entry - part.start);
+    if (part.end - part.start > UINT32_MAX || distance != static_cast<int32_t>(distance)) continue;
+    parts.push_back({part.start, 0, part.is_called, static_cast<uint32_t>(part.end - part.start),
+                     static_cast<int32_t>(distance)});
+  }
+  const std::pair<const std::vector<std::string>&, CodePart::Flag> flags[] = {
+      {triggers_.toggle, CodePart::toggles},
+      {triggers_.dump_before, CodePart::dumps_before},
+      {triggers_.dump_after, CodePart::dumps_after},
+      {triggers_.zero_before, CodePart::zeroes_before}};
   for (const auto& [globs, flag] : flags) {
     for (const std::string& glob : globs) {
       for (const uint64_t address : matching_entries(file, {glob})) {
-        const auto entry = std::ranges::lower_bound(
-            entries, address, {}, [](uint64_t each) { return each & FileTable::address_bits; });
-        if (entry != entries.end()) *entry |= flag;
+        const auto part = std::ranges::partition_point(
+            parts, [&](const CodePart& each) { return each.start < address; });
+        if (part == parts.end() || part->start != address) continue;
+        part->flags |= flag;
         unmatched_globs_.erase(glob);
       }
     }
@@ -57,14 +65,14 @@ uint32_t CountedModules::write_table(uint32_t number, const ElfFile& file) {
 
   const uint32_t extent = session_->extent_count++;
   const auto table =
-      session_.map<FileTable>(extent, sizeof(FileTable) + entries.size() * sizeof(uint64_t));
+      session_.map<FileTable>(extent, sizeof(FileTable) + parts.size() * sizeof(CodePart));
   table->module = number;
-  table->entry_count = entries.size();
+  table->part_count = parts.size();
   size_t count = 0;
   for (const AddressRange& range : plt_ranges(file)) {
     if (count < std::size(table->stubs)) table->stubs[count++] = {range.start, range.end};
   }
-  std::ranges::copy(entries, reinterpret_cast<uint64_t*>(table.get() + 1));
+  std::ranges::copy(parts, reinterpret_cast<CodePart*>(table.get() + 1));
   table->kind = recording::ExtentKind::file_table;
   return extent;
 }

@@ -8,6 +8,17 @@ namespace tally {
 
 using namespace recording;
 
+namespace {
+
+// Null at the end.
+const RecordHeader* record_at(std::string_view part, size_t offset) {
+  if (offset >= part.size()) return nullptr;
+  const auto* header = reinterpret_cast<const RecordHeader*>(part.data() + offset);
+  return header->size != 0 && header->size <= part.size() - offset ? header : nullptr;
+}
+
+}  // namespace
+
 ProcessLog::ProcessLog(const SharedSession& session, uint32_t extent, Mapped<LogHeader> header,
                        std::shared_ptr<ProcessLog> parent, uint32_t generated_module)
     : session_(session),
@@ -34,20 +45,27 @@ std::vector<std::string_view> ProcessLog::parts() const {
   return parts;
 }
 
-std::vector<std::string> ProcessLog::command() const {
-  std::vector<std::string> words;
-  for_each_record([&](const RecordHeader& header) {
-    const auto& record = record_of<CommandRecord>(header);
-    if (header.kind != RecordKind::command || record.text_size == 0 ||
-        record.text_size > header.size)
-      return false;
-    for (const auto word :
-         split({reinterpret_cast<const char*>(&record + 1), record.text_size - 1}, '\0')) {
-      words.emplace_back(word);
+const LogIndex& ProcessLog::index() {
+  const std::vector<std::string_view> all = parts();
+  while (true) {
+    while (const RecordHeader* header = record_at(all[indexed_parts_], indexed_size_)) {
+      index_.add(*header);
+      indexed_size_ += header->size;
     }
-    return false;
-  });
-  return words;
+    if (indexed_parts_ + 1 == all.size()) return index_;
+    ++indexed_parts_;
+    indexed_size_ = sizeof(LogHeader);
+  }
+}
+
+std::vector<std::string> ProcessLog::command() const {
+  const RecordHeader* header = record_at(parts().front(), sizeof(LogHeader));
+  if (header == nullptr || header->kind != RecordKind::command) return {};
+  const auto& record = record_of<CommandRecord>(*header);
+  if (record.text_size == 0 || record.text_size > header->size) return {};
+  const auto words =
+      split({reinterpret_cast<const char*>(&record + 1), record.text_size - 1}, '\0');
+  return {words.begin(), words.end()};
 }
 
 }  // namespace tally

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "collect/count/log_index.h"
 #include "collect/count/shared_session.h"
-#include "recording/count_log.h"
 
 namespace tally {
 
@@ -21,19 +21,8 @@ public:
   void keep_contents();
   uint32_t generated_module() const { return generated_module_; }
   std::vector<std::string> command() const;
-
-  // Calls `visit` with the header of each record, oldest first, until it returns false.
-  template <typename Visit>
-  void for_each_record(Visit visit) const {
-    for (const std::string_view part : parts()) {
-      for (size_t offset = sizeof(recording::LogHeader); offset < part.size();) {
-        const auto& header =
-            *reinterpret_cast<const recording::RecordHeader*>(part.data() + offset);
-        if (header.size == 0 || header.size > part.size() - offset || !visit(header)) return;
-        offset += header.size;
-      }
-    }
-  }
+  // Of the records so far.
+  const LogIndex& index();
 
 private:
   std::vector<std::string_view> parts() const;
@@ -44,11 +33,9 @@ private:
   std::shared_ptr<ProcessLog> parent_;
   uint32_t generated_module_;
   bool keeps_contents_ = false;
+  LogIndex index_{generated_module_};
+  size_t indexed_parts_ = 0;
+  size_t indexed_size_ = sizeof(recording::LogHeader);  // of the part after those
 };
-
-template <typename Record>
-const Record& record_of(const recording::RecordHeader& header) {
-  return *reinterpret_cast<const Record*>(&header);
-}
 
 }  // namespace tally

@@ -7,10 +7,7 @@ namespace tally {
 
 // Turns a thread's counters into its costs so far, closing the calls that are still open. The
 // thread may be running or dead.
-ThreadCosts read_thread_costs(const SharedSession& session, uint32_t extent, const ProcessLog& log,
+ThreadCosts read_thread_costs(const SharedSession& session, uint32_t extent, ProcessLog& log,
                               SharedNames& names);
-
-// The entry of the function that has this slot in the log.
-Place function_entry(const ProcessLog& log, recording::Slot function);
 
 }  // namespace tally

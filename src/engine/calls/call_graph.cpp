@@ -20,6 +20,9 @@ HashMap<KeyPair, Slot> arc_slots;
 
 uint32_t arc_size() { return size_with_events<ArcCosts>(settings.event_count()); }
 
+FunctionInfo& function_in(Slot function) {
+  return functions[(function - areas::depths.start) / sizeof(uint32_t)];
+}
 ArcInfo& arc_at(Slot arc) { return arcs[(arc - areas::arcs.start) / arc_size()]; }
 
 }  // namespace
@@ -29,19 +32,25 @@ void start_call_graph() {
   arcs.add({.function = no_function});
 }
 
-Slot function_at(uint64_t entry) {
-  const CodeRegion* region = find_code(entry);
+Slot function_at(uint64_t address) {
+  const CodeRegion* region = find_code(address);
   if (region == nullptr) return no_function;
+  const FunctionBounds bounds = function_bounds(address);
+  const uint64_t entry = bounds.entry != 0 ? bounds.entry : address;
   const CodeAddress place = region->locate(entry);
   Slot& slot = function_slots[{place.address, uint64_t{place.module} + 1}];
-  if (slot != 0) return slot;
+  if (slot != 0) {
+    function_in(slot).entry = entry;
+    return slot;
+  }
   if (areas::depths.start + functions.size() * sizeof(uint32_t) >= usable_end(areas::depths) ||
       !has_room_to_count()) {
     report(counters_full);
     return no_function;
   }
   slot = areas::depths.start + functions.size() * sizeof(uint32_t);
-  functions.add({entry_flags(entry), region->is_plt(entry)});
+  const uint8_t flags = bounds.start == entry ? bounds.flags : function_bounds(entry).flags;
+  functions.add({entry, flags, region->is_plt(entry)});
   auto& record = begin_record<FunctionRecord>();
   record.slot = slot;
   record.entry = place;
@@ -49,9 +58,7 @@ Slot function_at(uint64_t entry) {
   return slot;
 }
 
-const FunctionInfo& function_info(Slot function) {
-  return functions[(function - areas::depths.start) / sizeof(uint32_t)];
-}
+const FunctionInfo& function_info(Slot function) { return function_in(function); }
 
 Slot new_cost_slot() {
   const size_t offset = size_t{arcs.size()} * arc_size();

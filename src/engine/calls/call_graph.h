@@ -8,7 +8,8 @@
 namespace tally::engine {
 
 struct FunctionInfo {
-  uint64_t flags = 0;  // from its FileTable entry
+  uint64_t entry = 0;
+  uint8_t flags = 0;  // of its CodePart
   bool is_plt = false;
 
   // Translated code never enters such a function by itself.
@@ -27,12 +28,14 @@ constexpr Slot no_arc = recording::areas::arcs.start;
 
 void start_call_graph();
 
-Slot function_at(uint64_t entry);
+// The function around an address. Where none is known, one starts there.
+Slot function_at(uint64_t address);
 const FunctionInfo& function_info(Slot function);
 
 // `site` is 0 if nothing called; `return_address` is 0 unless the site is a call instruction.
 Slot arc_from(uint64_t site, uint64_t return_address, Slot function);
 const ArcInfo& arc_info(Slot arc);
+inline const FunctionInfo& callee_info(Slot arc) { return function_info(arc_info(arc).function); }
 // A slot of ArcCosts that is no arc; `no_arc` if there is no room.
 Slot new_cost_slot();
 

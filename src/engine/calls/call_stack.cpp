@@ -1,111 +1,165 @@
 #include "engine/calls/call_stack.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "engine/calls/collection.h"
 #include "engine/calls/context_tree.h"
-#include "engine/code/code_map.h"
+#include "engine/calls/inlined_calls.h"
+#include "engine/calls/totals.h"
 
 namespace tally::engine {
 
 using namespace recording;
 
+static_assert(thread_area::shadow_stack_size % sizeof(Frame) == 0);
+
 const uint8_t* return_to_engine;
 
-void CallStack::push(Slot arc, uint64_t stack_pointer, const uint8_t* resume) const {
-  if (address_of(&next()) + frame_size() > address_of(&thread_.at<Frame>(frames_end))) {
-    recover_from_overflow();
-  }
-  const Slot function = arc_info(arc).function;
-  const FunctionInfo& info = function_info(function);
-  auto& activations = thread_.at<uint32_t>(function);
-  if (info.flags != 0 && activations == 0) before_flagged_function(thread_, info.flags, arc);
-
-  Frame& frame = next();
-  frame = {.stack_pointer = stack_pointer,
-           .resume = address_of(info.needs_engine() ? return_to_engine : resume),
-           .arc = arc,
-           .function = function,
-           .context = thread_.slab().context};
-  note_totals(frame);
-  thread_.slab().top = address_of(&frame);
-  ++activations;
-  if (settings.most_contexts != 0 && function != no_function) {
-    enter_context(thread_, function, (stack_pointer & Frame::tail_call) != 0);
-  }
+size_t CallStack::start_of_chain(size_t index) const {
+  while (index > 1 && (*this)[index].is_tail_call()) --index;
+  return index;
 }
 
-void CallStack::count_call(Slot arc) const {
-  if (should_count(thread_)) ++thread_.at<ArcCosts>(arc).calls;
+void CallStack::open_arc(Slot arc) const {
+  if (activations(arc_info(arc).function)-- == 0)
+    open_costs(thread_, thread_.at<ArcCosts>(arc).inclusive);
+}
+
+void CallStack::open_context(Frame& frame) const {
+  if (!keeps_contexts()) return;
+  frame.context = thread_.slab().context;
+  if (frame.arc != no_arc) enter_context(thread_, context_key(frame.arc, frame.is_tail_call()));
+}
+
+void CallStack::add_frame(const Frame& frame) const {
+  if (!thread_.is_counting) settle();
+  if (thread_.top == &thread_.at<Frame>(thread_area::shadow_stack_limit())) recover_from_overflow();
+  *--thread_.top = frame;
+  open_arc(frame.arc);
+  if (!thread_.is_counting) thread_.settled_frames = depth();
+}
+
+void CallStack::push(Slot arc, uint64_t stack_pointer) const {
+  const Slot function = arc_info(arc).function;
+  if (const uint8_t flags = function_info(function).flags; flags != 0 && !is_active(function))
+    before_flagged_function(thread_, flags, arc);
+  add_frame({return_to_engine, stack_pointer, arc});
+  open_context(*thread_.top);
 }
 
 void CallStack::push_tail_call(Slot arc) const {
-  const Slot function = arc_info(arc).function;
-  const bool is_plt = function_info(function).is_plt;
-  if (thread_.at<uint32_t>(function) == 0 || is_plt) {
-    push(arc, top().stack_pointer | Frame::tail_call, pointer(top().resume));
-  } else if (settings.most_contexts != 0) {
-    enter_context(thread_, function, true);
-  }
-  if (!is_plt) count_call(arc);
+  if (!is_active(arc_info(arc).function) || callee_info(arc).is_plt) return push(arc, 0);
+  if (!keeps_contexts()) return;
+  if (!thread_.is_counting) settle();
+  enter_context(thread_, context_key(arc, true));
+}
+
+void CallStack::push_inlined(InlinedId innermost) const {
+  if (innermost == 0) return;
+  const InlinedCall& call = inlined_info(innermost);
+  push_inlined(call.caller);
+  uint64_t stack_pointer = thread_.inlined_stack_pointers[call.depth];
+  if (call.is_stub) stack_pointer = thread_.registers[x86::rsp];
+  if (!thread_.is_counting)
+    return call.is_tail_call() ? push_tail_call(call.arc) : push(call.arc, stack_pointer);
+  // Counting code has entered the contexts already.
+  const Slot context = thread_.inlined_contexts[call.depth];
+  if (!call.is_tail_call()) return add_frame({return_to_engine, stack_pointer, call.arc, context});
+  if (call.is_outermost) add_frame({return_to_engine, 0, call.arc, call.is_stub ? context : 0});
 }
 
 void CallStack::push_root(bool is_called) const {
-  (*this)[0].resume = address_of(return_to_engine);
-  const Slot arc = arc_from(0, 0, function_at(function_around(thread_.pc).value_or(thread_.pc)));
-  push(arc, thread_.registers[x86::rsp] + 8);
+  restart_with({});
+  const Slot arc = arc_from(0, 0, function_at(thread_.pc));
+  push(arc, thread_.registers[x86::rsp]);
   if (is_called) count_call(arc);
 }
 
+size_t CallStack::copy_to(std::span<Frame> copy) const {
+  if (!thread_.is_counting) settle();
+  size_t count = 0;
+  const auto add = [&](const Frame& frame) {
+    if (count < copy.size()) copy[count] = frame;
+    ++count;
+  };
+  // Returns whether the context tells of the tail calls that led to it.
+  const auto add_tail_calls = [&](Slot context) {
+    if (!keeps_contexts() || thread_.at<ContextNode>(context).key == ContextNode::folded)
+      return false;
+    for (const auto* node = &thread_.at<ContextNode>(context);
+         (node->key & ContextNode::by_tail_call) != 0;
+         node = &thread_.at<ContextNode>(node->parent)) {
+      add({.arc = node->key & ContextNode::arc_bits});
+    }
+    return true;
+  };
+  bool has_tail_calls = add_tail_calls(thread_.slab().context);
+  for (const Frame& frame : frames()) {
+    if (!frame.is_tail_call() || !has_tail_calls) add(frame);
+    // The frame that marks a signal has the same context as the handler's.
+    if (!frame.is_tail_call() && frame.arc != no_arc)
+      has_tail_calls = add_tail_calls(frame.context);
+  }
+  return count;
+}
+
+std::span<Frame> CallStack::copy_aside() const {
+  const size_t count = copy_to(scratch());
+  if (count > scratch().size()) report(call_stack_full);
+  return scratch().first(std::min(count, scratch().size()));
+}
+
+void CallStack::restart_with(std::span<const Frame> frames) const {
+  thread_.top = sentinel();
+  thread_.top->resume = return_to_engine;
+  thread_.settled_frames = 0;
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
+    frame->is_tail_call() ? push_tail_call(frame->arc) : push(frame->arc, frame->stack_pointer);
+}
+
+void CallStack::count_call(Slot arc) const {
+  const bool is_counted = thread_.is_counting || should_count(thread_);
+  if (is_counted && !callee_info(arc).is_plt) ++thread_.at<ArcCosts>(arc).calls;
+}
+
 void CallStack::pop() const {
-  const Frame& frame = top();
-  const Slot function = arc_info(frame.arc).function;
-  thread_.slab().top -= frame_size();
-  if (settings.most_contexts != 0) switch_context(thread_, frame.context);
-  if (--thread_.at<uint32_t>(function) != 0) return;
-  uint64_t* inclusive = thread_.at<ArcCosts>(frame.arc).inclusive;
-  const uint64_t* start = frame.start;
-  // Until an instruction is counted, the other totals may be missing from the frame.
-  if (start[0] != thread_.ticks) {
-    for (size_t event = 0; event < settings.event_count(); ++event)
-      inclusive[event] += thread_.total(event) - start[event];
-  }
-  if (const uint64_t flags = function_info(function).flags; flags != 0) {
+  const bool is_open = thread_.is_counting || depth() <= thread_.settled_frames;
+  const Frame frame = *thread_.top++;
+  thread_.settled_frames = std::min(thread_.settled_frames, depth());
+  const bool is_outermost = ++activations(arc_info(frame.arc).function) == 0;
+  if (!is_open) return;
+  if (keeps_contexts() && frame.context != 0) switch_context(thread_, frame.context);
+  if (!is_outermost) return;
+  close_costs(thread_, thread_.at<ArcCosts>(frame.arc).inclusive);
+  if (const uint8_t flags = callee_info(frame.arc).flags; flags != 0)
     after_flagged_function(thread_, flags, frame.arc);
-  }
 }
 
 void CallStack::pop_to(size_t depth) const {
-  while (&top() > &(*this)[depth]) pop();
+  while (thread_.top < &(*this)[depth]) pop();
 }
 
-void CallStack::start_counting() const {
-  for (size_t index = depth(); index > 0 && (*this)[index].start[0] == thread_.ticks; --index) {
-    note_totals((*this)[index]);
+void CallStack::settle() const {
+  const size_t first = std::exchange(thread_.settled_frames, depth()) + 1;
+  forget_resumes(first);
+  if (thread_.is_counting) return;
+  for (size_t index = first; index <= depth(); ++index)
+    ++activations(arc_info((*this)[index].arc).function);
+  for (size_t index = first; index <= depth(); ++index) {
+    open_arc((*this)[index].arc);
+    open_context((*this)[index]);
   }
 }
 
-void CallStack::note_totals(Frame& frame) const {
-  uint64_t* start = frame.start;
-  for (size_t event = 0; event < settings.event_count(); ++event)
-    start[event] = thread_.total(event);
-}
-
-void CallStack::forget_resumes() const {
-  for (size_t index = depth() + 1; index-- > 0;)
-    (*this)[index].resume = address_of(return_to_engine);
+void CallStack::forget_resumes(size_t first) const {
+  for (size_t index = first; index <= depth(); ++index) (*this)[index].resume = return_to_engine;
 }
 
 void CallStack::recover_from_overflow() const {
   constexpr size_t kept_frames = 1024;
   report(call_stack_full);
   pop_to(kept_frames);
-}
-
-void CallStack::reopen(const Frame* frames, size_t count) const {
-  (*this)[0].resume = address_of(return_to_engine);
-  for (size_t index = 0; index < count; ++index) {
-    const Frame& frame = *pointer<Frame>(address_of(frames) + index * frame_size());
-    push(frame.arc, frame.stack_pointer);
-  }
 }
 
 }  // namespace tally::engine

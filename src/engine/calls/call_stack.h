@@ -3,19 +3,15 @@
 // A thread's shadow stack of open calls, as the engine's own code works on it. Translated code does
 // the same for the common cases; see translate/call_emitter.h. Only the owner touches a stack.
 
+#include <span>
+
 #include "engine/calls/call_graph.h"
 #include "engine/thread.h"
 
 namespace tally::engine {
 
-using recording::Frame;
-
-inline int32_t frame_size() {
-  return static_cast<int32_t>(recording::size_with_events<Frame>(settings.event_count()));
-}
-
-// Translated code that passes any return on to the engine; a frame's `resume` when no better is
-// known.
+// Translated code that passes any return on to the engine. It is the `resume` of the frames that
+// the engine opens.
 extern const uint8_t* return_to_engine;
 
 class CallStack {
@@ -23,37 +19,56 @@ public:
   explicit CallStack(Thread& thread) : thread_(thread) {}
 
   // Frames are numbered from 1; frame 0 is the sentinel.
-  size_t depth() const { return (thread_.slab().top - address_of(&(*this)[0])) / frame_size(); }
-  Frame& operator[](size_t index) const {
-    return thread_.at<Frame>(recording::areas::frames.start + index * frame_size());
+  size_t depth() const { return sentinel() - thread_.top; }
+  Frame& operator[](size_t index) const { return *(sentinel() - index); }
+  // The innermost first.
+  std::span<Frame> frames() const { return {thread_.top, depth()}; }
+  // The frame that begins the chain of tail calls that this one is in.
+  size_t start_of_chain(size_t index) const;
+  uint64_t stack_after_return(size_t index) const {
+    return index != 0 ? (*this)[start_of_chain(index)].stack_pointer + 8 : 0;
   }
-  Frame& top() const { return *pointer<Frame>(thread_.slab().top); }
-  // Where translated code prepares a call.
-  Frame& next() const { return *pointer<Frame>(thread_.slab().top + frame_size()); }
+  bool is_active(Slot function) const { return activations(function) != 0; }
 
   // Opens a frame, without counting a call.
-  void push(Slot arc, uint64_t stack_pointer, const uint8_t* resume = return_to_engine) const;
-  void count_call(Slot arc) const;
-  // Enters a function by a jump. As in translated code, an active function gets no second frame.
+  void push(Slot arc, uint64_t stack_pointer) const;
+  // Enters a function by a jump. An active function is charged by its outer frame and gets no
+  // second one, so a chain of tail calls stays short.
   void push_tail_call(Slot arc) const;
+  // Gives inlined calls their frames.
+  void push_inlined(InlinedId innermost) const;
   // Opens the first frame, for the function around the thread's pc. Needs the EngineLock.
   void push_root(bool is_called) const;
+  // Copies as many frames as fit, the innermost first, for opening them again elsewhere. Tail calls
+  // that have a context but no frame are among them. Returns how many there are in all.
+  size_t copy_to(std::span<Frame> copy) const;
+  // The same into the thread's scratch memory.
+  std::span<Frame> copy_aside() const;
+  std::span<Frame> scratch() const {
+    return {&thread_.at<Frame>(thread_area::scratch), thread_area::scratch_size / sizeof(Frame)};
+  }
+  // Empties the stack without charging anything, and opens these frames.
+  void restart_with(std::span<const Frame> frames) const;
+  void count_call(Slot arc) const;
   // Closes frames, and charges their arcs, until `depth` are left.
   void pop_to(size_t depth) const;
 
-  // Code that does not count leaves all but the first running total out of its frames. This fills
-  // them in, before they begin to grow.
-  void start_counting() const;
-  // For when the translations that the frames would return to are no longer the right ones.
-  void forget_resumes() const;
+  // Code that does not count opens neither the arcs nor the contexts of its frames, and would not
+  // close those of others. This opens them, and leaves all the frames so far to the engine to
+  // close. It must come before `Thread::is_counting` changes.
+  void settle() const;
+  // For when the translations that the frames from `first` on would return to are the wrong ones.
+  void forget_resumes(size_t first = 0) const;
   // Closes all the frames but a few of the first, which leaves the calls' costs incomplete.
   void recover_from_overflow() const;
-  // Opens the `count` frames that `frames` holds, in this stack's own layout.
-  void reopen(const Frame* frames, size_t count) const;
 
 private:
+  Frame* sentinel() const { return &thread_.at<Frame>(thread_area::shadow_stack_end) - 1; }
+  int32_t& activations(Slot function) const { return thread_.at<int32_t>(function); }
+  void add_frame(const Frame& frame) const;
+  void open_arc(Slot arc) const;
+  void open_context(Frame& frame) const;
   void pop() const;
-  void note_totals(Frame& frame) const;
 
   Thread& thread_;
 };

@@ -32,16 +32,16 @@ void stop_counting_for_good() {
   has_stopped_for_good = true;
 }
 
-void before_flagged_function(Thread& thread, uint64_t flags, Slot arc) {
-  if ((flags & FileTable::dumps_before) != 0)
+void before_flagged_function(Thread& thread, uint8_t flags, Slot arc) {
+  if ((flags & CodePart::dumps_before) != 0)
     dump_costs(thread, "--dump-before=", arc_info(arc).function);
-  if ((flags & FileTable::zeroes_before) != 0) zero_costs(thread);
-  if ((flags & FileTable::toggles) != 0) ++thread.open_toggles;
+  if ((flags & CodePart::zeroes_before) != 0) zero_costs(thread);
+  if ((flags & CodePart::toggles) != 0) ++thread.open_toggles;
 }
 
-void after_flagged_function(Thread& thread, uint64_t flags, Slot arc) {
-  if ((flags & FileTable::toggles) != 0) --thread.open_toggles;
-  if ((flags & FileTable::dumps_after) != 0)
+void after_flagged_function(Thread& thread, uint8_t flags, Slot arc) {
+  if ((flags & CodePart::toggles) != 0) --thread.open_toggles;
+  if ((flags & CodePart::dumps_after) != 0)
     dump_costs(thread, "--dump-after=", arc_info(arc).function);
 }
 

@@ -14,9 +14,9 @@ bool set_instrumenting(bool is_on);
 // For when the counters are used up.
 void stop_counting_for_good();
 
-// Called around the outermost activation of a function that has FileTable flags.
-void before_flagged_function(Thread& thread, uint64_t flags, Slot arc);
-void after_flagged_function(Thread& thread, uint64_t flags, Slot arc);
+// Called around the outermost activation of a function that has CodePart flags.
+void before_flagged_function(Thread& thread, uint8_t flags, Slot arc);
+void after_flagged_function(Thread& thread, uint8_t flags, Slot arc);
 
 void zero_costs(Thread& thread);
 // `function` is 0 if the program asked; `trigger` says how.

@@ -1,22 +1,34 @@
 #pragma once
 
-// A thread's tree of calling contexts, for --stacks. Its nodes are found through a private hash
-// table, whose chains have the last one used in front, where translated code looks for it.
+// A thread's tree of calling contexts, for --stacks. A node stands for one chain of call sites.
 
 #include "engine/thread.h"
 
 namespace tally::engine {
 
-constexpr uint32_t context_bucket_mask = thread_area::context_buckets_size - sizeof(Slot);
+inline bool keeps_contexts() { return settings.most_contexts != 0; }
 
-// A bucket's offset is ((parent >> 1) + context_salt(function)) & context_bucket_mask.
-constexpr uint32_t context_salt(Slot function) { return function * 0x9e37'79b1U >> 8; }
+constexpr Slot context_key(Slot arc, bool by_tail_call) {
+  return arc | (by_tail_call ? recording::ContextNode::by_tail_call : 0);
+}
+
+// The context that a call leads to is cached at the caller's context plus an offset that depends
+// only on the key. So an entry that has the key is also that caller's.
+struct CachedContext {
+  Slot key;
+  Slot node;
+
+  static constexpr int64_t offset_for(Slot key) {
+    return thread_area::context_cache - int64_t{recording::areas::contexts.start} +
+           (key * 0x9e37'79b1U >> 19) * int64_t{sizeof(CachedContext)};
+  }
+};
 
 void switch_context(Thread& thread, Slot node);
-void enter_context(Thread& thread, Slot function, bool by_tail_call);
+void enter_context(Thread& thread, Slot key);
 
 // Helpers for translated code: they keep every register, and take Thread::helper_argument.
-[[gnu::no_caller_saved_registers]] void enter_context_helper();   // a ContextNode::function
+[[gnu::no_caller_saved_registers]] void enter_context_helper();   // a key
 [[gnu::no_caller_saved_registers]] void switch_context_helper();  // a node
 
 }  // namespace tally::engine

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "engine/calls/call_graph.h"
+#include "engine/calls/totals.h"
 #include "engine/support/containers.h"
 
 namespace tally::engine {
@@ -38,24 +39,13 @@ Slot find_region(Slot parent, const char* name) {
   return region_slots[key] = slot;
 }
 
-// Subtracts the running totals on opening, and adds them on closing.
-void flip_region(Thread& thread, Slot region) {
-  auto& costs = thread.at<ArcCosts>(region);
-  costs.calls ^= ArcCosts::region_is_open;
-  const bool opens = (costs.calls & ArcCosts::region_is_open) != 0;
-  uint64_t* inclusive = costs.inclusive;
-  for (size_t event = 0; event < settings.event_count(); ++event) {
-    inclusive[event] += opens ? -thread.total(event) : thread.total(event);
-  }
-}
-
 }  // namespace
 
 void begin_region(Thread& thread, const char* name) {
   const EngineLock lock;
   const Slot region = find_region(thread.region, name);
   if (region == 0) return;
-  flip_region(thread, region);
+  open_costs(thread, thread.at<ArcCosts>(region).inclusive);
   ++thread.at<ArcCosts>(region).calls;
   thread.region = region;
 }
@@ -69,13 +59,13 @@ void end_region(Thread& thread, const char* name) {
   if (ended == 0) return;
   for (const Slot outside = parent_of(ended); thread.region != outside;
        thread.region = parent_of(thread.region)) {
-    flip_region(thread, thread.region);
+    close_costs(thread, thread.at<ArcCosts>(thread.region).inclusive);
   }
 }
 
 void reopen_regions(Thread& thread) {
   for (Slot region = thread.region; region != 0; region = parent_of(region))
-    flip_region(thread, region);
+    open_costs(thread, thread.at<ArcCosts>(region).inclusive);
 }
 
 }  // namespace tally::engine

@@ -2,99 +2,208 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 #include "engine/calls/call_stack.h"
 #include "engine/support/containers.h"
+#include "engine/switch.h"
 
 namespace tally::engine {
 namespace {
 
-// A switch by longjmp resumes a few calls out from where it left.
-constexpr size_t indexed_frames = 6;
+// A coroutine is resumed a few calls out from where it left: longjmp's frames, or those of a
+// scheduler that ran on another stack, never return.
+constexpr size_t resumable_frames = 16;
 
-// Followed by its frames.
+// The frames at which a stack can be resumed. No call returns to before the root.
+std::span<Frame> resumable(std::span<Frame> frames, size_t reach = resumable_frames) {
+  return frames.first(std::min(reach, std::max<size_t>(frames.size(), 1) - 1));
+}
+
+// Followed by its frames, the innermost first.
 struct SuspendedStack {
-  SuspendedStack* next_free;
-  uint32_t size_log2;
+  SuspendedStack* older;  // or the next free one
+  SuspendedStack* newer;
   uint32_t depth;
+  uint16_t size_log2;
+  uint16_t key_count;  // in `stacks_by_pointer`
 
-  Frame& frame(size_t index) {
-    return *pointer<Frame>(address_of(this + 1) + index * frame_size());
-  }
-  size_t first_indexed() const { return depth - std::min<size_t>(depth, indexed_frames); }
+  std::span<Frame> frames() { return {reinterpret_cast<Frame*>(this + 1), depth}; }
 };
 
 // Coroutines that are abandoned leave their stacks behind. When this is full all are dropped, and
 // one that resumes later starts again from the function that it is in.
 StableArray<uint8_t, 128 << 20> storage;
 SuspendedStack* free_stacks[32];
+SuspendedStack* newest_stack;
 HashMap<uint64_t, SuspendedStack*> stacks_by_pointer;
 
 SuspendedStack* allocate_stack(size_t depth) {
   const auto size_log2 =
-      static_cast<uint32_t>(std::bit_width(sizeof(SuspendedStack) + depth * frame_size()));
+      static_cast<uint16_t>(std::bit_width(sizeof(SuspendedStack) + depth * sizeof(Frame)));
   SuspendedStack* stack = free_stacks[size_log2];
   if (stack != nullptr) {
-    free_stacks[size_log2] = stack->next_free;
+    free_stacks[size_log2] = stack->older;
   } else {
     if (!storage.has_room(size_t{1} << size_log2)) {
       storage.resize_down(0);
       stacks_by_pointer.clear();
       std::ranges::fill(free_stacks, nullptr);
+      newest_stack = nullptr;
     }
     if (!storage.has_room(size_t{1} << size_log2)) return nullptr;
     stack = reinterpret_cast<SuspendedStack*>(storage.extend(size_t{1} << size_log2));
   }
-  *stack = {.size_log2 = size_log2, .depth = static_cast<uint32_t>(depth)};
-  return stack;
+  *stack = {.older = newest_stack, .depth = static_cast<uint32_t>(depth), .size_log2 = size_log2};
+  if (newest_stack != nullptr) newest_stack->newer = stack;
+  return newest_stack = stack;
 }
 
-// Its contents last until the next allocation.
 void discard_stack(SuspendedStack& stack) {
-  for (size_t index = stack.first_indexed(); index < stack.depth; ++index) {
-    const uint64_t key = stack.frame(index).stack_pointer;
-    if (stacks_by_pointer.find(key) == &stack) stacks_by_pointer.erase(key);
+  for (const Frame& frame : resumable(stack.frames())) {
+    if (!frame.is_tail_call() && stacks_by_pointer.find(frame.stack_pointer) == &stack)
+      stacks_by_pointer.erase(frame.stack_pointer);
   }
-  stack.next_free = std::exchange(free_stacks[stack.size_log2], &stack);
+  (stack.newer != nullptr ? stack.newer->older : newest_stack) = stack.older;
+  if (stack.older != nullptr) stack.older->newer = stack.newer;
+  stack.older = std::exchange(free_stacks[stack.size_log2], &stack);
+}
+
+// How many of the frames, from the innermost on, have their return addresses at this distance from
+// where they were. Those without one go along.
+size_t count_found(std::span<const Frame> frames, uint64_t distance) {
+  const auto is_missing = [&](const Frame& frame) {
+    const uint64_t expected = frame.is_tail_call() ? 0 : arc_info(frame.arc).return_address;
+    uint64_t found = 0;
+    return expected != 0 &&
+           !(read_program(found, frame.stack_pointer + distance) && found == expected);
+  };
+  return std::ranges::find_if(frames, is_missing) - frames.begin();
+}
+
+void shift(std::span<Frame> frames, uint64_t distance) {
+  for (Frame& frame : frames) frame.stack_pointer += frame.is_tail_call() ? 0 : distance;
+}
+
+// The callers of a call that returns to the thread's pc, and how far the stack has moved.
+struct Return {
+  std::span<Frame> callers;
+  uint64_t distance = 0;
+
+  bool is_proven() const {
+    return !callers.empty() && count_found(callers, distance) == callers.size();
+  }
+};
+
+Return find_return(const Thread& thread, std::span<Frame> frames, size_t reach = resumable_frames) {
+  for (const Frame& frame : resumable(frames, reach)) {
+    if (!frame.is_tail_call() && arc_info(frame.arc).return_address == thread.pc) {
+      return {frames.subspan(&frame - frames.data() + 1),
+              thread.registers[x86::rsp] - 8 - frame.stack_pointer};
+    }
+  }
+  return {};
+}
+
+// Suspending may reuse the storage, so the frames wait in the thread's own.
+std::span<Frame> copy_aside(Thread& thread, std::span<const Frame> frames) {
+  const std::span<Frame> scratch = CallStack(thread).scratch();
+  const std::span<Frame> copy = scratch.first(std::min(frames.size(), scratch.size()));
+  std::ranges::copy(frames.first(copy.size()), copy.begin());
+  return copy;
+}
+
+void switch_to(Thread& thread, std::span<Frame> frames, uint64_t distance = 0) {
+  shift(frames, distance);
+  suspend_stack(thread);
+  CallStack(thread).restart_with(frames);
+}
+
+// The outer frames may be on another stack, which has stayed.
+bool follow_own_move(Thread& thread) {
+  const CallStack calls(thread);
+  const auto [callers, distance] = find_return(thread, calls.frames());
+  if (callers.empty()) return false;
+  const size_t moved = count_found(callers, distance);
+  const auto is_call = [](const Frame& frame) { return !frame.is_tail_call(); };
+  const bool is_proven =
+      moved == callers.size() || std::ranges::any_of(callers.first(moved), is_call);
+  if (!is_proven) return false;
+  shift(callers.first(moved), distance);
+  calls.pop_to(callers.size());
+  return true;
+}
+
+// `is_longjmp` lets it go on at another pc than the call's own.
+bool resume_in_place(Thread& thread, bool is_longjmp) {
+  const uint64_t place = thread.registers[x86::rsp] - 8;
+  SuspendedStack* stack = place != 0 ? stacks_by_pointer.find(place) : nullptr;
+  if (stack == nullptr) return false;
+  const auto left = std::ranges::find(stack->frames(), place, &Frame::stack_pointer);
+  if (!is_longjmp && arc_info(left->arc).return_address != thread.pc) return false;
+  // The memory may since have become another coroutine's. Outer frames may be on another stack.
+  const std::span<Frame> callers(left + 1, stack->frames().end());
+  const auto nearest = callers.first(std::min<size_t>(callers.size(), 4));
+  if (count_found(nearest, 0) != nearest.size()) return false;
+
+  const std::span<Frame> frames = copy_aside(thread, callers);
+  discard_stack(*stack);
+  switch_to(thread, frames);
+  return true;
+}
+
+// Any stack with the same calls will do. It may be another coroutine's, and so is kept.
+bool resume_moved(Thread& thread) {
+  constexpr size_t most_tries = 4096;
+  size_t tries = 0;
+  for (auto* stack = newest_stack; stack != nullptr && ++tries < most_tries; stack = stack->older) {
+    if (const Return found = find_return(thread, stack->frames()); found.is_proven()) {
+      switch_to(thread, copy_aside(thread, found.callers), found.distance);
+      return true;
+    }
+  }
+  return false;
+}
+
+// A coroutine that has called its scheduler stays on that thread's stack until there is another to
+// run. That thread goes on meanwhile, so its frames are read without knowing which are open.
+bool resume_from_other_thread(Thread& thread) {
+  constexpr size_t deepest = 1024;
+  for (Thread* other = first_thread(); other != nullptr; other = other->next) {
+    if (other == &thread) continue;
+    const CallStack calls(*other);
+    size_t depth = 0;
+    while (depth < deepest && calls[depth + 1].arc != 0) ++depth;
+    const std::span<Frame> frames = copy_aside(thread, {&calls[depth], depth});
+    if (const Return found = find_return(thread, frames, deepest); found.is_proven()) {
+      switch_to(thread, found.callers, found.distance);
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
 
 void suspend_stack(Thread& thread) {
   const CallStack calls(thread);
-  const size_t depth = calls.depth();
-  if (SuspendedStack* stack = depth > 1 ? allocate_stack(depth) : nullptr) {
-    std::memcpy(&stack->frame(0), &calls[1], depth * frame_size());
-    // No call returns to before the root.
-    for (size_t index = std::max<size_t>(stack->first_indexed(), 1); index < depth; ++index) {
-      const uint64_t key = stack->frame(index).stack_pointer;
-      if (key == 0 || (key & Frame::tail_call) != 0) continue;
-      SuspendedStack* earlier = stacks_by_pointer.find(key);
-      if (earlier != nullptr && earlier != stack) discard_stack(*earlier);
-      stacks_by_pointer[key] = stack;
+  if (SuspendedStack* stack = calls.depth() > 1 ? allocate_stack(calls.copy_to({})) : nullptr) {
+    calls.copy_to(stack->frames());
+    for (const Frame& frame : resumable(stack->frames())) {
+      if (frame.is_tail_call()) continue;
+      // Coroutines share the frames of their scheduler, so one common place does not end another.
+      SuspendedStack* earlier = std::exchange(stacks_by_pointer[frame.stack_pointer], stack);
+      ++stack->key_count;
+      if (earlier != nullptr && --earlier->key_count == 0) discard_stack(*earlier);
     }
+    if (stack->key_count == 0) discard_stack(*stack);
   }
   calls.pop_to(0);
 }
 
 bool resume_stack(Thread& thread, bool is_at_function_entry) {
-  const uint64_t stack_pointer = thread.registers[x86::rsp];
-  SuspendedStack* stack = stacks_by_pointer.find(stack_pointer);
-  if (stack == nullptr) return false;
-  size_t left = stack->depth - 1;
-  while (stack->frame(left).stack_pointer != stack_pointer) --left;
-  if (is_at_function_entry && arc_info(stack->frame(left).arc).return_address != thread.pc)
-    return false;
-
-  // Suspending may reuse the storage, so the frames wait in the thread's own.
-  const size_t kept = std::min<size_t>(left, thread_area::scratch_size / frame_size());
-  auto* frames = &thread.at<Frame>(thread_area::scratch);
-  std::memcpy(frames, &stack->frame(left - kept), kept * frame_size());
-  discard_stack(*stack);
-  suspend_stack(thread);
-  CallStack(thread).reopen(frames, kept);
-  return true;
+  if (resume_in_place(thread, false)) return true;
+  return !is_at_function_entry && (follow_own_move(thread) || resume_from_other_thread(thread) ||
+                                   resume_moved(thread) || resume_in_place(thread, true));
 }
 
 }  // namespace tally::engine

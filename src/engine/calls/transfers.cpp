@@ -5,6 +5,7 @@
 #include "engine/calls/call_stack.h"
 #include "engine/calls/suspended_stacks.h"
 #include "engine/code/code_map.h"
+#include "engine/switch.h"
 
 namespace tally::engine {
 namespace {
@@ -13,7 +14,10 @@ uint64_t distance(uint64_t first, uint64_t second) {
   return first > second ? first - second : second - first;
 }
 
-uint64_t stack_pointer_of(const Frame& frame) { return frame.stack_pointer & ~Frame::tail_call; }
+bool is_in_plt(uint64_t address) {
+  const CodeRegion* region = find_code(address);
+  return region != nullptr && region->is_plt(address);
+}
 
 // Whether the stack pointer was just loaded with a value far from its old one.
 bool has_moved_stack(Thread& thread) {
@@ -29,46 +33,49 @@ struct Unwinding {
   bool is_exact = false;  // that frame's call returns with this very pointer
 };
 
+// A frame's pointer beats a gap between two frames, which may be on different stacks.
 Unwinding find_unwinding(const CallStack& calls, uint64_t stack_pointer) {
-  constexpr uint64_t largest_frame = 8 << 20;  // frames further apart are on different stacks
-  for (size_t index = calls.depth(); index > 1; --index) {
-    const uint64_t inner = calls[index].stack_pointer;
-    if ((inner & Frame::tail_call) != 0) continue;
+  constexpr uint64_t largest_frame = 8 << 20;
+  constexpr size_t frames_beyond_gap = 16;
+  size_t gap = 0;
+  for (size_t index = calls.depth(); index > 1 && index + frames_beyond_gap > gap; --index) {
+    if (calls[index].is_tail_call()) continue;
+    const uint64_t inner = calls.stack_after_return(index);
     if (inner == stack_pointer) return {index, true};
-    const uint64_t outer = stack_pointer_of(calls[index - 1]);
-    if (inner < stack_pointer && stack_pointer < outer && outer - inner < largest_frame) {
-      return {index, false};
-    }
+    const uint64_t outer = calls.stack_after_return(index - 1);
+    if (gap == 0 && inner < stack_pointer && stack_pointer < outer && outer - inner < largest_frame)
+      gap = index;
   }
-  return {};
+  return {gap, false};
 }
 
 // A call into the PLT turns out to be a call of the function that the stub or the dynamic linker
 // finally jumps to.
 bool resolve_plt_call(Thread& thread) {
   const CallStack calls(thread);
-  const CodeRegion* region = find_code(thread.pc);
-  if (region == nullptr || region->is_plt(thread.pc)) return false;
-  for (size_t index = calls.depth(); index > 0; --index) {
-    const Frame frame = calls[index];
-    const ArcInfo stub = arc_info(frame.arc);
-    const bool is_tail = (frame.stack_pointer & Frame::tail_call) != 0;
-    if (function_info(stub.function).is_plt) {
-      // On the way to the lazy binder, its two arguments are on the stack.
-      if (thread.registers[x86::rsp] + 24 == stack_pointer_of(frame)) return false;
-      calls.pop_to(index - 1);
-      const Slot arc = arc_from(stub.site, stub.return_address, function_at(thread.pc));
-      if (is_tail) {
-        calls.push_tail_call(arc);
-      } else {
-        calls.push(arc, frame.stack_pointer);
-        calls.count_call(arc);
-      }
-      return true;
-    }
-    if (!is_tail) break;
-  }
-  return false;
+  // On the way to the lazy binder, its two arguments are on the stack.
+  if (thread.registers[x86::rsp] + 8 != calls.stack_after_return(calls.depth())) return false;
+  size_t index = calls.start_of_chain(calls.depth());
+  while (index <= calls.depth() && !callee_info(calls[index].arc).is_plt) ++index;
+  if (index > calls.depth()) return false;
+  const Frame frame = calls[index];
+  const ArcInfo stub = arc_info(frame.arc);
+  calls.pop_to(index - 1);
+  const Slot arc = arc_from(stub.site, stub.return_address, function_at(thread.pc));
+  frame.is_tail_call() ? calls.push_tail_call(arc) : calls.push(arc, frame.stack_pointer);
+  calls.count_call(arc);
+  return true;
+}
+
+// From `site`, which is in the innermost function.
+void cross_to_pc(Thread& thread, uint64_t site) {
+  const CallStack calls(thread);
+  if (site == 0) site = callee_info(calls[calls.depth()].arc).entry;
+  const Crossing crossing = crossing_of(site, thread.pc, false);
+  if (crossing == Crossing::none) return;
+  const Slot arc = arc_from(site, 0, function_at(thread.pc));
+  calls.push_tail_call(arc);
+  if (crossing == Crossing::tail_call) calls.count_call(arc);
 }
 
 }  // namespace
@@ -78,18 +85,28 @@ void note_stack_load(Thread& thread, uint64_t previous_stack_pointer) {
   thread.stack_after_load = thread.registers[x86::rsp];
 }
 
-bool is_tail_call(uint64_t site, uint64_t target, bool is_direct) {
-  if (is_function_entry(target)) return !is_direct || function_around(site) != target;
-  const CodeRegion* from = find_code(site);
-  const CodeRegion* to = find_code(target);
-  return to != nullptr && to->is_plt(target) && (from == nullptr || !from->is_plt(site));
+Crossing crossing_of(uint64_t site, uint64_t target, bool is_direct) {
+  const FunctionBounds to = function_bounds(target);
+  const bool stays = to.contains(site) || function_bounds(site).entry == to.entry;
+  if (to.is_called && to.start == target && !(stays && is_direct)) return Crossing::tail_call;
+  if (is_in_plt(target) && !is_in_plt(site)) return Crossing::tail_call;
+  return stays ? Crossing::none : Crossing::entry;
+}
+
+bool is_expected_return(Thread& thread, uint64_t stack_pointer) {
+  const CallStack calls(thread);
+  if (calls.depth() == 0) return false;
+  const Frame& frame = calls[calls.start_of_chain(calls.depth())];
+  uint64_t target = 0;
+  return frame.stack_pointer == stack_pointer && read_program(target, stack_pointer) &&
+         target == arc_info(frame.arc).return_address;
 }
 
 void follow_transfer(Thread& thread, uint64_t site) {
   const CallStack calls(thread);
   const uint64_t stack_pointer = thread.registers[x86::rsp];
   const bool has_moved = has_moved_stack(thread);
-  const uint64_t innermost = stack_pointer_of(calls.top());
+  const uint64_t innermost = calls.stack_after_return(calls.depth());
   const bool stays_in_frame =
       has_moved ? stack_pointer + 8 == innermost : stack_pointer < innermost;
   const Unwinding unwinding = stays_in_frame ? Unwinding{} : find_unwinding(calls, stack_pointer);
@@ -101,20 +118,20 @@ void follow_transfer(Thread& thread, uint64_t site) {
   }
 
   const EngineLock lock;
-  const bool is_at_entry = is_function_entry(thread.pc);
-  if (stays_in_frame || unwinding.is_exact) {
-    if (stays_in_frame && site != 0 && resolve_plt_call(thread)) return;
-    const CodeRegion* from_region = find_code(site);
-    if (!is_at_entry && (from_region == nullptr || !from_region->is_plt(site))) return;
-    // A return to a function's entry is a jump in disguise, as in a retpoline.
-    const uint64_t from = site != 0 ? site : abandoned.site;
-    calls.push_tail_call(arc_from(from, 0, function_at(thread.pc)));
-  } else if (!resume_stack(thread, is_at_entry)) {
-    if (unwinding.frame != 0 && !(has_moved && is_at_entry))
-      return calls.pop_to(unwinding.frame - 1);
-    has_moved ? suspend_stack(thread) : calls.pop_to(0);
-    calls.push_root(is_at_entry);
+  // A return to a function's entry is a jump in disguise, as in a retpoline.
+  if (unwinding.is_exact) return cross_to_pc(thread, abandoned.site);
+  if (stays_in_frame) {
+    if (is_in_plt(thread.pc) || !resolve_plt_call(thread)) cross_to_pc(thread, site);
+    return;
   }
+  const bool is_at_entry = is_function_entry(thread.pc);
+  if (resume_stack(thread, is_at_entry)) return;
+  if (unwinding.frame != 0 && !(has_moved && is_at_entry)) {
+    calls.pop_to(unwinding.frame - 1);
+    return cross_to_pc(thread, abandoned.site);
+  }
+  has_moved ? suspend_stack(thread) : calls.pop_to(0);
+  calls.push_root(is_at_entry);
 }
 
 }  // namespace tally::engine

@@ -55,21 +55,11 @@ void set_protection(CodeRegion& region, int protection) {
   region.is_writable = (protection & PROT_WRITE) != 0;
 }
 
-// The last entry, with its flags, at or before the address; null if there is none.
-const uint64_t* entry_before(const CodeRegion* region, uint64_t address) {
-  if (region == nullptr || region->file == nullptr) return nullptr;
-  const uint64_t* first = region->file->entries();
-  const uint64_t* after = std::partition_point(
-      first, first + region->file->entry_count,
-      [&](uint64_t entry) { return (entry & FileTable::address_bits) <= address - region->bias; });
-  return after != first ? after - 1 : nullptr;
-}
-
 const FileTable* map_file_table(uint32_t extent) {
   if (const FileTable* known = file_tables.find(extent)) return known;
   auto* header = reinterpret_cast<FileTable*>(map_extent(extent, sizeof(FileTable)));
   if (header == nullptr) return nullptr;
-  const size_t size = sizeof(FileTable) + header->entry_count * sizeof(uint64_t);
+  const size_t size = sizeof(FileTable) + header->part_count * sizeof(CodePart);
   unmap_extent(header, sizeof(FileTable));
   return file_tables[extent] = reinterpret_cast<FileTable*>(map_extent(extent, size));
 }
@@ -102,18 +92,27 @@ CodeAddress locate(uint64_t address) {
   return region != nullptr ? region->locate(address) : CodeAddress{address};
 }
 
-std::optional<uint64_t> function_around(uint64_t address) {
+FunctionBounds function_bounds(uint64_t address) {
   const CodeRegion* region = find_code(address);
-  const uint64_t* entry = entry_before(region, address);
-  if (entry == nullptr) return std::nullopt;
-  return (*entry & FileTable::address_bits) + region->bias;
+  if (region == nullptr) return {};
+  FunctionBounds gap{region->start, region->end};
+  if (region->file == nullptr) return gap;
+  const CodePart* first = region->file->parts();
+  const CodePart* last = first + region->file->part_count;
+  const CodePart* after = std::partition_point(
+      first, last, [&](const CodePart& part) { return part.start <= address - region->bias; });
+  if (after != last) gap.end = std::min(gap.end, after->start + region->bias);
+  if (after == first) return gap;
+  const CodePart& part = after[-1];
+  const uint64_t start = part.start + region->bias;
+  if (address - start >= part.size) return {std::max(gap.start, start + part.size), gap.end};
+  return {start, start + part.size, start + part.entry_distance, static_cast<uint8_t>(part.flags),
+          part.is_called != 0};
 }
 
-uint64_t entry_flags(uint64_t address) {
-  const CodeRegion* region = find_code(address);
-  const uint64_t* entry = entry_before(region, address);
-  if (entry == nullptr || (*entry & FileTable::address_bits) + region->bias != address) return 0;
-  return *entry & ~FileTable::address_bits;
+bool is_function_entry(uint64_t address) {
+  const FunctionBounds bounds = function_bounds(address);
+  return bounds.is_called && bounds.start == address;
 }
 
 void remove_code(uint64_t start, uint64_t end, CodeChanged changed) {

@@ -2,8 +2,6 @@
 
 // Which of the program's memory holds code, and from what file. Needs the EngineLock.
 
-#include <optional>
-
 #include "engine/support/session_link.h"
 
 namespace tally::engine {
@@ -35,11 +33,19 @@ const CodeRegion* find_code(uint64_t address);
 uint64_t readable_end(const CodeRegion& region);
 recording::CodeAddress locate(uint64_t address);
 
-// The entry of the function around an address, if its file says where functions start.
-std::optional<uint64_t> function_around(uint64_t address);
-inline bool is_function_entry(uint64_t address) { return function_around(address) == address; }
-// The FileTable flags of the function that starts here.
-uint64_t entry_flags(uint64_t address);
+// The stretch around an address that belongs to one function, or to none that is known.
+struct FunctionBounds {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t entry = 0;  // 0 if unknown, as in generated code
+  uint8_t flags = 0;   // of its CodePart
+  bool is_called = false;
+
+  bool contains(uint64_t address) const { return start <= address && address < end; }
+};
+FunctionBounds function_bounds(uint64_t address);
+// Whether a jump there is a tail call.
+bool is_function_entry(uint64_t address);
 
 // Each of these first calls `changed` for the ranges whose translations no longer hold.
 using CodeChanged = void (*)(uint64_t start, uint64_t end);

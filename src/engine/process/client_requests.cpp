@@ -1,6 +1,5 @@
 #include "engine/process/client_requests.h"
 
-#include "engine/calls/call_stack.h"
 #include "engine/calls/collection.h"
 #include "engine/calls/regions.h"
 #include "engine/switch.h"
@@ -25,10 +24,9 @@ enum ClientRequest : uint64_t {
   region_end = static_cast<uint64_t>(RegionRequest::end),
 };
 
-void switch_instrumentation(Thread& thread, bool is_on) {
+void switch_instrumentation(bool is_on) {
   const EngineLock lock;
   if (!set_instrumenting(is_on)) return;
-  CallStack(thread).forget_resumes();
   // Nothing else would bring a busy thread back to the dispatcher.
   if (first_thread()->next != nullptr) empty_cache();
 }
@@ -57,13 +55,13 @@ void serve_client_request(Thread& thread) {
       return zero_costs(thread);
     case callgrind_toggle:
       thread.has_toggled = !thread.has_toggled;
-      return CallStack(thread).forget_resumes();
+      return;
     case callgrind_start:
     case cachegrind_start:
-      return switch_instrumentation(thread, true);
+      return switch_instrumentation(true);
     case callgrind_stop:
     case cachegrind_stop:
-      return switch_instrumentation(thread, false);
+      return switch_instrumentation(false);
     case region_begin:
       return begin_region(thread, argument_text());
     case region_end:

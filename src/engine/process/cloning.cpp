@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
 #include <utility>
 
 #include "engine/calls/call_stack.h"
@@ -31,7 +30,7 @@ void apply_clone_arguments(Thread& child, const CloneArguments& arguments) {
 }
 
 // Nobody will read the slab of a child that has outlived tally.
-void finish_slab(ThreadSlab& slab, size_t size = areas::all[std::size(areas::all) - 1].end) {
+void finish_slab(ThreadSlab& slab, size_t size = slab_size) {
   if (session().is_listening()) {
     slab.is_finished = 1;
     ring_doorbell();
@@ -69,8 +68,7 @@ Thread* create_child(Thread& parent, const CloneArguments& arguments, uint64_t m
   apply_clone_arguments(*child, arguments);
   finish_syscall(*child, 0);
   // Like a forked child, that of vfork works on its parent's behalf.
-  const CallStack calls(parent);
-  if (child->is_freed_by_parent) CallStack(*child).reopen(&calls[1], calls.depth());
+  if (child->is_freed_by_parent) CallStack(*child).restart_with(CallStack(parent).copy_aside());
   if (!child->is_freed_by_parent) CallStack(*child).push_root(false);
   return child;
 }
@@ -91,9 +89,9 @@ int64_t clone_in_same_memory(Thread& parent, const CloneArguments& arguments, ui
   return result;
 }
 
-// The child has a copy of the Thread, with the open calls in its scratch memory, and maps its new
-// slab where the old one was.
-void start_forked_child(Thread& thread, size_t depth, const CloneArguments& arguments) {
+// The child has a copy of the Thread, and maps its new slab where the old one was.
+void start_forked_child(Thread& thread, std::span<const Frame> frames,
+                        const CloneArguments& arguments) {
   if (!map_slab(thread)) die_for_want_of_addresses();
   drop_spare_threads();
   stop_locking_new_memory();
@@ -103,14 +101,13 @@ void start_forked_child(Thread& thread, size_t depth, const CloneArguments& argu
     forget_thread(current);
     unmap_thread(current);
   }
-  thread.ticks = 0;
-  std::ranges::fill(thread.running, 0);
+  thread.restart_totals();
   thread.open_toggles = 0;
   thread.is_freed_by_parent = false;
   if (settings.simulates() || settings.most_contexts != 0) reset_simulation(thread);
   become(thread);
   apply_clone_arguments(thread, arguments);
-  CallStack(thread).reopen(&thread.at<Frame>(thread_area::scratch), depth);
+  CallStack(thread).restart_with(frames);
   reopen_regions(thread);
 }
 
@@ -126,11 +123,8 @@ int64_t fork_process(Thread& thread, const CloneArguments& arguments) {
     unmap_extent(log.header, settings.log_size());
     return -ENOMEM;
   }
-  prepare_slab(*slab, thread, log.extent);
-  const CallStack calls(thread);
-  const size_t depth = std::min<size_t>(calls.depth(), thread_area::scratch_size / frame_size());
-  if (depth < calls.depth()) report(call_stack_full);
-  std::memcpy(&thread.at<Frame>(thread_area::scratch), &calls[1], depth * frame_size());
+  prepare_slab(*slab, log.extent);
+  const std::span<const Frame> frames = CallStack(thread).copy_aside();
   const uint64_t child_random_state = next_random(thread);
 
   const int64_t result = system_call(SYS_clone, arguments.flags, 0, arguments.parent_tid,
@@ -141,7 +135,7 @@ int64_t fork_process(Thread& thread, const CloneArguments& arguments) {
     thread.extent = extent;
     thread.random_state = child_random_state;
     switch_log(log);
-    start_forked_child(thread, depth, arguments);
+    start_forked_child(thread, frames, arguments);
     return 0;
   }
   unmap_extent(log.header, settings.log_size());

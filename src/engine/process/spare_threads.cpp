@@ -24,8 +24,8 @@ bool can_be_continued(const Thread& thread) {
 bool keep_as_spare(Thread& thread) {
   {
     const EngineLock lock;
-    if (thread.ticks == 0 || ++ended_count <= recording::most_threads_kept_apart ||
-        !can_be_continued(thread))
+    if (thread.ticks == recording::totals_origin ||
+        ++ended_count <= recording::most_threads_kept_apart || !can_be_continued(thread))
       return false;
   }
   CallStack(thread).pop_to(0);

@@ -12,15 +12,16 @@ void for_each_mapped_part(Visit visit) {
   using namespace thread_area;
   if (!addresses_are_scarce) {
     visit(scratch, 0);
-    return visit(0, areas::frames.end);
+    return visit(0, slab_size);
   }
   // A line takes at most a word, and a set at least a cache line and a word.
   const uint64_t last_level_size =
       settings.simulates_caches ? settings.ll.sets() * (8 * settings.ll.ways + 72) : 0;
-  visit(scratch,
+  visit(scratch, scratch + scratch_size);
+  visit(shadow_stack_limit(),
         std::min<int64_t>(i1, ll + static_cast<int64_t>(align_up(last_level_size, page_size))));
   visit(settings.simulates_caches     ? i1
-        : settings.most_contexts != 0 ? context_buckets
+        : settings.most_contexts != 0 ? context_cache
                                       : branch_predictor,
         0);
   visit(0, align_up(sizeof(ThreadSlab), page_size));
@@ -37,8 +38,9 @@ uint8_t* reserve_thread_area() {
   if (!addresses_are_scarce) {
     uint8_t* const area = try_reserve(thread_area::size);
     if (area == nullptr) return nullptr;
-    // What follows the frames stays out of reach, to catch their overflow.
-    system_call(SYS_mprotect, area + private_size, extent_size, PROT_NONE);
+    // The page below the shadow stack stays out of reach, to catch its overflow.
+    system_call(SYS_mprotect, area + private_size + thread_area::shadow_stack_limit() - page_size,
+                page_size, PROT_NONE);
     return area;
   }
   uint8_t* const area = set_addresses_aside(thread_area::size);

@@ -5,8 +5,7 @@
 #include "engine/signals/handler.h"
 #include "engine/signals/signal_sets.h"
 #include "engine/switch.h"
-#include "engine/translate/code_cache.h"
-#include "engine/translate/trace_plan.h"
+#include "engine/translate/flags.h"
 
 namespace tally::engine {
 namespace {
@@ -65,10 +64,7 @@ int64_t emulate_sigaction(Thread& thread) {
     action.mask &= ~unblockable_signals;
     action.flags &= known_flags;
     set_action(thread, number, action);
-    if (is_fault_signal(number) && action.handler > ignore_action &&
-        !std::exchange(keeps_flags_at_faults, true)) {
-      empty_cache();
-    }
+    if (is_fault_signal(number) && action.handler > ignore_action) note_fault_handler();
   }
   return old_address == 0 || write_program(old_address, previous) ? 0 : -EFAULT;
 }

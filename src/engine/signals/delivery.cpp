@@ -10,6 +10,7 @@
 #include "engine/signals/signal_sets.h"
 #include "engine/signals/vector_state.h"
 #include "engine/switch.h"
+#include "engine/translate/flags.h"
 #include "engine/translate/recovery.h"
 
 namespace tally::engine {
@@ -110,10 +111,10 @@ void enter_handler(Thread& thread, uint64_t handler, uint64_t frame) {
   const CallStack calls(thread);
   {
     const EngineLock lock;
-    const Slot arc =
-        arc_from(find_code(thread.pc) != nullptr ? thread.pc : 0, 0, function_at(handler));
-    calls.push(no_arc, thread.registers[rsp]);
-    calls.push(arc, frame + 8);
+    const uint64_t site = find_code(thread.pc) != nullptr ? thread.pc : thread.last_site;
+    const Slot arc = arc_from(site, 0, function_at(handler));
+    calls.push(no_arc, thread.registers[rsp] - 8);
+    calls.push(arc, frame);
     calls.count_call(arc);
   }
   thread.pc = handler;
@@ -158,6 +159,7 @@ void deliver_signal(Thread& thread) {
     finish_delivery(thread, signal.mask);
     return raise_fault(thread, SIGSEGV, SI_KERNEL, 0, 0, 0);
   }
+  if (signal.is_fault) note_handled_fault();
   enter_handler(thread, action.handler, frame);
   finish_delivery(thread, signal.mask_when_sent | action.mask |
                               ((action.flags & SA_NODEFER) != 0 ? 0 : signal_bit(number)));
@@ -183,8 +185,8 @@ void raise_fault(Thread& thread, int number, int code, uint64_t address, uint64_
 uint64_t emulate_sigreturn(Thread& thread) {
   // With signals blocked, a bad frame ends the program by SIGSEGV, as it should.
   const KernelContext context = *pointer<KernelContext>(thread.registers[rsp]);
-  const Frame& top = CallStack(thread).top();
-  const uint64_t interrupted_stack = top.stack_pointer & ~Frame::tail_call;
+  const CallStack calls(thread);
+  const uint64_t interrupted_stack = calls.stack_after_return(calls.depth());
   for (size_t reg = 0; reg < 16; ++reg)
     thread.registers[reg] = context.machine.gregs[context_index[reg]];
   constexpr uint64_t alignment_check_flag = 1 << 18;

@@ -1,6 +1,7 @@
 #include "engine/signals/handler.h"
 
 #include <cstring>
+#include <iterator>
 
 #include "engine/calls/call_stack.h"
 #include "engine/signals/actions.h"
@@ -104,13 +105,15 @@ private:
     }
   }
 
-  // Translated code has a frame's address in rax when it first writes to it.
+  // Translated code is then on the shadow stack, at the first push of a frame.
   bool handle_overflow() const {
-    const uint64_t end = address_of(&thread_.at<uint8_t>(frames_end));
-    if (info_.si_signo != SIGSEGV || address_of(info_.si_addr) - end >= page_size) return false;
-    thread_.ticks = reg(REG_R11);
+    const uint64_t guard =
+        address_of(&thread_.at<uint8_t>(thread_area::shadow_stack_limit())) - page_size;
+    if (info_.si_signo != SIGSEGV || address_of(info_.si_addr) - guard >= page_size) return false;
+    if (thread_.is_counting) thread_.ticks = reg(REG_R11);
+    thread_.top = pointer<Frame>(reg(REG_RSP));
     CallStack(thread_).recover_from_overflow();
-    reg(REG_RAX) = static_cast<greg_t>(thread_.slab().top);
+    reg(REG_RSP) = static_cast<greg_t>(address_of(thread_.top));
     return true;
   }
 

@@ -161,14 +161,14 @@ void start_cache_model(Thread& first) {
   if (!settings.simulates_caches) return;
   // Not for the other threads, of which there may be thousands.
   system_call(SYS_madvise, &first.at<uint8_t>(thread_area::ll),
-              thread_area::context_buckets - thread_area::ll, MADV_HUGEPAGE);
+              thread_area::context_cache - thread_area::ll, MADV_HUGEPAGE);
   i1_shape = FirstLevelShape::of(settings.i1, thread_area::i1);
   d1_shape = FirstLevelShape::of(settings.d1, thread_area::d1);
   ll_shape = LastLevelShape::of(settings.ll);
 }
 
 void reset_simulation(Thread& thread) {
-  // The context buckets lie between, and need the same.
+  // The context cache lies between, and needs the same.
   constexpr int32_t end = thread_area::signal_stack_top - thread_area::stack_size;
   system_call(SYS_madvise, &thread.at<uint8_t>(thread_area::ll), end - thread_area::ll,
               MADV_DONTNEED);

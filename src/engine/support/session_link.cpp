@@ -11,7 +11,6 @@ namespace tally::engine {
 using namespace recording;
 
 EngineSettings settings;
-Slot frames_end;
 
 namespace {
 
@@ -36,7 +35,6 @@ void join_session(int file) {
   }
   settings = shared_session->settings;
   addresses_are_scarce = settings.halvings != 0;
-  frames_end = usable_end(areas::frames);
 }
 
 Session& session() { return *shared_session; }
@@ -81,12 +79,7 @@ void unmap_extent(void* start, size_t size) {
 }
 
 Slot usable_end(Area area) {
-  const Slot size = area.end - area.start;
-  // The frames must still end both at a page's end and at a frame's.
-  const Slot unit =
-      page_size *
-      (area.start == areas::frames.start ? size_with_events<Frame>(settings.event_count()) : 1);
-  return area.end - (size - (size >> settings.halvings)) / unit * unit;
+  return area.start + align_up((area.end - area.start) >> settings.halvings, page_size);
 }
 
 bool ask(Mailbox& mailbox, Request request) {

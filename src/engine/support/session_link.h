@@ -27,7 +27,6 @@ void unmap_extent(void* start, size_t size);
 
 // Where the mapped part of an area of a slab ends.
 Slot usable_end(recording::Area area);
-extern Slot frames_end;  // that of the frames, which each call needs
 
 // Waits for tally to answer the request. False if tally is gone.
 bool ask(recording::Mailbox& mailbox, recording::Request request);

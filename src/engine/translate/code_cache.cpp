@@ -1,11 +1,10 @@
 #include "engine/translate/code_cache.h"
 
 #include "engine/calls/collection.h"
-#include "engine/code/decode_cache.h"
-#include "engine/sim/sim_emitter.h"
 #include "engine/translate/call_emitter.h"
 #include "engine/translate/helpers.h"
-#include "engine/translate/places.h"
+#include "engine/translate/hot_path.h"
+#include "engine/translate/instrument.h"
 #include "engine/translate/trace_emitter.h"
 
 namespace tally::engine {
@@ -15,61 +14,55 @@ std::atomic<uint32_t> cache_epoch;
 
 namespace {
 
-HashMap<uint64_t, uint32_t> traces_by_key;
-// The newest trace that starts on a page. A trace is shorter than a page.
+HashMap<uint64_t, uint32_t> first_tier;
+HashMap<KeyPair, uint32_t> second_tier;
+// The newest trace of the first tier that starts on a page. Such a trace is shorter than a page.
 HashMap<uint64_t, uint32_t> traces_by_page;
+uint32_t newest_hot_trace;
 constinit TracePlan plan;
 
 uint64_t key_of(uint64_t address, bool is_counting) { return address << 1 | uint64_t{is_counting}; }
 uint64_t page_key(uint64_t address) { return address / page_size + 2; }
 
-Trace* find_trace(uint64_t address, bool is_counting) {
-  const uint32_t number = traces_by_key.find(key_of(address, is_counting));
+const Trace* trace_or_null(uint32_t number) {
   return number != 0 ? &store.traces[number] : nullptr;
 }
 
 bool is_translated(uint64_t address, bool is_counting) {
-  return find_trace(address, is_counting) != nullptr;
+  return find_first_tier(address, is_counting) != nullptr;
 }
 
-// Saves each exit a trip to the engine, where its target is known and it is surely no tail call.
-void link_new_exits(uint32_t first) {
-  for (uint32_t number = first; number < store.exits.size(); ++number) {
-    const Exit& exit = store.exits[number];
-    const bool is_call = exit.kind == ExitKind::call;
-    if (!is_call && exit.kind != ExitKind::next && exit.kind != ExitKind::jump) continue;
-    Trace* target = find_trace(exit.target, exit.is_counting);
-    if (target == nullptr || (exit.kind == ExitKind::jump && target->is_function_entry)) continue;
-    const CodeOffset code = is_call ? target->called_entry : target->body;
-    if (code != 0) link_exit(number, *target, store.at(code));
+Destination existing(const Trace& trace) {
+  return {.trace = static_cast<uint32_t>(&trace - store.traces.begin()),
+          .inlined = trace.inlined,
+          .lent = trace.lent,
+          .needs_flags = trace.needs_flags};
+}
+
+Destination planned() {
+  plan.finish();
+  return {.inlined = plan.blocks().front().inlined,
+          .lent = plan.lent(),
+          .needs_flags = plan.needs_flags()};
+}
+
+// Drops the traces of a list for which `is_affected`, and takes the dead ones off it.
+void drop_from_list(uint32_t* link, auto is_affected) {
+  while (*link != 0) {
+    Trace& trace = store.traces[*link];
+    if (is_affected(trace)) drop_trace(*link);
+    if (trace.is_dead) {
+      *link = trace.next_on_page;
+    } else {
+      link = &trace.next_on_page;
+    }
   }
-}
-
-Trace& emit_planned_trace(bool is_counting) {
-  const uint32_t first_exit = store.exits.size();
-  const uint32_t number = store.traces.size();
-  Trace& trace = emit_trace(plan, is_counting);
-  trace.is_function_entry = is_function_entry(trace.start) || plan.region().is_plt(trace.start);
-  traces_by_key[key_of(trace.start, is_counting)] = number;
-  trace.next_on_page = std::exchange(traces_by_page[page_key(trace.start)], number);
-  link_new_exits(first_exit);
-  return trace;
-}
-
-Trace& obtain_trace(uint64_t address, bool is_counting) {
-  if (Trace* known = find_trace(address, is_counting)) return *known;
-  plan.make(address, is_counting, is_translated);
-  return emit_planned_trace(is_counting);
-}
-
-void unlink(const Exit& exit) {
-  exit.kind == ExitKind::edge ? break_guard(exit.link) : redirect(exit.link, store.at(exit.stub));
 }
 
 void emit_routines() {
   emit_helper_table();
   emit_call_routines();
-  emit_sim_routines();
+  start_instruments();
 }
 
 }  // namespace
@@ -89,89 +82,66 @@ void make_room_in_cache() {
   if (!store.has_room()) empty_cache();
 }
 
-const Trace* find_or_translate(uint64_t address, bool is_counting, x86::Decoded& why) {
-  if (const Trace* known = find_trace(address, is_counting)) return known;
-  why = plan.make(address, is_counting, is_translated);
-  return why == x86::Decoded::ok ? &emit_planned_trace(is_counting) : nullptr;
+const Trace* find_first_tier(uint64_t address, bool is_counting) {
+  return trace_or_null(first_tier.find(key_of(address, is_counting)));
 }
 
-bool can_translate(uint64_t address) {
-  const CodeRegion* region = find_code(address);
-  if (region == nullptr) return false;
-  trim_decode_cache();
-  const x86::Instruction* shape = nullptr;
-  return decode_cached(pointer(address), pointer(readable_end(*region)), shape) ==
-             x86::Decoded::ok &&
-         is_translatable(*shape);
+const Trace* find_second_tier(uint64_t address, InlinedId inlined, bool is_counting) {
+  return trace_or_null(second_tier.find({key_of(address, is_counting), inlined}));
 }
 
-Trace& continue_into(uint64_t address, bool is_counting, Slot function) {
-  Trace* trace = find_trace(address, is_counting);
-  if (trace != nullptr && function != 0 && trace->called_entry != 0) {
-    store.hot.jmp(store.at(trace->called_entry));
-    return *trace;
-  }
-  const CodeOffset entry = store.offset_of(store.hot.position());
-  if (function != 0)
-    emit_called_entry(store.hot, function, is_counting,
-                      live_flags_at(*find_code(address), address) != 0);
-  if (trace != nullptr) store.hot.jmp(store.at(trace->body));
-  if (trace == nullptr) trace = &obtain_trace(address, is_counting);
-  if (function != 0) trace->called_entry = entry;
-  return *trace;
+Destination find_destination(uint64_t address, InlinedId inlined, bool is_hot, bool is_counting) {
+  if (const Trace* hot = find_second_tier(address, inlined, is_counting)) return existing(*hot);
+  if (is_hot && plan_hot_trace(plan, address, inlined, is_counting)) return planned();
+  if (inlined != 0) return find_destination(address, 0, is_hot, is_counting);
+  if (const Trace* known = find_first_tier(address, is_counting)) return existing(*known);
+  const x86::Decoded problem = plan.make(address, is_counting, is_translated);
+  return problem == x86::Decoded::ok ? planned() : Destination{problem};
 }
 
-void link_exit(uint32_t number, Trace& target, const uint8_t* code) {
-  Exit& exit = store.exits[number];
-  if (exit.is_linked) return;  // by another thread
-  exit.is_linked = true;
-  exit.next_incoming = std::exchange(target.first_incoming, number);
-  if (exit.kind != ExitKind::edge) redirect(exit.link, code);
+uint32_t emit_planned_trace(CodeArea& area) {
+  const uint32_t number = emit_trace(area, plan);
+  Trace& trace = store.traces[number];
+  const uint64_t key = key_of(trace.start, trace.is_counting);
+  (trace.is_hot ? second_tier[{key, trace.inlined}] : first_tier[key]) = number;
+  trace.next_on_page = std::exchange(
+      trace.is_hot ? newest_hot_trace : traces_by_page[page_key(trace.start)], number);
+  return number;
 }
 
-void link_jump(uint32_t number) {
-  const Exit& exit = store.exits[number];
-  Trace& target = obtain_trace(exit.target, exit.is_counting);
-  link_exit(number, target, store.at(target.body));
+void depend_on(uint32_t trace, uint32_t exit) {
+  store.links.add({exit, std::exchange(store.traces[trace].first_link, store.links.size())});
 }
 
-void link_call(uint32_t number) {
-  const Exit& exit = store.exits[number];
-  Trace* target = find_trace(exit.target, exit.is_counting);
-  if (target == nullptr || target->called_entry == 0) {
-    target = &continue_into(exit.target, exit.is_counting, arc_info(exit.detail).function);
-  }
-  link_exit(number, *target, store.at(target->called_entry));
+void unlink(Exit& exit) {
+  if (std::exchange(exit.edge, 0) == 0) return;
+  exit.is_indirect_target() ? break_guard(exit.link) : redirect(exit.link, store.at(exit.stub));
 }
 
 void drop_trace(uint32_t number) {
   Trace& trace = store.traces[number];
   if (trace.is_dead) return;
   trace.is_dead = true;
-  traces_by_key.erase(key_of(trace.start, trace.is_counting));
-  for (uint32_t exit = trace.first_incoming; exit != 0; exit = store.exits[exit].next_incoming) {
-    unlink(store.exits[exit]);
-    store.exits[exit].is_linked = false;
-  }
-  for (const TraceBlock& block : std::span(&store.blocks[trace.first_block], trace.block_count)) {
-    if (block.guard != 0) break_guard(trace.body + block.guard);
-  }
+  const uint64_t key = key_of(trace.start, trace.is_counting);
+  trace.is_hot ? second_tier.erase({key, trace.inlined}) : first_tier.erase(key);
+  for (uint32_t link = trace.first_link; link != 0; link = store.links[link].next)
+    unlink(store.exits[store.links[link].exit]);
+  if (trace.guard != 0) break_guard(trace.guard);
   ++cache_generation;
 }
 
 void drop_code(uint64_t start, uint64_t end) {
   for (uint64_t page = page_key(start) - 1; page <= page_key(end - 1); ++page) {
     if (traces_by_page.find(page) == 0) continue;
-    for (uint32_t* link = &traces_by_page[page]; *link != 0;) {
-      Trace& trace = store.traces[*link];
-      if (trace.start < end && start < trace.start + trace.size) drop_trace(*link);
-      if (trace.is_dead) {
-        *link = trace.next_on_page;
-      } else {
-        link = &trace.next_on_page;
-      }
-    }
+    drop_from_list(&traces_by_page[page], [&](const Trace& trace) {
+      return trace.start < end && start < trace.start + trace.extent;
+    });
   }
+  const CodeRegion* region = find_code(start);
+  if (region == nullptr || !region->is_settled()) return;
+  const uint32_t module = module_bit(region->locate(start).module);
+  drop_from_list(&newest_hot_trace,
+                 [&](const Trace& trace) { return (trace.extent & module) != 0; });
 }
 
 void empty_cache() {
@@ -182,6 +152,7 @@ void empty_cache() {
   }
   ++cache_epoch;
   traces_by_page.clear();
+  newest_hot_trace = 0;
   store.clear();
   emit_routines();
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds, makes, links and drops translations.
+// Finds, makes and drops translations.
 
 #include "engine/translate/code_store.h"
 #include "x86/decoder.h"
@@ -16,21 +16,30 @@ void start_code_cache();
 
 // All that follows needs the EngineLock, and a calling thread that is outside the cache.
 
-// Makes sure that one more trace and its links fit. It may empty the cache.
+// Makes sure that one more edge and its traces fit. It may empty the cache.
 void make_room_in_cache();
 
-// Null if the first instruction cannot be translated; `why` then says so.
-const Trace* find_or_translate(uint64_t address, bool is_counting, x86::Decoded& why);
+const Trace* find_first_tier(uint64_t address, bool is_counting);
+const Trace* find_second_tier(uint64_t address, InlinedId inlined, bool is_counting);
 
-// Goes on from the end of the hot code into the translation of `address`, through the entry for
-// calls if `function` is not 0. The address must be one that `can_translate`.
-Trace& continue_into(uint64_t address, bool is_counting, Slot function = 0);
-bool can_translate(uint64_t address);
+// The best translation that an edge can lead to. If it is only planned, it must be emitted before
+// the next one is looked for.
+struct Destination {
+  x86::Decoded problem = x86::Decoded::ok;  // with the first instruction; the rest is then unset
+  uint32_t trace = 0;                       // 0 if it is only planned
+  InlinedId inlined = 0;                    // the edge's, or else 0
+  x86::RegisterSet lent = 0;
+  bool needs_flags = true;
 
-// Leads an exit to `code`, for as long as `target` lives.
-void link_exit(uint32_t exit, Trace& target, const uint8_t* code);
-void link_jump(uint32_t exit);
-void link_call(uint32_t exit);
+  bool is_valid() const { return problem == x86::Decoded::ok; }
+};
+// Only a hot edge has the second tier planned for it.
+Destination find_destination(uint64_t address, InlinedId inlined, bool is_hot, bool is_counting);
+uint32_t emit_planned_trace(CodeArea& area);
+
+// Has the exit unlinked when the trace is dropped.
+void depend_on(uint32_t trace, uint32_t exit);
+void unlink(Exit& exit);
 
 void drop_trace(uint32_t trace);
 void drop_code(uint64_t start, uint64_t end);

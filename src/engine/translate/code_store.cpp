@@ -1,5 +1,6 @@
 #include "engine/translate/code_store.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "engine/translate/places.h"
@@ -10,46 +11,64 @@ constinit CodeStore store;
 
 namespace {
 
-// The cache is hot code, cold code and data, each of this size.
+// The cache is hot, warm and cold code and data, each of this size.
+constexpr size_t part_count = 4;
 size_t part_size() { return align_up(settings.code_cache_size / 2, huge_page_size); }
 
 }  // namespace
 
 void CodeStore::reserve_space() {
   // Where the kernel chooses, since the program and its libraries will be mapped next to it.
-  const size_t size = 3 * part_size() + huge_page_size;
+  const size_t size = part_count * part_size() + huge_page_size;
   const int64_t address = system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE | PROT_EXEC,
                                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (is_error(address)) die("cannot map the code cache (see ulimit -v)");
   footprint.add(static_cast<int64_t>(size));
   base = pointer(align_up(address, huge_page_size));
   system_call(SYS_madvise, address, size, MADV_DONTDUMP);
-  system_call(SYS_madvise, base, 2 * part_size(), MADV_HUGEPAGE);
+  system_call(SYS_madvise, base, 3 * part_size(), MADV_HUGEPAGE);
   clear();
 }
 
 void CodeStore::clear() {
-  hot = x86::Assembler(base + 64);  // no code has offset 0
-  cold = x86::Assembler(base + part_size());
-  data = base + 2 * part_size();
+  hot.code = x86::Assembler(base + 64);  // no code has offset 0
+  warm.code = x86::Assembler(base + part_size());
+  cold = x86::Assembler(base + 2 * part_size());
+  data = base + 3 * part_size();
+  hot.traces.resize_down(0);
+  warm.traces.resize_down(0);
   traces.resize_down(0);
   exits.resize_down(0);
+  links.resize_down(0);
   steps.resize_down(0);
   blocks.resize_down(0);
   traces.add({});
   exits.add({});
+  links.add({});
 }
 
 bool CodeStore::has_room() const {
   constexpr size_t margin = 1 << 20;
-  return offset_of(hot.position()) + margin < part_size() &&
-         offset_of(cold.position()) + margin < 2 * part_size() &&
-         offset_of(data) + margin < 3 * part_size() && traces.has_room(margin) &&
-         exits.has_room(margin) && steps.has_room(margin) && blocks.has_room(margin);
+  size_t end = 0;
+  for (const uint8_t* next : {hot.code.position(), warm.code.position(), cold.position(), data}) {
+    if (offset_of(next) + margin >= (end += part_size())) return false;
+  }
+  return traces.has_room(margin) && exits.has_room(margin) && links.has_room(margin) &&
+         steps.has_room(margin) && blocks.has_room(margin);
 }
 
 bool CodeStore::contains(uint64_t address) const {
-  return address - address_of(base) < 2 * part_size();
+  return address - address_of(base) < 3 * part_size();
+}
+
+const Trace* CodeStore::trace_around(const uint8_t* code) const {
+  const CodeOffset offset = offset_of(code);
+  const auto& numbers = (offset < part_size() ? hot : warm).traces;
+  const uint32_t* after = std::partition_point(
+      numbers.begin(), numbers.end(), [&](uint32_t each) { return traces[each].body <= offset; });
+  if (after == numbers.begin()) return nullptr;
+  const Trace& trace = traces[after[-1]];
+  return offset - trace.body < trace.code_size || offset == trace.body ? &trace : nullptr;
 }
 
 void* CodeStore::allocate_data(size_t size) {
@@ -61,6 +80,12 @@ void redirect(CodeOffset link, const uint8_t* target) {
   asm volatile("movl %1, (%0)" : : "r"(store.at(link)), "r"(distance) : "memory");
 }
 
+CodeOffset emit_guard(x86::Assembler& a, const uint8_t* on_mismatch) {
+  align_for_patching(a, 2);
+  a.jump_if(x86::Condition::not_equal, on_mismatch);
+  return store.offset_of(a.position()) - 4;
+}
+
 void break_guard(CodeOffset link) {
   constexpr uint16_t nop_then_jmp = 0xe990;
   asm volatile("movw %1, (%0)" : : "r"(store.at(link - 2)), "r"(nop_then_jmp) : "memory");
@@ -68,10 +93,26 @@ void break_guard(CodeOffset link) {
 
 uint32_t add_exit(Exit exit) {
   const uint32_t number = store.exits.size();
-  exit.stub = store.offset_of(store.cold.position());
+  if (exit.stub == 0) exit.stub = store.offset_of(store.cold.position());
   store.cold.mov_constant(place::exit, static_cast<int32_t>(number), x86::dword);
-  store.cold.jmp(store.routines.leave[takes_scratch_registers(exit.is_counting) ? 1 : 0]);
+  store.cold.jmp(store.routines.leave);
   store.exits.add(exit);
+  return number;
+}
+
+uint32_t emit_exit(x86::Assembler& a, const Exit& exit) {
+  align_for_patching(a, 1);
+  a.jmp(store.cold.position());
+  const uint32_t number = add_exit(exit);
+  store.exits[number].link = store.offset_of(a.position()) - 4;
+  return number;
+}
+
+uint32_t emit_exit_if(x86::Assembler& a, x86::Condition condition, const Exit& exit) {
+  align_for_patching(a, 2);
+  a.jump_if(condition, store.cold.position());
+  const uint32_t number = add_exit(exit);
+  store.exits[number].link = store.offset_of(a.position()) - 4;
   return number;
 }
 

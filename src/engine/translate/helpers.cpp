@@ -8,17 +8,6 @@
 #include "engine/translate/places.h"
 
 namespace tally::engine {
-namespace {
-
-const uint8_t* emit_far_jump(const uint8_t* target) {
-  auto* cell = static_cast<const uint8_t**>(store.allocate_data(sizeof target));
-  *cell = target;
-  const uint8_t* start = store.hot.position();
-  store.hot.jmp(x86::near_code(cell));
-  return start;
-}
-
-}  // namespace
 
 void emit_helper_table() {
   const uint64_t helpers[static_cast<size_t>(Helper::count)] = {
@@ -30,8 +19,10 @@ void emit_helper_table() {
       reinterpret_cast<uint64_t>(&vector_access_helper)};
   store.routines.helpers = static_cast<const uint64_t*>(
       std::memcpy(store.allocate_data(sizeof helpers), helpers, sizeof helpers));
-  store.routines.leave[0] = emit_far_jump(leave_cache);
-  store.routines.leave[1] = emit_far_jump(leave_cache_simulating);
+  auto* cell = static_cast<const uint8_t**>(store.allocate_data(sizeof(void*)));
+  *cell = leave_cache;
+  store.routines.leave = store.hot.code.position();
+  store.hot.code.jmp(x86::near_code(cell));
 }
 
 void emit_helper_jump(x86::Assembler& a, Helper helper) {

@@ -17,7 +17,7 @@ enum class Helper : uint8_t {
   count,
 };
 
-// Also emits the jumps to leave_cache, which may be out of reach.
+// Also emits the jump to leave_cache, which may be out of reach.
 void emit_helper_table();
 // The helper finds the running count in Thread::ticks.
 void emit_helper_call(x86::Assembler& a, Helper helper);

@@ -1,11 +1,9 @@
 #include "engine/translate/recovery.h"
 
 #include <algorithm>
-#include <span>
 
 #include "engine/sim/cache_model.h"
-#include "engine/translate/code_store.h"
-#include "engine/translate/places.h"
+#include "engine/translate/counters.h"
 
 namespace tally::engine {
 
@@ -18,74 +16,22 @@ struct Whereabouts {
   const Trace* trace = nullptr;
   const TraceBlock* block = nullptr;
   const Step* step = nullptr;
-  size_t index = 0;  // in the block
   uint64_t address = 0;
-  size_t offset = 0;  // in the trace's code
 };
 
-Whereabouts find_step(uint64_t host) {
-  const CodeOffset offset = store.offset_of(pointer(host));
-  const Trace* trace =
-      std::partition_point(store.traces.begin(), store.traces.end(),
-                           [&](const Trace& each) { return each.body <= offset; }) -
-      1;
+Whereabouts find_step(const uint8_t* host) {
+  const Trace* trace = store.trace_around(host);
   Whereabouts found;
-  if (offset - trace->body >= trace->code_size) return found;
+  if (trace == nullptr) return found;
   const Step* step = &store.steps[trace->first_step];
-  uint64_t address = trace->start;
-  for (const TraceBlock& block : std::span(&store.blocks[trace->first_block], trace->block_count)) {
+  for (const TraceBlock& block : trace->blocks()) {
+    uint64_t address = block.start;
     for (size_t index = 0; index < block.step_count; ++index, address += step++->length) {
-      if (step->offset > offset - trace->body) return found;
-      found = {trace, &block, step, index, address, offset - trace->body};
+      if (store.at(trace->body + step->offset) > host) return found;
+      found = {trace, &block, step, address};
     }
   }
   return found;
-}
-
-void take_registers(Thread& thread, const mcontext_t& context, const Trace& trace,
-                    bool r11_is_programs) {
-  RegisterSet at_home = r11_is_programs ? 0 : bit(ticks_register);
-  if (takes_scratch_registers(trace.is_counting)) at_home |= bit(scratch_a) | bit(scratch_b);
-  for (size_t reg = 0; reg < 16; ++reg) {
-    if ((at_home >> reg & 1) == 0) thread.registers[reg] = context.gregs[context_index[reg]];
-  }
-  if (!r11_is_programs) thread.ticks = context.gregs[REG_R11];
-  constexpr uint64_t resume_flag = 1 << 16;
-  thread.flags = context.gregs[REG_EFL] & ~(trap_flag | resume_flag);
-}
-
-// Leaves the block counted as entered, and cut before instruction `ran`.
-void settle_counts(Thread& thread, const Whereabouts& where, size_t ran) {
-  const TraceBlock& block = *where.block;
-  if (block.counter == 0) return;
-  const bool is_counted = where.offset >= block.counted_at;
-  if (!is_counted) ++thread.counter(block.counter);
-  if (where.offset >= block.ticked_at) thread.ticks -= block.step_count + block.plt_instructions;
-  thread.ticks += ran;
-  if (ran < block.step_count) thread.cut = {block.counter, static_cast<uint32_t>(ran)};
-
-  const Step* first = where.step - where.index;
-  for (size_t index = is_counted ? ran : 0; index < (is_counted ? block.step_count : ran);
-       ++index) {
-    const int64_t sign = is_counted ? -1 : 1;
-    thread.total(recording::data_reads) += sign * first[index].reads;
-    thread.total(recording::data_writes) += sign * first[index].writes;
-  }
-  if (!is_counted || ran == block.step_count) return;
-  if (block.plt_instructions != 0 && settings.simulates_caches)
-    --thread.total(recording::data_reads);
-  if (block.branch_event != recording::instructions) --thread.total(block.branch_event);
-}
-
-// What is left of a call's translation when its push faults: a direct or an indirect call.
-bool is_at_call(const Step& step, const uint8_t* host) {
-  return step.is_call && (*host == 0xff || *host == 0xe8 || *host == 0x2e);
-}
-
-void undo_call_setup(Thread& thread, const uint8_t* host) {
-  if (*host == 0xff) return unspill_rax_and_flags(thread);
-  thread.registers[rax] = thread.spilled_rax;
-  thread.ticks = CallStack(thread).next().start[0];
 }
 
 bool is_at_repeated_instruction(const Whereabouts& where, const uint8_t* host) {
@@ -93,38 +39,73 @@ bool is_at_repeated_instruction(const Whereabouts& where, const uint8_t* host) {
          std::equal(host, host + where.step->length, pointer(where.address));
 }
 
+void take_context(Thread& thread, const mcontext_t& context) {
+  for (size_t reg = 0; reg < 16; ++reg) {
+    const bool is_switched = reg >= r9 && reg <= r11;
+    (is_switched ? thread.switched[reg - r9] : thread.registers[reg]) =
+        context.gregs[context_index[reg]];
+  }
+  constexpr uint64_t resume_flag = 1 << 16;
+  thread.flags = context.gregs[REG_EFL] & ~(trap_flag | resume_flag);
+}
+
 }  // namespace
 
-void unspill_rax_and_flags(Thread& thread) {
+void take_registers(Thread& thread, RegisterSet lent) {
+  const Mode mode{thread.is_counting};
+  for (const Reg reg : {r9, r10, r11}) {
+    const uint64_t value = thread.switched[reg - r9];
+    if ((mode.taken() & ~lent & bit(reg)) == 0) {
+      thread.registers[reg] = value;
+    } else if (reg == ticks_register) {
+      thread.ticks = value;
+    } else if (!mode.is_simulating()) {
+      thread.top = pointer<Frame>(value);
+    }
+  }
+}
+
+void give_registers(Thread& thread, RegisterSet lent) {
+  const RegisterSet kept = Mode{thread.is_counting}.taken() & ~lent;
+  for (const Reg reg : {r9, r10, r11}) {
+    const uint64_t own = reg == ticks_register ? thread.ticks : address_of(thread.top);
+    thread.switched[reg - r9] = (kept & bit(reg)) != 0 ? own : thread.registers[reg];
+  }
+}
+
+void unspill_flags(Thread& thread) {
   constexpr uint64_t overflow_flag = 0x800;
   const uint64_t saved = thread.spilled_flags;
   thread.flags = (thread.flags & ~uint64_t{status_flags}) | (saved >> 8 & 0xff & status_flags) |
                  ((saved & 1) != 0 ? overflow_flag : 0);
-  thread.registers[rax] = thread.spilled_rax;
 }
 
 bool recover_state(Thread& thread, const mcontext_t& context, Interruption interruption) {
   const uint8_t* host = pointer(context.gregs[REG_RIP]);
   const bool has_run = interruption == Interruption::trap;
-  const Whereabouts where = find_step(address_of(host) - (has_run ? 1 : 0));
+  const Whereabouts where = find_step(host - (has_run ? 1 : 0));
   if (where.step == nullptr) return false;
+  const Trace& trace = *where.trace;
   const Step& step = *where.step;
   // A long rep instruction is interrupted in its middle, much as if it had faulted.
   const bool is_repeating = is_at_repeated_instruction(where, host);
   const bool is_inside = interruption != Interruption::asynchronous || is_repeating;
-  if (!is_inside && (where.offset != step.offset || !step.is_boundary)) return false;
+  if (!is_inside && (host != store.at(trace.body + step.offset) || !step.is_boundary)) return false;
 
-  const bool is_pushing = is_inside && is_at_call(step, host);
-  if (is_repeating && takes_scratch_registers(where.trace->is_counting)) {
+  if (is_repeating && Mode{trace.is_counting}.is_simulating())
     simulate_interrupted_string(thread, context);
-  }
-  take_registers(
-      thread, context, *where.trace,
-      is_inside ? step.r11_is_programs_inside && !is_pushing : step.r11_is_programs_at_start);
-  if (is_pushing) undo_call_setup(thread, host);
+  take_context(thread, context);
+  // An instruction that has not run has left what it borrowed at home.
+  if (is_inside && step.borrows_ticks) thread.switched[ticks_register - r9] = thread.ticks;
+  take_registers(thread, trace.lent);
   if (is_inside && step.scratch != no_register) thread.registers[step.scratch] = thread.spilled_rcx;
+  thread.exit = 0;
   thread.pc = where.address + (has_run ? step.length : 0);
-  settle_counts(thread, where, where.index + (has_run ? 1 : 0));
+
+  const Step* steps = &store.steps[trace.first_step];
+  const recording::Path path{trace.record, where.block->counted_steps,
+                             static_cast<uint8_t>(&step - steps + (has_run ? 1 : 0))};
+  thread.cut = {true, where.block->inlined, path, progress_of(steps, path)};
   return true;
 }
 

@@ -14,8 +14,8 @@ enum class Interruption : uint8_t {
   trap,   // it did
 };
 
-// Fills in the thread's pc, registers and flags, and sets its counts to those of the instructions
-// that have run. Returns false, having changed nothing, if the context is between two of the
+// Fills in the thread's pc, registers and flags, and its `cut` with the instructions that have run.
+// Returns false, having changed nothing, if the context is between two of the
 // program's instructions in a way that cannot be undone.
 bool recover_state(Thread& thread, const mcontext_t& context, Interruption interruption);
 
@@ -24,7 +24,11 @@ constexpr int context_index[16] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, 
                                    REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                    REG_R12, REG_R13, REG_R14, REG_R15};
 
-// Takes back rax and the flags from where translated code spilled them.
-void unspill_rax_and_flags(Thread& thread);
+// From Thread::switched to the program's and the engine's own values, and back.
+void take_registers(Thread& thread, x86::RegisterSet lent);
+void give_registers(Thread& thread, x86::RegisterSet lent);
+
+// Takes back the flags from where translated code spilled them.
+void unspill_flags(Thread& thread);
 
 }  // namespace tally::engine

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
-#include "engine/sim/sim_emitter.h"
-#include "engine/translate/block_log.h"
-#include "engine/translate/call_emitter.h"
+#include "engine/calls/context_tree.h"
+#include "engine/calls/inlined_calls.h"
+#include "engine/translate/context_emitter.h"
+#include "engine/translate/counters.h"
+#include "engine/translate/indirect_sites.h"
 #include "engine/translate/instruction_emitter.h"
-#include "engine/translate/places.h"
+#include "engine/translate/trace_log.h"
 
 namespace tally::engine {
 
@@ -14,111 +16,89 @@ using namespace x86;
 
 namespace {
 
-// Emits one trace. Each block adds its length to r11 and one to its counter, the latter where the
-// flags are dead if there is such a place.
+MissSlots miss_slots;
+
+// Lays the program's instructions out along the plan's path. Instruments add their own code, and
+// all counting is left to the edges.
 class TraceEmitter {
 public:
-  TraceEmitter(const CodeRegion& region, bool is_counting)
-      : region_(region),
-        is_counting_(is_counting),
-        is_simulating_(takes_scratch_registers(is_counting)),
-        taken_(bit(ticks_register) | (is_simulating_ ? bit(scratch_a) | bit(scratch_b) : 0)),
-        body_(a_.position()) {}
+  TraceEmitter(Assembler& a, const TracePlan& plan, uint32_t number)
+      : a_(a),
+        plan_(plan),
+        mode_{plan.is_counting()},
+        number_(number),
+        trace_(store.traces[number]),
+        instruments_(mode_.is_simulating() ? instruments() : std::span<Instrument* const>()) {}
 
-  void emit(std::span<const PlannedBlock> blocks) {
-    Slot counter = is_counting_ ? new_counter() : 0;
-    for (const PlannedBlock& block : blocks) {
+  void emit() {
+    for (Instrument* instrument : instruments_) instrument->begin_trace(a_, miss_slots);
+    for (const PlannedBlock& block : plan_.blocks()) {
       block_ = &block;
-      record_ = &store.blocks.add({.counter = counter,
-                                   .step_count = static_cast<uint8_t>(block.own_count()),
-                                   .plt_instructions = static_cast<uint8_t>(block.plt_count)});
-      // An empty block counts a branch's fall-through, and after a call has nothing to count.
-      const bool has_next =
-          &block != &blocks.back() && (is_branch() || !(&block)[1].instructions.empty());
-      counter = is_counting_ && has_next ? new_counter() : 0;
-      related_ = is_branch() ? counter : 0;
-      emit_block(&block == &blocks.front());
-      if (is_counting_) log_block(region_, block, record_->counter, related_, simulation_.misses());
+      record_ = &store.blocks.add({.start = block.start(),
+                                   .inlined = block.inlined,
+                                   .step_count = static_cast<uint8_t>(block.instructions.size()),
+                                   .counted_steps = counted_});
+      emit_block();
     }
   }
 
 private:
-  uint16_t offset() const { return a_.position() - body_; }
-  bool is_branch() const {
-    return block_->flow() == Flow::branch || block_->flow() == Flow::counted_branch;
+  uint16_t offset() const { return a_.position() - store.at(trace_.body); }
+  bool is_last_block() const { return block_ == &plan_.blocks().back(); }
+  Moment moment_of(size_t index) const {
+    return {*block_, index, first_of_block_ + index, first_of_block_ + index - counted_};
   }
-  bool will_spill_flags() const {
-    const Flow flow = block_->flow();
-    return flow == Flow::ret || flow == Flow::indirect_call || flow == Flow::indirect_jump ||
-           block_->plt_count != 0;
+
+  // Of the path up to the end of the block.
+  Exit exit_by(const Way& way) const {
+    return {.way = way,
+            .trace = number_,
+            .inlined = block_->still_inlined,
+            .start = counted_,
+            .end = static_cast<uint8_t>(first_of_block_ + block_->instructions.size()),
+            .lent = trace_.lent};
   }
-  bool are_flags_live_at(uint64_t address) const { return live_flags_at(region_, address) != 0; }
 
   uint16_t live_flags_after_block() const {
-    switch (block_->flow()) {
-      case Flow::next:
-        return live_flags_at(region_, block_->end());
-      case Flow::jump:
-      case Flow::call:
-        return live_flags_at(region_, block_->last().branch_target());
-      default:
-        return status_flags;
-    }
+    const PlannedBlock& block = *block_;
+    if (block.is_guarded || block.frees_flags) return 0;
+    if (block.other_way.kind != WayKind::none || block.way.kind > WayKind::call)
+      return status_flags;
+    return live_flags_at(block.way.target, block.calls_after(), status_flags,
+                         keeps_flags_for_faults(!plan_.is_hot()));
   }
 
-  // Looking beyond the block costs time, so it is done only if that can help.
   void find_dead_flags() {
-    const uint16_t needed = is_simulating_ ? status_flags : status_flags & ~carry_flag;
-    const auto analyze = [&](uint16_t live) {
-      size_t index = block_->own_count();
-      bool found = are_flags_dead_[index] = (live & needed) == 0;
-      while (index-- > 0) {
-        live = live_flags_before(*block_->instructions[index].shape, live);
-        found |= are_flags_dead_[index] = (live & needed) == 0;
-      }
-      return found;
-    };
-    if (is_simulating_ || !analyze(status_flags)) analyze(live_flags_after_block());
+    const bool keeps_for_faults = keeps_flags_for_faults(!plan_.is_hot());
+    uint16_t live = plan_.is_volatile() ? status_flags : live_flags_after_block();
+    size_t index = block_->instructions.size();
+    are_flags_dead_[index] = live == 0;
+    while (index-- > 0) {
+      live = live_flags_before(*block_->instructions[index].shape, live, keeps_for_faults);
+      are_flags_dead_[index] = live == 0;
+    }
+    if (block_->is_guarded) are_flags_dead_[block_->instructions.size() - 1] = true;
   }
 
-  // `scratch` is free; none means that the flags are.
-  void emit_counter(Reg scratch = no_register) {
-    if (!is_counter_due_) return;
-    is_counter_due_ = false;
-    const Mem counter = in_gs(record_->counter);
-    scratch == no_register ? a_.inc(counter) : emit_add_through(a_, scratch, counter, 1);
-    if (is_simulating_) simulation_.emit_fixed_counts(scratch, *record_);
-    record_->counted_at = offset();
-  }
-
-  void emit_counter_keeping_flags() {
-    if (!is_counter_due_) return;
-    if (is_simulating_) return emit_counter(scratch_a);
-    a_.mov(place::rax, rax);
-    emit_counter(rax);
-    a_.mov(rax, place::rax);
-  }
-
-  void emit_spill_and_count() {
-    emit_spill_rax_and_flags(a_);
-    emit_counter();
-    simulation_.emit_deferred(true);
+  void catch_up(bool are_flags_dead) const {
+    for (Instrument* instrument : instruments_) instrument->catch_up(are_flags_dead);
   }
 
   // Leaves for the engine if the code is no longer what was translated.
   void emit_code_check() {
-    const uint32_t exit = add_exit({.target = block_->start,
-                                    .detail = store.traces.size(),
-                                    .kind = ExitKind::stale,
-                                    .is_counting = is_counting_});
+    const uint32_t exit = add_exit({.way = {.target = block_->start(), .kind = WayKind::stale},
+                                    .trace = number_,
+                                    .lent = trace_.lent,
+                                    .is_counted = true,
+                                    .has_saved_flags = true});
     const uint8_t* bytes = block_->instructions.front().bytes;
-    const auto size = static_cast<int64_t>(block_->end() - block_->start);
+    const auto size = static_cast<int64_t>(block_->last().end() - block_->start());
     emit_spill_rax_and_flags(a_);
     a_.mov(place::rcx, rcx);
-    a_.mov_constant(rcx, block_->start);
+    a_.mov_constant(rcx, block_->start());
     // In aligned pieces, since the program may have switched alignment checks on.
     for (int64_t done = 0, part = 0; done < size; done += part) {
-      part = (block_->start + done) % 4 == 0 && size - done >= 4 ? 4 : 1;
+      part = (block_->start() + done) % 4 == 0 && size - done >= 4 ? 4 : 1;
       a_.encode(part == 4 ? 0x81 : 0x80, static_cast<uint8_t>(Alu::cmp), at(rcx, done), dword);
       a_.copy(bytes + done, part);
       a_.jump_if(Condition::not_equal, store.at(store.exits[exit].stub));
@@ -128,245 +108,269 @@ private:
     a_.mov(rax, place::rax);
   }
 
-  Step& begin_step(size_t index) {
-    const PlacedInstruction& instruction = block_->instructions[index];
-    const AccessCounts counts = fixed_accesses(*instruction.shape);
-    const bool holds_r11 = (lent_ & bit(ticks_register)) != 0;
+  Step& begin_step(const PlacedInstruction& instruction) {
+    const Flow flow = instruction->flow;
     // A trace that began after a load of the stack pointer would not know of it.
-    const bool awaits_jump = has_loaded_stack_ && block_->flow() == Flow::indirect_jump;
+    bool is_boundary = !(has_loaded_stack_ && block_->way.kind == WayKind::transfer);
     has_loaded_stack_ |= instruction->special == Special::loads_stack_pointer;
-    return store.steps.add({.offset = offset(),
-                            .length = instruction->length,
-                            .scratch = no_register,
-                            .is_boundary = !awaits_jump && !simulation_.has_deferred(),
-                            .r11_is_programs_at_start = holds_r11,
-                            .is_repeated = instruction->special == Special::repeated_string,
-                            .reads = counts.reads,
-                            .writes = counts.writes});
+    for (const Instrument* instrument : instruments_) is_boundary &= !instrument->is_behind();
+    const AccessCounts counts = fixed_accesses(*instruction.shape);
+    return store.steps.add(
+        {.offset = offset(),
+         .length = instruction->length,
+         .scratch = no_register,
+         .is_boundary = is_boundary,
+         .is_repeated = instruction->special == Special::repeated_string,
+         .is_conditional = flow == Flow::branch || flow == Flow::counted_branch,
+         .is_indirect = flow == Flow::indirect_jump || flow == Flow::indirect_call,
+         .reads = counts.reads,
+         .writes = counts.writes});
   }
 
-  // The program keeps r11 from its first use in the block to its last.
-  bool is_r11_needed_after(size_t index, size_t count) const {
-    return !is_simulating_ &&
-           std::ranges::any_of(block_->instructions.subspan(index + 1, count - index - 1),
-                               [](const PlacedInstruction& next) {
-                                 return (next->registers & bit(ticks_register)) != 0;
-                               });
+  void emit_plain(const PlacedInstruction& instruction, Step& step) {
+    const RegisterSet borrowed = instruction->registers & mode_.taken() & ~trace_.lent;
+    step.borrows_ticks = (borrowed & bit(ticks_register)) != 0;
+    if (borrowed != 0) emit_lending(a_, mode_, 0, borrowed);
+    emit_instruction(a_, instruction, mode_.taken(), step);
+    if (borrowed != 0) emit_lending(a_, mode_, borrowed, 0, instruction->written_registers);
   }
 
-  void emit_plain(size_t index, size_t plain_count, Step& step) {
-    const PlacedInstruction& instruction = block_->instructions[index];
-    if (const RegisterSet needed = instruction->registers & taken_ & ~lent_; needed != 0) {
-      emit_lend_registers(a_, needed);
-      lent_ |= needed;
-    }
-    step.r11_is_programs_inside = (lent_ & bit(ticks_register)) != 0;
-    emit_instruction(a_, instruction, taken_, step);
-    if (lent_ == 0) return;
-    changed_ |= instruction->written_registers;
-    if (is_r11_needed_after(index, plain_count)) return;
-    emit_reclaim_registers(a_, std::exchange(lent_, 0), std::exchange(changed_, 0));
-  }
-
-  void emit_block(bool is_first) {
+  void emit_block() {
     const PlannedBlock& block = *block_;
+    const size_t count = block.instructions.size();
     const bool engine_runs_last =
-        block.service != ExitKind::none && block.service != ExitKind::client_request;
+        block.way.kind >= WayKind::syscall && block.way.kind != WayKind::client_request;
     const bool is_last_plain =
         (block.flow() == Flow::next || block.flow() == Flow::trap) && !engine_runs_last;
-    const size_t plain_count = block.own_count() - (is_last_plain ? 0 : 1);
-    is_counter_due_ = record_->counter != 0;
     has_loaded_stack_ = false;
-    if (is_counter_due_) find_dead_flags();
-    simulation_.begin_block(block, is_simulating_);
+    if (!instruments_.empty()) find_dead_flags();
 
-    Step* step = nullptr;
-    for (size_t index = 0; index < block.own_count(); ++index) {
-      step = &begin_step(index);
-      if (index == 0 && is_first && region_.is_volatile()) emit_code_check();
-      if (index == 0 && is_counting_) {
-        a_.lea(ticks_register, at(ticks_register, static_cast<int64_t>(block.instructions.size())));
-        record_->ticked_at = offset();
+    for (size_t index = 0; index < count; ++index) {
+      const bool is_last = index + 1 == count;
+      Step& step = begin_step(block.instructions[index]);
+      if (first_of_block_ + index == 0 && plan_.is_volatile()) emit_code_check();
+      if (is_last && block.is_guarded && block.flow() != Flow::ret) emit_indirect_guard(step);
+      for (Instrument* instrument : instruments_)
+        instrument->before(moment_of(index), are_flags_dead_[index]);
+      if (is_last && !is_last_plain) {
+        emit_transfer(step);
+        break;
       }
-      if (is_counter_due_ && are_flags_dead_[index]) emit_counter();
-      if (is_simulating_) simulation_.emit_before(index, are_flags_dead_[index]);
-      if (index + 1 == block.own_count() && block.flow() == Flow::trap)
-        emit_counter_keeping_flags();
-      if (index < plain_count) emit_plain(index, plain_count, *step);
-      if (is_simulating_) simulation_.emit_after(index);
+      emit_plain(block.instructions[index], step);
+      for (Instrument* instrument : instruments_) instrument->after(moment_of(index));
+      if (is_last) catch_up(are_flags_dead_[count]);
     }
-    if (is_last_plain && is_counter_due_ && are_flags_dead_[plain_count]) emit_counter();
-    if (is_simulating_ && !will_spill_flags())
-      simulation_.emit_deferred(is_last_plain && are_flags_dead_[plain_count]);
-    if (is_last_plain) return emit_fall_through();
-    emit_ending(*step);
+    if (block.way.is_indirect()) return;
+    if (is_last_block()) return emit_last_exit();
+    if (block.way.enters_function()) emit_inlined_call((&block)[1].inlined);
+    first_of_block_ += count;
   }
 
-  void emit_exit(const Exit& exit) {
-    emit_exit(exit, 1, [&] { a_.jmp(a_.position()); });
+  void emit_last_exit() {
+    trace_.code_size = offset();
+    Exit exit = exit_by(block_->way);
+    // The target of a guarded jump is logged with the path.
+    exit.is_guarded_jump = block_->is_guarded && block_->way.jumps;
+    exit.has_lost_flags = block_->is_guarded;
+    exit.is_hot = plan_.is_hot() && !block_->is_unusual_return;
+    trace_.last_exit = emit_exit(a_, exit);
   }
 
-  template <typename EmitBranch>
-  void emit_exit(Exit exit, size_t opcode_size, EmitBranch emit_branch) {
-    align_for_patching(a_, opcode_size);
-    emit_branch();
-    exit.link = store.offset_of(a_.position()) - 4;
-    exit.is_counting = is_counting_;
-    redirect(exit.link, store.at(store.exits[add_exit(exit)].stub));
-  }
-
-  void emit_fall_through() {
-    emit_counter_keeping_flags();
-    const ExitKind kind = block_->service == ExitKind::none ? ExitKind::next : block_->service;
-    emit_exit({.target = block_->end(), .kind = kind});
-  }
-
-  void emit_ending(Step& step) {
+  // What the block's last instruction does, short of going anywhere.
+  void emit_transfer(Step& step) {
     const PlacedInstruction& last = block_->last();
-    if (block_->plt_count != 0) return emit_indirect(block_->instructions.back(), step);
+    if (block_->way.is_indirect()) return emit_indirect(step);
+    catch_up(!instruments_.empty() && are_flags_dead_[block_->instructions.size() - 1]);
     switch (last->flow) {
+      case Flow::branch:
+      case Flow::counted_branch:
+        return emit_branch();
+      case Flow::transaction:
+        // Translated code is too long for a hardware transaction, so each one aborts at once.
+        return a_.mov_constant(rax, 0);
       case Flow::call:
-        return emit_call(step);
-      case Flow::indirect_call:
-      case Flow::indirect_jump:
-        return emit_indirect(last, step);
+        return emit_push_address(a_, last.end());
       case Flow::ret:
         return emit_ret();
+      case Flow::indirect_call:
+        emit_push_address(a_, last.end());
+        [[fallthrough]];
+      case Flow::indirect_jump:
+        return finish_indirect(block_->way.target);
       default:
-        break;
+        return;
     }
-    emit_counter_keeping_flags();
-    if (is_branch()) return emit_branch();
-    if (block_->service != ExitKind::none) {
-      emit_exit({.target = last.end(),
-                 .site = last.address,
-                 .detail = record_->counter,
-                 .kind = block_->service,
-                 .instruction = static_cast<uint8_t>(block_->own_count() - 1)});
-      return;
-    }
-    // Translated code is too long for a hardware transaction, so each one aborts at once.
-    if (last->flow == Flow::transaction) a_.mov_constant(rax, 0);
-    emit_exit({.target = last.branch_target(), .site = last.address, .kind = ExitKind::jump});
   }
 
   void emit_branch() {
     const PlacedInstruction& branch = block_->last();
-    const Exit taken{
-        .target = branch.branch_target(), .site = branch.address, .kind = ExitKind::jump};
-    const bool is_predicted = is_simulating_ && settings.simulates_branches;
-    if (branch->flow == Flow::branch && !is_predicted) {
-      emit_exit(taken, 2, [&] { a_.jump_if(branch.condition(), a_.position()); });
+    const Exit side = exit_by(block_->other_way);
+    const bool leaves_if_taken = side.way.jumps;
+    const Condition leaving = leaves_if_taken ? branch.condition() : opposite(branch.condition());
+    const bool is_watched = std::ranges::any_of(instruments_, &Instrument::watches_branches);
+    if (branch->flow == Flow::branch && !is_watched) {
+      record_->side_exit = emit_exit_if(a_, leaving, side);
       return;
     }
-    Label is_not_taken;
+    Label stays;
     if (branch->flow == Flow::branch) {
-      is_not_taken = a_.skip_if(opposite(branch.condition()));
+      stays = a_.skip_if(opposite(leaving));
     } else {
       if (branch->has_32_bit_address) a_.raw(0x67);
-      const Label is_taken = a_.short_jump(branch->opcode);
-      is_not_taken = a_.skip();
-      a_.bind(is_taken);
+      stays = a_.short_jump(branch->opcode);
+      if (leaves_if_taken) a_.bind(std::exchange(stays, a_.skip()));
     }
-    if (is_predicted) simulation_.emit_branch_outcome(true, are_flags_live_at(taken.target));
-    emit_exit(taken);
-    a_.bind(is_not_taken);
-    if (is_predicted) simulation_.emit_branch_outcome(false, are_flags_live_at(branch.end()));
+    emit_outcome(side.way);
+    record_->side_exit = emit_exit(a_, side);
+    a_.bind(stays);
+    emit_outcome(block_->way);
   }
 
-  void emit_call(Step& step) {
-    const PlacedInstruction& call = block_->last();
-    const uint64_t target = call.branch_target();
-    a_.mov(place::rax, rax);
-    emit_counter(rax);
-    if (target == call.end()) {
-      // The idiom for reading the program counter, which no return follows.
-      step.scratch = rax;
-      a_.mov(place::rcx, rax);
-      a_.mov_constant(rax, target);
-      a_.push(rax);
-      return a_.mov(rax, place::rax);
+  void emit_outcome(const Way& way) {
+    for (Instrument* instrument : instruments_) {
+      if (!instrument->watches_branches()) continue;
+      const bool are_flags_dead =
+          !plan_.is_volatile() && live_flags_at(way.target, {block_->inlined}, status_flags,
+                                                keeps_flags_for_faults(!plan_.is_hot())) == 0;
+      instrument->on_branch(moment_of(block_->instructions.size() - 1), way.jumps, are_flags_dead);
     }
-    const Slot arc = arc_from(call.address, call.end(), function_at(target));
-    const Slot function = arc_info(arc).function;
-    if (!function_info(function).is_plt) related_ = arc;
-    step.is_call = true;
-    emit_call_setup(a_, {call.end(), arc});
-    emit_exit({.target = target, .site = call.address, .detail = arc, .kind = ExitKind::call}, 1,
-              [&] { a_.call(a_.position()); });
-    emit_continuation_of({call.end(), arc, function});
-  }
-
-  void emit_continuation_of(const CallSite& call) {
-    const CodeOffset guard = emit_continuation(a_, call, are_flags_live_at(call.return_address));
-    record_->guard = store.at(guard) - body_;
-  }
-
-  // `branch` is the block's last instruction, or the jump of the PLT stub that that leads to.
-  void emit_indirect(const PlacedInstruction& branch, Step& step) {
-    const PlacedInstruction& last = block_->last();
-    const bool is_call = last->flow == Flow::call || last->flow == Flow::indirect_call;
-    emit_load_target(a_, branch, taken_, step);
-    emit_spill_and_count();
-    if (is_simulating_) simulation_.emit_indirect_outcome();
-    if (!is_call && (block_->follows_stack_load || region_.is_plt(last.address))) {
-      emit_exit({.site = last.address, .kind = ExitKind::transfer});
-      return;
-    }
-    auto& site = *static_cast<IndirectSite*>(store.allocate_data(sizeof(IndirectSite)));
-    site.exit = add_exit({.target = last.end(),
-                          .site = last.address,
-                          .detail = store.offset_of(&site),
-                          .kind = is_call ? ExitKind::indirect_call : ExitKind::indirect_jump,
-                          .is_counting = is_counting_,
-                          .instruction = static_cast<uint8_t>(block_->plt_count)});
-    site.only_entry = address_of(store.at(store.exits[site.exit].stub));
-    site.table = address_of(&site.only_entry);
-    step.is_call = is_call;
-    emit_edge_lookup(a_, site, is_call);
-    if (is_call) emit_continuation_of({last.end()});
   }
 
   void emit_ret() {
-    const auto popped = static_cast<uint16_t>(block_->last().immediate());
-    a_.pop(place::target);
-    if (popped != 0) a_.lea(rsp, at(rsp, popped));
-    emit_spill_and_count();
-    popped != 0 ? a_.jmp(return_to_engine) : emit_return(a_);
+    if (!block_->is_guarded) return;
+    const uint64_t target = block_->way.target;
+    Exit unexpected = exit_by({.site = block_->way.site, .kind = WayKind::ret});
+    unexpected.inlined = block_->inlined;
+    a_.alu_constant(Alu::cmp, at(rsp), static_cast<int32_t>(target), dword);
+    emit_exit_if(a_, Condition::not_equal, unexpected);
+    a_.lea(rsp, at(rsp, sizeof target));
+    emit_context_change(false, [&] {
+      const InlinedCall& call = inlined_info(call_returned_from(block_->inlined));
+      emit_leave_context(a_, place::inlined_context(call.depth));
+    });
   }
 
-  Assembler& a_ = store.hot;
-  const CodeRegion& region_;
-  const bool is_counting_;
-  const bool is_simulating_;
-  const RegisterSet taken_;
-  const uint8_t* const body_;
-  SimEmitter simulation_{a_};
+  // If it fails, the branch is run again by a trace that begins with it.
+  void emit_indirect_guard(Step& step) {
+    catch_up(true);
+    Exit exit = exit_by({.target = block_->last().address, .kind = WayKind::local});
+    exit.inlined = block_->inlined;
+    --exit.end;
+    exit.leaves = false;
+    exit.is_hot = exit.has_lost_flags = true;
+    emit_target_guard(a_, block_->last(), mode_, block_->way.target, exit, step);
+  }
+
+  void emit_indirect(Step& step) {
+    const PlacedInstruction& last = block_->last();
+    emit_load_target(a_, last, mode_, trace_.lent, step);
+    if (last->flow == Flow::indirect_call) emit_push_address(a_, last.end());
+    block_->frees_flags ? a_.mov(place::rax, rax) : emit_spill_rax_and_flags(a_);
+    catch_up(true);
+    finish_indirect(0);
+    Exit exit = exit_by(block_->way);
+    exit.has_lost_flags = block_->frees_flags;
+    exit.has_saved_flags = !block_->frees_flags;
+    trace_.last_exit =
+        exit.way.kind == WayKind::transfer ? emit_exit(a_, exit) : emit_lookup(a_, exit);
+    trace_.code_size = offset();
+  }
+
+  void finish_indirect(uint64_t target) {
+    for (Instrument* instrument : instruments_)
+      instrument->on_indirect_branch(moment_of(block_->instructions.size() - 1), target);
+    if (block_->inlined == block_->still_inlined) return;
+    emit_context_change(false, [&] {
+      if (target == 0) a_.mov(rax, place::rax);
+      emit_leave_context(a_, place::inlined_context(inlined_info(block_->inlined).depth));
+    });
+  }
+
+  void emit_inlined_call(InlinedId inlined) {
+    const InlinedCall& call = inlined_info(inlined);
+    if (!call.is_stub) {
+      Exit real_call = exit_by(block_->way);
+      real_call.has_lost_flags = true;
+      a_.alu_constant(Alu::cmp, in_gs(arc_info(call.arc).function), 0, dword);
+      emit_exit_if(a_, call.is_outermost ? Condition::not_equal : Condition::equal, real_call);
+      if (!call.is_tail_call()) a_.mov(place::inlined_stack_pointer(call.depth), rsp);
+    }
+    emit_context_change(call.is_stub && !(block_ + 1)->frees_flags, [&] {
+      const Mem saved = place::inlined_context(call.depth);
+      emit_enter_context(a_, context_key(call.arc, call.is_tail_call()), &saved);
+    });
+  }
+
+  // The path so far is counted first, so that contexts and counts agree whenever the thread dies.
+  template <typename Emit>
+  void emit_context_change(bool are_flags_live, Emit emit_change) {
+    if (!mode_.is_counting || !keeps_contexts()) return;
+    const Exit so_far = exit_by({});
+    const RegisterSet lent = trace_.lent & ~bit(ticks_register);
+    emit_save_flags_if(a_, are_flags_live);
+    emit_lending(a_, mode_, trace_.lent, lent);
+    if (so_far.end != counted_) {
+      const recording::Path path{trace_.record, counted_, so_far.end};
+      emit_count_so_far(a_, path, progress_of(&store.steps[trace_.first_step], path));
+      counted_ = so_far.end;
+    }
+    emit_change();
+    emit_lending(a_, mode_, lent, trace_.lent);
+    emit_restore_flags_if(a_, are_flags_live);
+  }
+
+  Assembler& a_;
+  const TracePlan& plan_;
+  const Mode mode_;
+  const uint32_t number_;
+  Trace& trace_;
+  const std::span<Instrument* const> instruments_;
 
   const PlannedBlock* block_ = nullptr;
   TraceBlock* record_ = nullptr;
-  Slot related_ = 0;
-  bool is_counter_due_ = false;
+  size_t first_of_block_ = 0;  // the number of its first instruction in the trace
+  uint8_t counted_ = 0;        // how many of the trace's instructions are counted by now
   bool has_loaded_stack_ = false;
-  RegisterSet lent_ = 0;
-  RegisterSet changed_ = 0;
   bool are_flags_dead_[TracePlan::longest_block + 1];  // before each instruction, and at the end
 };
 
+uint32_t extent_of(const TracePlan& plan) {
+  uint32_t extent = 0;
+  for (const PlannedBlock& block : plan.blocks()) {
+    if (plan.is_hot()) {
+      // It may also rely on the flags being dead at the target.
+      extent |= module_bit(block.place.module);
+      if (block.is_guarded) extent |= module_bit(locate(block.way.target).module);
+    } else if (block.inlined == 0) {
+      extent = block.last().end() - plan.blocks().front().start();
+    }
+  }
+  return extent;
+}
+
 }  // namespace
 
-Trace& emit_trace(const TracePlan& plan, bool is_counting) {
-  const auto blocks = plan.blocks();
-  Trace trace{.start = blocks.front().start,
-              .size = static_cast<uint32_t>(blocks.back().end() - blocks.front().start),
-              .body = store.offset_of(store.hot.position()),
-              .first_step = store.steps.size(),
-              .first_block = store.blocks.size(),
-              .block_count = static_cast<uint8_t>(blocks.size()),
-              .is_counting = is_counting};
-  TraceEmitter(plan.region(), is_counting).emit(blocks);
-  trace.code_size = store.offset_of(store.hot.position()) - trace.body;
-  return store.traces.add(trace);
+uint32_t emit_trace(CodeArea& area, const TracePlan& plan) {
+  const uint32_t number = store.traces.size();
+  Trace& trace = store.traces.add({.start = plan.blocks().front().start(),
+                                   .inlined = plan.blocks().front().inlined,
+                                   .extent = extent_of(plan),
+                                   .body = store.offset_of(area.code.position()),
+                                   .record = next_trace_record(),
+                                   .first_step = store.steps.size(),
+                                   .first_block = store.blocks.size(),
+                                   .lent = plan.lent(),
+                                   .block_count = static_cast<uint8_t>(plan.blocks().size()),
+                                   .is_counting = plan.is_counting(),
+                                   .is_hot = plan.is_hot(),
+                                   .needs_flags = plan.needs_flags()});
+  miss_slots.first = next_miss_slot();
+  miss_slots.count = 0;
+  TraceEmitter(area.code, plan, number).emit();
+  if (plan.is_counting())
+    log_trace(plan, {&store.blocks[trace.first_block], trace.block_count}, miss_slots);
+  area.traces.add(number);
+  return number;
 }
 
 }  // namespace tally::engine

@@ -4,8 +4,11 @@
 
 namespace tally::engine {
 
-// Emits the planned trace at the end of the hot code, with all its exits unlinked, and adds it to
-// the store and, if it counts, to the log. Needs the EngineLock.
-Trace& emit_trace(const TracePlan& plan, bool is_counting);
+// Emits the planned trace at the end of an area, with all its exits unlinked, and adds it to the
+// store and, if it counts, to the log. Returns its number. Needs the EngineLock.
+//
+// Unless it ends in an indirect branch, the last thing emitted is the jump of its last exit, which
+// `code_size` leaves out.
+uint32_t emit_trace(CodeArea& area, const TracePlan& plan);
 
 }  // namespace tally::engine

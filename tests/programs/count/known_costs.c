@@ -51,6 +51,17 @@ KEPT void* busy_thread(void* unused) {
   return large(), unused;
 }
 
+KEPT void* endless_thread(void* unused) {
+  for (;; stage = 1) small(), both();
+  return unused;
+}
+
+static void leave_thread_running(void) {
+  pthread_create(&(pthread_t){0}, NULL, endless_thread, NULL);
+  while (stage != 1) continue;
+  usleep(5000);
+}
+
 static void run_coroutine(void) {
   char stack[32768];
   getcontext(&coroutine);
@@ -96,6 +107,7 @@ static void step(const char* word) {
   if (strcmp(word, "thread") == 0) run_threads(1, in_thread);
   if (strcmp(word, "threads") == 0) run_threads(300, in_thread);
   if (strcmp(word, "start-busy-thread") == 0) run_threads(1, busy_thread);
+  if (strcmp(word, "leave-thread-running") == 0) leave_thread_running();
   if (strcmp(word, "fork") == 0 && fork() != 0) wait(NULL), _exit(0);
   if (strcmp(word, "crash") == 0) crash();
   if (strcmp(word, "abort") == 0) abort();

@@ -1,10 +1,11 @@
-#include "engine/sim/sim_emitter.h"
+#include "engine/sim/cache_instrument.h"
 
 #include <cpuid.h>
 
 #include <bit>
 
 #include "engine/sim/cache_model.h"
+#include "engine/sim/instruments.h"
 #include "engine/translate/helpers.h"
 #include "engine/translate/instruction_emitter.h"
 #include "engine/translate/places.h"
@@ -60,11 +61,10 @@ void emit_spanning_hit(int16_t stamp, const uint8_t* resume) {
 
 }  // namespace
 
-void emit_sim_routines() {
-  if (!settings.simulates_caches) return;
+Instrument& start_cache_instrument() {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
   has_rorx = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) != 0 && (ebx & bit_BMI2) != 0;
-  Assembler& a = store.hot;
+  Assembler& a = store.hot.code;
   for (const bool is_data : {false, true}) {
     store.routines.cache_miss[is_data ? 1 : 0] = a.position();
     a.mov(place::helper_address, scratch_a);
@@ -74,95 +74,69 @@ void emit_sim_routines() {
     a.mov(place::helper_argument, scratch_a);
     emit_helper_jump(a, is_data ? Helper::data_miss : Helper::fetch_miss);
   }
+  static constinit CacheInstrument instrument;
+  return instrument;
 }
 
-void SimEmitter::begin_block(const PlannedBlock& block, bool is_simulating) {
-  const bool follows_branch = block_ != nullptr && (block_->flow() == Flow::branch ||
-                                                    block_->flow() == Flow::counted_branch);
-  if (!follows_branch) fetched_line_ = 0;
-  block_ = &block;
-  misses_.count = 0;
-  misses_.first = is_simulating ? next_miss_slot() : 0;
-  mispredictions_ = 0;
+void CacheInstrument::begin_trace(Assembler& a, MissSlots& slots) {
+  Instrument::begin_trace(a, slots);
+  fetched_count_ = 0;
 }
 
-Slot SimEmitter::take_slots(size_t index, std::initializer_list<CountedEvent> events) {
-  for (const CountedEvent event : events)
-    misses_.slots[misses_.count++] = {static_cast<uint8_t>(index), event};
-  return new_miss_slots(events.size());
+int16_t CacheInstrument::stamp_of(const Moment& moment, size_t access) {
+  return static_cast<int16_t>(((moment.ahead + 1) << stamps_per_instruction_log2) + access);
 }
 
-// r11 already includes the whole block.
-int16_t SimEmitter::stamp_of(size_t index, size_t access) const {
-  return static_cast<int16_t>(
-      ((index + 1 - block_->instructions.size()) << stamps_per_instruction_log2) + access);
-}
-
-void SimEmitter::emit_fixed_counts(Reg scratch, TraceBlock& record) {
-  const auto add = [&](CountedEvent event, int32_t amount) {
-    if (amount == 0) return;
-    scratch == no_register ? a_.alu_constant(Alu::add, place::running_total(event), amount)
-                           : emit_add_through(a_, scratch, place::running_total(event), amount);
-  };
-  int32_t reads = 0;
-  int32_t writes = 0;
-  for (const PlacedInstruction& instruction : block_->instructions) {
-    const AccessCounts counts = fixed_accesses(*instruction.shape);
-    reads += counts.reads;
-    writes += counts.writes;
+// Fetching such a line again changes nothing.
+bool CacheInstrument::is_newest_in_set(uint64_t line) const {
+  for (size_t index = fetched_count_; index-- > 0;) {
+    if (((fetched_lines_[index] ^ line) >> i1_shape.line_log2 & i1_shape.set_mask) == 0)
+      return fetched_lines_[index] == line;
   }
-  add(data_reads, reads);
-  add(data_writes, writes);
-  if (!settings.simulates_branches || block_->instructions.empty()) return;
-  const Flow flow = block_->instructions.back()->flow;
-  if (flow == Flow::branch || flow == Flow::counted_branch)
-    record.branch_event = conditional_branches;
-  if (flow == Flow::indirect_jump || flow == Flow::indirect_call)
-    record.branch_event = indirect_branches;
-  if (record.branch_event != instructions) add(record.branch_event, 1);
+  return false;
 }
 
 // Into scratch_a.
-void SimEmitter::emit_address(const PlacedInstruction& instruction, Access access) {
+void CacheInstrument::emit_address(const PlacedInstruction& instruction, Access access) {
   const auto borrow = [&](Reg& reg, Reg stand_in) {
     if (reg != ticks_register && reg != scratch_a && reg != scratch_b) return;
-    a_.mov(stand_in, place::home_of(reg));
+    code_->mov(stand_in, place::home_of(reg));
     reg = stand_in;
   };
   borrow(access.base, scratch_a);
   borrow(access.index, scratch_b);
-  emit_offset(a_, scratch_a, instruction, access);
+  emit_offset(*code_, scratch_a, instruction, access);
   if (const Segment segment = instruction.address_of(access).segment; segment != Segment::none) {
-    a_.mov(scratch_b, segment == Segment::fs ? place::fs_base : place::gs_base);
-    a_.lea(scratch_a, at(scratch_a, scratch_b, 0));
+    code_->mov(scratch_b, segment == Segment::fs ? place::fs_base : place::gs_base);
+    code_->lea(scratch_a, at(scratch_a, scratch_b, 0));
   }
 }
 
 // Follows what the stub has done to put the address in scratch_a.
-void SimEmitter::emit_miss_site(const Check& check) {
+void CacheInstrument::emit_miss_site(const Check& check) {
   Assembler& cold = store.cold;
   cold.mov(scratch_b, rsp);
   cold.mov(rsp, place::helper_stack);
   cold.call(store.routines.cache_miss[check.event != i1_misses ? 1 : 0]);
   cold.mov(rsp, scratch_b);
-  cold.jmp(a_.position());
+  cold.jmp(code_->position());
   while (address_of(cold.position()) % alignof(MissSite) != 0) cold.raw(0xcc);
   cold.put(MissSite{check.misses, check.size, check.stamp, check.event, check.unchecked});
 }
 
-void SimEmitter::emit_fetch_check(const Check& check) {
+void CacheInstrument::emit_fetch_check(const Check& check) {
   const uint64_t first = align_down(check.address, i1_shape.line_size());
   const uint64_t last = align_down(check.address + check.size - 1, i1_shape.line_size());
   if (first != last && !check.skips_first_line && i1_shape.set_mask == 0) {
-    a_.jmp(store.cold.position());  // both lines are in one set, and need different stamps
+    code_->jmp(store.cold.position());  // both lines are in one set, and need different stamps
   } else {
     for (uint64_t line = check.skips_first_line ? last : first; line <= last;
          line += i1_shape.line_size()) {
       const int64_t resident = i1_shape.resident_offset(line);
-      a_.alu_constant(Alu::cmp, in_gs(resident), static_cast<int32_t>(line >> i1_shape.tag_shift),
-                      dword);
-      a_.jump_if(Condition::not_equal, store.cold.position());
-      emit_stamp(a_, in_gs(resident + offsetof(Resident, stamp)), check.stamp);
+      code_->alu_constant(Alu::cmp, in_gs(resident),
+                          static_cast<int32_t>(line >> i1_shape.tag_shift), dword);
+      code_->jump_if(Condition::not_equal, store.cold.position());
+      emit_stamp(*code_, in_gs(resident + offsetof(Resident, stamp)), check.stamp);
     }
   }
   store.cold.mov_constant(scratch_a, check.address);
@@ -170,69 +144,69 @@ void SimEmitter::emit_fetch_check(const Check& check) {
 }
 
 // The address is in scratch_a.
-void SimEmitter::emit_data_check(const Check& check) {
+void CacheInstrument::emit_data_check(const Check& check) {
   const auto room = static_cast<int32_t>(d1_shape.line_size()) - check.size;
   if (room < 0) {
-    a_.jmp(store.cold.position());
+    code_->jmp(store.cold.position());
     return emit_miss_site(check);
   }
   const Mem tag = in_gs(d1_shape.offset, scratch_b);
   const auto shift = static_cast<uint8_t>(d1_shape.line_log2 - std::countr_zero(sizeof(Resident)));
   if (has_rorx) {
-    a_.raw(0xc4, 0x43, 0x7b, 0xf0, 0xca, shift);  // rorx r9d, r10d
+    code_->raw(0xc4, 0x43, 0x7b, 0xf0, 0xca, shift);  // rorx r9d, r10d
   } else {
-    a_.mov(scratch_b, scratch_a, dword);
-    a_.shr(scratch_b, shift, dword);
+    code_->mov(scratch_b, scratch_a, dword);
+    code_->shr(scratch_b, shift, dword);
   }
-  a_.alu_constant(Alu::and_, scratch_b,
-                  static_cast<int32_t>(d1_shape.resident_mask * sizeof(Resident)), dword);
+  code_->alu_constant(Alu::and_, scratch_b,
+                      static_cast<int32_t>(d1_shape.resident_mask * sizeof(Resident)), dword);
   // One comparison says that the line is resident and that the access ends within it.
-  a_.alu(Alu::sub, scratch_a, tag);
-  a_.alu_constant(Alu::cmp, scratch_a, room);
-  a_.jump_if(Condition::above, store.cold.position());
-  emit_stamp(a_, in_gs(d1_shape.offset + int64_t{offsetof(Resident, stamp)}, scratch_b),
+  code_->alu(Alu::sub, scratch_a, tag);
+  code_->alu_constant(Alu::cmp, scratch_a, room);
+  code_->jump_if(Condition::above, store.cold.position());
+  emit_stamp(*code_, in_gs(d1_shape.offset + int64_t{offsetof(Resident, stamp)}, scratch_b),
              check.stamp);
   if (check.size >= smallest_vector && d1_shape.set_mask != 0)
-    emit_spanning_hit(check.stamp, a_.position());
+    emit_spanning_hit(check.stamp, code_->position());
   store.cold.alu(Alu::add, scratch_a, tag);
   emit_miss_site(check);
 }
 
-void SimEmitter::add_check(const Check& check, bool are_flags_dead) {
+void CacheInstrument::add_check(const Check& check, bool are_flags_dead) {
   const bool is_fetch = check.event == i1_misses;
   if (are_flags_dead) return is_fetch ? emit_fetch_check(check) : emit_data_check(check);
   Check& deferred = deferred_[deferred_count_] = check;
-  if (!is_fetch) a_.mov(place::deferred_address(deferred.address = deferred_count_), scratch_a);
+  if (!is_fetch) code_->mov(place::deferred_address(deferred.address = deferred_count_), scratch_a);
   ++deferred_count_;
 }
 
-void SimEmitter::emit_deferred(bool are_flags_dead) {
+void CacheInstrument::catch_up(bool are_flags_dead) {
   if (deferred_count_ == 0) return;
   if (!are_flags_dead) {
-    a_.mov(place::rax, rax);
-    a_.flags_to_ax();
+    code_->mov(place::rax, rax);
+    code_->flags_to_ax();
   }
   for (const Check& check : std::span(deferred_, std::exchange(deferred_count_, 0))) {
-    if (check.event != i1_misses) a_.mov(scratch_a, place::deferred_address(check.address));
+    if (check.event != i1_misses) code_->mov(scratch_a, place::deferred_address(check.address));
     add_check(check, true);
   }
   if (!are_flags_dead) {
-    a_.flags_from_ax();
-    a_.mov(rax, place::rax);
+    code_->flags_from_ax();
+    code_->mov(rax, place::rax);
   }
 }
 
 // Whether this push or pop is followed by another, with no other access or new line of code
 // between.
-bool SimEmitter::continues_stack_run(size_t index) const {
+bool CacheInstrument::continues_stack_run(const Moment& moment) const {
   constexpr size_t longest_run = 1 << stamps_per_instruction_log2;
-  const Instruction& first = *block_->instructions[index].shape;
+  const Instruction& first = *moment.instruction().shape;
   if (!is_push_or_pop(first) || stack_run_ + 2U > std::min(longest_run, d1_shape.line_size() / 8))
     return false;
-  for (size_t later = index + 1; later < block_->own_count(); ++later) {
-    const PlacedInstruction& next = block_->instructions[later];
-    if (align_down(next.end() - 1, i1_shape.line_size()) != fetched_line_ ||
-        next->flags_read == status_flags)
+  for (const PlacedInstruction& next : moment.block.instructions.subspan(moment.index + 1)) {
+    // An indirect call's guard may leave before it.
+    if (!is_newest_in_set(align_down(next.end() - 1, i1_shape.line_size())) ||
+        next->flags_read == status_flags || next->flow == Flow::indirect_call)
       break;
     if (is_push_or_pop(*next.shape))
       return next->accesses[0].is_write == first.accesses[0].is_write;
@@ -241,49 +215,50 @@ bool SimEmitter::continues_stack_run(size_t index) const {
   return false;
 }
 
-void SimEmitter::emit_accesses(size_t index, bool are_flags_dead) {
-  const PlacedInstruction& instruction = block_->instructions[index];
-  constexpr size_t most_checks = 3;
-  if (are_flags_dead || deferred_count_ + most_checks > std::size(deferred_))
-    emit_deferred(are_flags_dead);
-
+void CacheInstrument::check_fetch(const Moment& moment, bool are_flags_dead) {
+  const PlacedInstruction& instruction = moment.instruction();
   const uint64_t first_line = align_down(instruction.address, i1_shape.line_size());
   const uint64_t last_line = align_down(instruction.end() - 1, i1_shape.line_size());
-  if (first_line != fetched_line_ || last_line != fetched_line_) {
-    add_check({instruction.address, take_slots(index, {i1_misses, ll_instruction_misses}),
-               instruction->length, stamp_of(index, 0), i1_misses, first_line == fetched_line_},
-              are_flags_dead);
-  }
-  fetched_line_ = last_line;
+  const bool has_first = is_newest_in_set(first_line);
+  if (has_first && (last_line == first_line || is_newest_in_set(last_line))) return;
+  add_check({instruction.address, slots_->take(moment.number, {i1_misses, ll_instruction_misses}),
+             instruction->length, stamp_of(moment, 0), i1_misses, has_first},
+            are_flags_dead);
+  fetched_lines_[fetched_count_++] = first_line;
+  if (last_line != first_line) fetched_lines_[fetched_count_++] = last_line;
+}
 
+void CacheInstrument::check_data(const Moment& moment, bool are_flags_dead) {
+  const PlacedInstruction& instruction = moment.instruction();
   const AccessCounts counts = fixed_accesses(*instruction.shape);
   for (size_t number = 0; number < size_t{counts.reads} + counts.writes; ++number) {
     const Access& access = instruction->accesses[number];
     const CountedEvent event = access.is_write ? d1_write_misses : d1_read_misses;
-    const Slot slots = take_slots(index, {event, static_cast<CountedEvent>(event + 1)});
+    const Slot slots = slots_->take(moment.number, {event, static_cast<CountedEvent>(event + 1)});
     const uint8_t earlier =
-        std::exchange(stack_run_, continues_stack_run(index) ? stack_run_ + 1 : 0);
+        std::exchange(stack_run_, continues_stack_run(moment) ? stack_run_ + 1 : 0);
     if (earlier != 0 && stack_run_ != 0) continue;
     emit_address(instruction, access);
-    add_check({0, slots, access.size, stamp_of(index, number), event, false,
+    add_check({0, slots, access.size, stamp_of(moment, number), event, false,
                static_cast<uint8_t>(earlier != 0 ? earlier - 1 : 0)},
               are_flags_dead);
   }
 }
 
-void SimEmitter::emit_before(size_t index, bool are_flags_dead) {
-  if (!settings.simulates_caches) return;
-  const PlacedInstruction& instruction = block_->instructions[index];
-  const size_t end = index + 1 == block_->own_count() ? block_->instructions.size() : index + 1;
-  for (size_t each = index; each < end; ++each) emit_accesses(each, are_flags_dead);
+void CacheInstrument::before(const Moment& moment, bool are_flags_dead) {
+  constexpr size_t most_checks = 3;
+  if (are_flags_dead || deferred_count_ + most_checks > std::size(deferred_))
+    catch_up(are_flags_dead);
+  check_fetch(moment, are_flags_dead);
+  check_data(moment, are_flags_dead);
 
-  const Special special = instruction->special;
-  const bool is_variable =
-      special == Special::repeated_string || special == Special::vector_indexed;
+  const Instruction& instruction = *moment.instruction().shape;
+  const bool is_string = instruction.special == Special::repeated_string;
+  const bool is_vector = instruction.special == Special::vector_indexed;
   // Stepping to a boundary must not pass an instruction that shows the trap flag, or that traps.
-  if (is_variable || instruction->flags_read == status_flags) emit_deferred(false);
-  if (special == Special::repeated_string) emit_string_start(index);
-  if (special == Special::vector_indexed) emit_vector_access(index);
+  if (is_string || is_vector || instruction.flags_read == status_flags) catch_up(false);
+  if (is_string) emit_string_start(moment);
+  if (is_vector) emit_vector_access(moment);
 }
 
 }  // namespace tally::engine

@@ -1,0 +1,39 @@
+#include "collect/count/log_index.h"
+
+namespace tally {
+
+using namespace recording;
+
+void LogIndex::add(const RecordHeader& header) {
+  switch (header.kind) {
+    case RecordKind::block:
+      return blocks.push_back(&record_of<BlockRecord>(header));
+    case RecordKind::trace:
+      return traces.push_back(&record_of<TraceRecord>(header));
+    case RecordKind::path:
+      return paths.push_back(&record_of<PathRecord>(header));
+    case RecordKind::function:
+      return functions_.push_back(place_of(record_of<FunctionRecord>(header).entry));
+    case RecordKind::arc:
+      return arcs.push_back(&record_of<ArcRecord>(header));
+    case RecordKind::inlined:
+      return inlined_calls.push_back(&record_of<InlinedRecord>(header));
+    case RecordKind::region:
+      regions.push_back(&record_of<RegionRecord>(header));
+      return arcs.push_back(nullptr);
+    case RecordKind::command:
+      return;
+  }
+}
+
+Place LogIndex::place_of(const CodeAddress& code) const {
+  if (code == CodeAddress{}) return 0;
+  return make_place(code.module != 0 ? code.module : generated_module_, code.address);
+}
+
+Place LogIndex::entry_of(Slot function) const {
+  const size_t index = (function - areas::depths.start) / sizeof(uint32_t);
+  return index < functions_.size() ? functions_[index] : 0;
+}
+
+}  // namespace tally
