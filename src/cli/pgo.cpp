@@ -1,12 +1,16 @@
 #include "toolchain/pgo/pgo.h"
 
 #include "base/error.h"
+#include "base/file.h"
+#include "base/messages.h"
 #include "cli/commands.h"
 
 namespace tally {
 
 int run_pgo(const Arguments& arguments) {
-  PgoOptions pgo;
+  PgoOptions pgo{.warn = print_warning,
+                 .announce = print_message,
+                 .show = [](const std::string& text) { write_output("-", text); }};
   Options options("pgo",
                   "Build, train, and build again with the profile. The build gets its flags in "
                   "CFLAGS, CXXFLAGS, FFLAGS and LDFLAGS.");

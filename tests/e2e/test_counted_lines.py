@@ -1,5 +1,6 @@
 """The line counts that tally count derives from an unmodified binary's instructions."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -131,6 +132,44 @@ def test_function_that_ran_only_inlined_has_no_line_that_never_ran():
         "volatile int sink;\nvoid put(int x)\n{\n  sink = x;\n}\nint main() {\n  put(2);\n}\n")
     counts = executions("main.c", build("main.c", "-g", "-O2", compiler="clang"))
     assert counts[4] == (1, "exact") and all(count == 1 for count, kind in counts.values())
+
+
+NESTED = """volatile int sink;
+void unused()
+{
+  sink = 1;
+}
+static inline void only_inlined(int x) { sink = x; }
+void also_inlined(int x)
+{
+  sink = x + 1;
+}
+int main(int argc, char**)
+{
+  void (*volatile never_called)() = [] {
+    sink = 2;
+  };
+  only_inlined(argc);
+  also_inlined(argc);
+}
+"""
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_lcov_export_keeps_the_rules_of_lcov_2(compiler, level):
+    """There a function ends where the next one starts, and was called if any of its lines ran."""
+    Path("main.cc").write_text(NESTED)
+    lines = counted_lines(build("main.cc", "-g", level, compiler=compiler))["main.cc"]
+    text = tally("export", "--format", "lcov", "run.tally").stdout
+    starts = {name: int(line) for line, name in re.findall(r"(?m)^FN:(\d+),([^,\n]+)$", text)}
+    calls = {name: int(count) for count, name in re.findall(r"(?m)^FNDA:(\d+),(.+)$", text)}
+    in_order = sorted(starts, key=starts.get)
+    assert [calls[name] for name in in_order] == [0, 1, 1, 1] and "only_inlined" in in_order[1]
+    for name, start in starts.items():
+        end = min([line for line in starts.values() if line > start] + [99])
+        assert start in lines
+        assert any(lines.get(line) for line in range(start, end)) == bool(calls[name])
 
 
 def test_code_that_never_ran_counts_zero():

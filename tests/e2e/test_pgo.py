@@ -71,6 +71,15 @@ def test_feedback_from_counting_the_plain_build(compiler, profile):
     assert function(report("tally-pgo"), "main")["calls"] >= 1
 
 
+@pytest.mark.parametrize("build", ["make CC=./future-gcc", "make"])
+def test_counting_refuses_an_unknown_gcc_before_it_builds(build, monkeypatch):
+    Path("future-gcc").write_text('#!/bin/sh\nexec gcc -w -U__GNUC__ -D__GNUC__=99 "$@"\n')
+    Path("future-gcc").chmod(0o755)
+    monkeypatch.setenv("CC", "./future-gcc" if build == "make" else "clang")
+    assert_stopped(pgo("--method", "count", build=build, status=2), "GCC 99", "instrument")
+    assert not Path("one_sided.o").exists()
+
+
 def test_counting_another_binary():
     assert_stopped(pgo("--method", "count", train="true", status=2), "another binary")
 

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "analysis/lookup.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/installation.h"
+#include "base/messages.h"
 #include "base/text.h"
 #include "compat/lprof/count_files.h"
 #include "compat/lprof/listing.h"
@@ -62,10 +64,9 @@ bool print_listings(const Profile& profile, const std::vector<FileCoverage>& fil
       continue;
     }
     if (source.state == SourceText::State::changed) {
-      warn(
-          "{}: source file changed since it was compiled, so counts may stand at the wrong "
-          "lines; rebuild, or name the old file's folder with -I",
-          source.path);
+      print_warning(source.path +
+                    ": source file changed since it was compiled, so counts may stand at the wrong "
+                    "lines; rebuild, or name the old file's folder with -I");
     }
     if (files.size() > 1) {
       write_output("-", fmt::format("{}SOURCE FILE: {}\n\n", gap, printable(source.path)));
@@ -74,6 +75,17 @@ bool print_listings(const Profile& profile, const std::vector<FileCoverage>& fil
     gap = "\n";
   }
   return is_complete;
+}
+
+// The listing has no place for the marks of tally report.
+void warn_of_inexact_counts(const Profile& profile, const std::vector<FileCoverage>& files) {
+  std::set<std::string_view> listed;
+  for (const FileCoverage& file : files) listed.insert(file.source.path);
+  if (std::ranges::any_of(profile.line_counts, [&](const LineCount& line) {
+        return line.kind != CountKind::exact && listed.contains(path_of(profile, line.file));
+      })) {
+    print_warning("some of these counts are not exact; 'tally report --source' marks them");
+  }
 }
 
 int report_line_counts(const LprofRequest& request) {
@@ -86,6 +98,7 @@ int report_line_counts(const LprofRequest& request) {
   }
   std::stable_partition(files.begin(), files.end(), std::not_fn(is_system_source));
   if (!request.sources.empty()) files = named_files(files, request.sources);
+  if (request.lists && !request.marks_unexecuted) warn_of_inexact_counts(profile, files);
   const bool is_complete = !request.lists || print_listings(profile, files, request);
   if (request.summarises) write_output("-", (request.lists ? "\n" : "") + lprof_summary(files));
   return is_complete ? 0 : 2;

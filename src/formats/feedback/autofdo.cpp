@@ -7,8 +7,6 @@ namespace tally {
 namespace {
 
 constexpr uint64_t usual_gcc = 12;
-constexpr uint64_t oldest_autofdo_gcc = 11;
-constexpr uint64_t newest_autofdo_gcc = 15;
 
 class AutofdoWriter {
 public:

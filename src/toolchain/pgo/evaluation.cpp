@@ -56,7 +56,8 @@ void time_once(Measurements& side, const std::string& command) {
 }
 
 void check_same_behaviour(const Measurements& before, const Measurements& after,
-                          const std::string& command) {
+                          const PgoOptions& options) {
+  const std::string& command = options.evaluate;
   constexpr int cannot_run = LaunchError::cannot_run;
   if (before.status.code == cannot_run || before.status.code == LaunchError::not_found) {
     fail("the evaluation command '{}' could not be run: it {}", command, ending_of(before.status));
@@ -66,9 +67,9 @@ void check_same_behaviour(const Measurements& before, const Measurements& after,
          ending_of(before.status), ending_of(after.status));
   }
   if (!before.status.succeeded()) {
-    warn("the evaluation command '{}' {}", command, ending_of(before.status));
+    options.warn(fmt::format("the evaluation command '{}' {}", command, ending_of(before.status)));
   }
-  if (before.output != after.output) warn("the two builds print different output");
+  if (before.output != after.output) options.warn("the two builds print different output");
 }
 
 double median_of(std::vector<double> values) {
@@ -103,7 +104,7 @@ std::string measure(const PgoOptions& options, const std::string& scratch, Measu
                     Measurements after) {
   observe(before, options.evaluate, scratch);
   observe(after, options.evaluate, scratch);
-  check_same_behaviour(before, after, options.evaluate);
+  check_same_behaviour(before, after, options);
   for (uint64_t round = 0; round < options.rounds; ++round) {
     time_once(round % 2 == 0 ? before : after, options.evaluate);
     time_once(round % 2 == 0 ? after : before, options.evaluate);
@@ -134,7 +135,7 @@ void SavedBuild::put_in_place() const {
 
 std::string evaluate(const PgoOptions& options, const std::string& folder, const SavedBuild& before,
                      const SavedBuild& after) {
-  print_message("evaluating: " + options.evaluate);
+  options.announce("evaluating: " + options.evaluate);
   try {
     std::string text = measure(options, folder + "/scratch", {before}, {after});
     after.put_in_place();

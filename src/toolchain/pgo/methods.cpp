@@ -1,6 +1,7 @@
 #include "toolchain/pgo/methods.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 
 #include "base/error.h"
@@ -14,10 +15,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void run_training_step(const std::string& command, const Step& step) {
-  print_message("training: " + command);
+void run_training_step(const PgoOptions& options, const std::string& command, const Step& step) {
+  options.announce("training: " + command);
   const ExitStatus status = run_step(step);
-  if (!status.succeeded()) warn("the training command '{}' {}", command, ending_of(status));
+  if (!status.succeeded()) {
+    options.warn(fmt::format("the training command '{}' {}", command, ending_of(status)));
+  }
 }
 
 // Returns the files that it left in `folder`.
@@ -26,7 +29,7 @@ std::vector<std::string> train_instrumented(const Training& training, const std:
                                             const Environment& environment) {
   fs::remove_all(folder);  // the build may have run instrumented tools of its own
   for (const std::string& command : training.options.train) {
-    run_training_step(command, {shell(command), environment});
+    run_training_step(training.options, command, {shell(command), environment});
   }
   std::vector<std::string> files = files_below(folder, suffix);
   std::erase_if(files, [](const std::string& file) { return fs::is_empty(file); });
@@ -40,13 +43,14 @@ std::vector<std::string> train_instrumented(const Training& training, const std:
 }
 
 // Puts each unit's notes beside its data, where no later build can replace them.
-void collect_notes(const std::vector<std::string>& data_files, const Products& instrumented) {
+void collect_notes(const std::vector<std::string>& data_files, const Products& instrumented,
+                   const WarningHandler& warn) {
   for (const std::string& data : data_files) {
     try {
       write_file(fs::path(data).replace_extension(".gcno"),
                  read_file(find_gcov_notes(data, read_file(data))));
     } catch (const Error& error) {
-      warn("the profile cannot be viewed: {}", error.what());
+      warn(fmt::format("the profile cannot be viewed: {}", error.what()));
       break;
     }
   }
@@ -69,7 +73,7 @@ void train_clang_for_viewing(const Training& training) {
       "coverage build", training.project.variables("--coverage", false), ".gcda");
   collect_notes(train_instrumented(training, data, ".gcda",
                                    {{"GCOV_PREFIX", data}, {"GCOV_PREFIX_STRIP", "0"}}),
-                products);
+                products, training.options.warn);
 }
 
 // The other modules, such as the shell's, are no part of the feedback.
@@ -89,7 +93,39 @@ void check_ran_build(const Profile& profile, const Products& plain) {
       "(--method count cannot see into an emulator)");
 }
 
+// The one that the build command names, or else the environment, or else make's default.
+std::string likely_compiler(std::string_view build) {
+  for (std::string_view word : split(build, ' ')) {
+    word.remove_prefix(word.find_last_of("='\"") + 1);
+    const std::string_view name = base_name(word);
+    const auto has = [&](const char* part) { return name.find(part) != name.npos; };
+    const bool is_compiler = has("gcc") || has("g++") || has("clang") || has("gfortran");
+    if (is_compiler && find_on_path(std::string(word))) return std::string(word);
+  }
+  for (const char* variable : {"CC", "CXX", "FC"}) {
+    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') return value;
+  }
+  return "cc";
+}
+
+void check_gcc(uint64_t version, std::string_view advice) {
+  if (version == 0 || (oldest_autofdo_gcc <= version && version <= newest_autofdo_gcc)) return;
+  fail("--method count works with GCC {} to {}, not with GCC {}: use --method instrument{}",
+       oldest_autofdo_gcc, newest_autofdo_gcc, version, advice);
+}
+
 }  // namespace
+
+void check_gcc_before_building(const std::string& build) {
+  const std::string compiler = likely_compiler(build);
+  const std::string macros = capture_command(shell(compiler + " -dM -E -x c /dev/null")).output;
+  constexpr std::string_view definition = "#define __GNUC__ ";
+  const size_t at = macros.find(definition);
+  if (at == macros.npos || macros.find("__clang__") != macros.npos) return;
+  const std::string_view rest = std::string_view(macros).substr(at + definition.size());
+  check_gcc(parse_unsigned(rest.substr(0, rest.find('\n'))).value_or(0),
+            fmt::format(", or set CC if the build does not use {}", compiler));
+}
 
 std::string train_gcc(const Training& training) {
   const std::string data = training.folder + "/gcov";
@@ -99,7 +135,7 @@ std::string train_gcc(const Training& training) {
       training.project.build("instrumented build", training.project.variables(flags), data);
   collect_notes(train_instrumented(training, data, ".gcda",
                                    {{"GCOV_PREFIX", ""}, {"GCOV_PREFIX_STRIP", "0"}}),
-                products);
+                products, training.options.warn);
   return "-fprofile-use=" + data + " -fprofile-correction -Wno-missing-profile";
 }
 
@@ -121,10 +157,11 @@ std::string train_clang(const Training& training) {
 }
 
 std::string train_by_counting(const Training& training, const Products& plain) {
+  if (!training.uses_clang) check_gcc(training.compilers.gcc, "");
   std::vector<std::string> profiles;
   for (const std::string& command : training.options.train) {
     profiles.push_back(fmt::format("{}/training-{}.tally", training.folder, profiles.size() + 1));
-    run_training_step(command, {counted(command, profiles.back())});
+    run_training_step(training.options, command, {counted(command, profiles.back())});
     if (!fs::exists(profiles.back())) fail("training left no profile: 'tally count' failed");
   }
   const Profile profile = load_profiles(profiles, {.merge = {.force = true}});

@@ -75,6 +75,7 @@ void run_pgo_loop(const PgoOptions& options) {
   const std::string folder = prepare_folder(options.folder);
   const Project project(options, folder);
   const bool counts = options.method == "count";
+  if (counts && options.compiler != "clang") check_gcc_before_building(options.build);
   const Products plain =
       project.build("plain build", project.variables(std::string(counts ? counting_flags : "")),
                     counts ? evidence_of_counting_flags : "");
@@ -98,10 +99,10 @@ void run_pgo_loop(const PgoOptions& options) {
     text += fmt::format("To see the profile:\n  tally report --branches {}\n",
                         command_line({options.folder}));
   }
-  write_output("-", text);
+  options.show(text);
   if (!before) return;
   const SavedBuild after(folder + "/after", optimised);
-  write_output("-", "\n" + evaluate(options, folder, *before, after));
+  options.show("\n" + evaluate(options, folder, *before, after));
 }
 
 }  // namespace tally

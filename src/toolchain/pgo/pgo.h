@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/warnings.h"
+
 namespace tally {
 
 // The commands are for the shell.
@@ -19,6 +21,9 @@ struct PgoOptions {
   std::string folder = "tally-pgo";
   uint64_t rounds = 10;
   bool viewable = true;
+  WarningHandler warn;
+  std::function<void(const std::string&)> announce;  // each step, as it begins
+  std::function<void(const std::string&)> show;      // each part of the result
 };
 
 void run_pgo_loop(const PgoOptions& options);

@@ -140,10 +140,11 @@ Environment Project::variables(const std::string& flags, bool also_for_fortran) 
 
 Products Project::build(std::string_view what, const Environment& variables,
                         std::string_view evidence) const {
-  print_message(fmt::format("{}: CFLAGS='{}'", what, variables.at("CFLAGS")));
+  options_.announce(fmt::format("{}: CFLAGS='{}'", what, variables.at("CFLAGS")));
   if (!options_.clean.empty()) {
     const ExitStatus status = run_step({shell(options_.clean), variables});
-    if (!status.succeeded()) warn("'{}' {}", options_.clean, ending_of(status));
+    if (!status.succeeded())
+      options_.warn(fmt::format("'{}' {}", options_.clean, ending_of(status)));
   }
   const Rebuild rebuild(folder_);
   const ExitStatus status = run_step({shell(options_.build), variables});
