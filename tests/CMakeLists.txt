@@ -45,3 +45,5 @@ set_tests_properties(web e2e/test_install e2e/test_pgo e2e/test_count_transparen
 
 add_executable(symbolize drivers/symbolize.cpp)
 target_link_libraries(symbolize PRIVATE tally_symbols)
+add_executable(numbers drivers/numbers.cpp)
+target_link_libraries(numbers PRIVATE tally_profile)

@@ -107,7 +107,7 @@ private:
     for (const LineCount& line : profile_.line_counts) {
       if (!line.file || line.line == 0) continue;
       const uint32_t row = line_row({line.function, line.file, line.line});
-      result_.rows[row].count = result_.rows[row].count.value_or(0) + line.count;
+      result_.rows[row].count = capped_sum(result_.rows[row].count.value_or(0), line.count);
       result_.rows[row].count_kind = std::max(result_.rows[row].count_kind, line.kind);
     }
   }
@@ -119,12 +119,17 @@ private:
     Costs calls(0, profile_.events.size());
     for (size_t row = 0; row < profile_.arcs.size() && result_.by == Grouping::line; ++row) {
       const LocationId site = profile_.arcs.key(row).site;
-      if (site) calls.add(row_of(site), profile_.arcs.values(row));
+      if (!site) continue;
+      const uint32_t line = row_of(site);
+      calls.resize(result_.rows.size());
+      std::ranges::transform(calls[line], profile_.arcs.values(row), calls[line].begin(),
+                             capped_sum);
     }
     calls.resize(result_.rows.size());
 
     result_.inclusive = inclusive_over_stacks(profile_, row_of_node, result_.rows.size());
-    const std::vector<InclusiveSource> sources = inclusive_sources(profile_);
+    const std::vector<InclusiveSource> sources =
+        result_.by == Grouping::line ? sources_of_calls(profile_) : inclusive_sources(profile_);
     for (size_t event = 0; event < sources.size(); ++event) {
       const bool from_stacks = sources[event] == InclusiveSource::stacks;
       result_.has_inclusive[event] =
@@ -133,7 +138,7 @@ private:
         const uint64_t self = result_.self[row][event];
         uint64_t& cost = result_.inclusive[row][event];
         cost = from_stacks ? std::max(cost, self)
-                           : std::min(self + calls[row][event], result_.totals[event]);
+                           : std::min(capped_sum(self, calls[row][event]), result_.totals[event]);
       }
     }
   }

@@ -33,7 +33,7 @@ std::vector<bool> closure(std::vector<bool> reached,
 }  // namespace
 
 CostTable<Arc> call_arcs(const Profile& profile) {
-  const std::vector<InclusiveSource> sources = inclusive_sources(profile);
+  const std::vector<InclusiveSource> sources = sources_of_calls(profile);
   const std::vector<uint64_t> zeros(sources.size());
   CostTable<Arc> arcs;
   Numbering rows;
@@ -49,12 +49,17 @@ CostTable<Arc> call_arcs(const Profile& profile) {
   for (size_t row = 0; row < profile.arcs.size(); ++row) {
     add(profile.arcs.key(row), profile.arcs.values(row), InclusiveSource::arcs);
   }
+  std::vector<size_t> of_stacks;
+  for (size_t event = 0; event < sources.size(); ++event) {
+    if (sources[event] == InclusiveSource::stacks) of_stacks.push_back(event);
+  }
   const Costs below = costs_below_nodes(profile);
   const std::vector<bool> outermost =
       outermost_nodes(profile, functions_of_nodes(profile), profile.functions.size());
   for (const StackNode& node : profile.stacks) {
     const uint32_t index = profile.stacks.id_of(node).index;
-    if (!any_cost(below[index])) continue;
+    if (std::ranges::none_of(of_stacks, [&](size_t event) { return below[index][event]; }))
+      continue;
     add({site_of(profile, {index}), node.location}, outermost[index] ? below[index] : zeros,
         InclusiveSource::stacks);
   }

@@ -77,8 +77,10 @@ std::string why_not_comparable(const Profile& before, const Profile& after,
                        new_event.unit);
   }
   if (force) return {};
+  // A filter may have had to estimate in only one of them.
   const std::string reason =
-      old_event.kind != new_event.kind
+      old_event.kind != new_event.kind &&
+              std::max(old_event.kind, new_event.kind) != Accuracy::estimated
           ? fmt::format("{} is {} in the old one and {} in the new one", event,
                         name_of(old_event.kind), name_of(new_event.kind))
           : different_recording(before, after);

@@ -5,7 +5,14 @@
 #include <span>
 #include <vector>
 
+#include "profile/cost_table.h"
+
 namespace tally {
+
+// Sums that the laws do not bound, such as of another tool's overlapping calls, stop at the limit.
+inline uint64_t capped_sum(uint64_t one, uint64_t other) {
+  return one > UINT64_MAX - other ? UINT64_MAX : one + other;
+}
 
 // One value per event for each of a dense range of rows, such as the functions of a profile.
 class Costs {
@@ -39,6 +46,14 @@ private:
 
 inline bool any_cost(std::span<const uint64_t> values) {
   return std::any_of(values.begin(), values.end(), [](uint64_t value) { return value != 0; });
+}
+
+template <typename Key>
+bool has_cost(const CostTable<Key>& table, size_t event) {
+  for (size_t row = 0; row < table.size(); ++row) {
+    if (table.values(row)[event] != 0) return true;
+  }
+  return false;
 }
 
 }  // namespace tally

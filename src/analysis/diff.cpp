@@ -151,6 +151,14 @@ Diff::Diff(const Profile& old_profile, const Profile& new_profile, const std::st
   if (!before.runs.empty() && !after.runs.empty()) notes = cautions(before, after);
 }
 
+Event Diff::event(size_t index) const {
+  const Event& old_event = before.events[events[index].before];
+  Event worse = after.events[events[index].after];
+  worse.kind = std::max(worse.kind, old_event.kind);
+  worse.inclusive_is_estimated |= old_event.inclusive_is_estimated;
+  return worse;
+}
+
 std::vector<Diff::Line> Diff::changed_lines(size_t event) const {
   return lines_that_changed(*this, event);
 }

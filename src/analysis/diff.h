@@ -54,7 +54,7 @@ struct Diff {
   std::vector<std::string> notes;
 
   // `event` is an index into `events`.
-  const Event& event(size_t index = 0) const { return after.events[events[index].after]; }
+  Event event(size_t index = 0) const;                  // as accurate as the worse side
   std::vector<Line> changed_lines(size_t event) const;  // as `lines`, for any event
   Both<uint64_t> total(size_t event = 0) const;
   Both<uint64_t> self(FunctionPair function, size_t event = 0) const;

@@ -51,9 +51,8 @@ std::vector<size_t> readable_few(const Profile& profile) {
   std::vector<size_t> events = all_events(profile);
   if (has_only_totals(profile)) return events;
   const std::optional<size_t> time = time_event(profile);
-  const bool is_joined = time && profile.events[*time].kind == Accuracy::sampled &&
-                         profile.find_event("instructions").has_value();
-  if (is_joined) std::rotate(events.begin(), events.begin() + *time, events.begin() + *time + 1);
+  if (sampled_time_beside_counts(profile))
+    std::rotate(events.begin(), events.begin() + *time, events.begin() + *time + 1);
   std::erase_if(events, [&, first = events.empty() ? 0 : events[0]](size_t event) {
     const std::string& name = profile.events[event].name;
     if (event == first || std::ranges::find(telling, name) != std::end(telling)) return false;
@@ -141,6 +140,13 @@ std::optional<size_t> time_event(const Profile& profile) {
     if (profile.events[event].unit == "nanoseconds") return event;
   }
   return std::nullopt;
+}
+
+std::optional<size_t> sampled_time_beside_counts(const Profile& profile) {
+  const std::optional<size_t> time = time_event(profile);
+  const bool is_joined = time && profile.events[*time].kind == Accuracy::sampled &&
+                         profile.find_event("instructions").has_value();
+  return is_joined ? time : std::nullopt;
 }
 
 }  // namespace tally

@@ -35,6 +35,8 @@ bool counts_lines(const Event& event);
 
 // The first event that measures time.
 std::optional<size_t> time_event(const Profile& profile);
+// The same, but only if it is sampled and there are instructions too, as after `tally profile`.
+std::optional<size_t> sampled_time_beside_counts(const Profile& profile);
 
 // Whether the profile has totals and perhaps regions, but does not say where in the code they are.
 bool has_only_totals(const Profile& profile);

@@ -20,7 +20,9 @@ Costs inclusive_from_arcs(const Profile& profile, const Costs& self) {
   }
   for (size_t row = 0; row < profile.arcs.size(); ++row) {
     const FunctionId caller = function_at(profile, profile.arcs.key(row).site);
-    if (caller && !has_arc_in[caller.index]) inclusive.add(caller.index, profile.arcs.values(row));
+    if (!caller || has_arc_in[caller.index]) continue;
+    const std::span<uint64_t> sums = inclusive[caller.index];
+    std::ranges::transform(sums, profile.arcs.values(row), sums.begin(), capped_sum);
   }
   return inclusive;
 }

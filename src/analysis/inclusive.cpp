@@ -1,24 +1,13 @@
 #include "analysis/inclusive.h"
 
 namespace tally {
-namespace {
-
-template <typename Key>
-void mark_source(const CostTable<Key>& table, InclusiveSource source,
-                 std::vector<InclusiveSource>& sources) {
-  for (size_t event = 0; event < table.width(); ++event) {
-    for (size_t row = 0; row < table.size() && sources[event] != source; ++row) {
-      if (table.values(row)[event] != 0) sources[event] = source;
-    }
-  }
-}
-
-}  // namespace
 
 std::vector<InclusiveSource> inclusive_sources(const Profile& profile) {
   std::vector<InclusiveSource> sources(profile.events.size());
-  mark_source(profile.arcs, InclusiveSource::arcs, sources);
-  mark_source(profile.stack_costs, InclusiveSource::stacks, sources);
+  for (size_t event = 0; event < sources.size(); ++event) {
+    if (has_cost(profile.arcs, event)) sources[event] = InclusiveSource::arcs;
+    if (has_cost(profile.stack_costs, event)) sources[event] = InclusiveSource::stacks;
+  }
 
   // An event that never happened has inclusive costs too: they are all zero.
   const auto best = std::max_element(sources.begin(), sources.end());
@@ -29,6 +18,15 @@ std::vector<InclusiveSource> inclusive_sources(const Profile& profile) {
   const std::vector<uint64_t> totals = profile.totals();
   for (size_t event = 0; event < totals.size(); ++event) {
     if (totals[event] == 0) sources[event] = *best;
+  }
+  return sources;
+}
+
+std::vector<InclusiveSource> sources_of_calls(const Profile& profile) {
+  std::vector<InclusiveSource> sources = inclusive_sources(profile);
+  for (size_t event = 0; event < sources.size(); ++event) {
+    if (profile.events[event].inclusive_is_estimated && has_cost(profile.arcs, event))
+      sources[event] = InclusiveSource::arcs;
   }
   return sources;
 }

@@ -13,6 +13,10 @@ enum class InclusiveSource : uint8_t { none, arcs, stacks };
 // Where each event's inclusive costs come from.
 std::vector<InclusiveSource> inclusive_sources(const Profile& profile);
 
+// Where the costs of single calls are best taken from. It differs for stacks that are only
+// estimates, beside arcs that were counted.
+std::vector<InclusiveSource> sources_of_calls(const Profile& profile);
+
 // Below, a node is a row of Profile::stacks, and `group_of` is indexed by its id.
 inline constexpr uint32_t no_group = UINT32_MAX;
 

@@ -50,25 +50,6 @@ private:
 
 uint64_t gap(uint64_t one, uint64_t other) { return std::max(one, other) - std::min(one, other); }
 
-template <typename Key>
-bool has_cost(const CostTable<Key>& table, size_t event) {
-  for (size_t row = 0; row < table.size(); ++row) {
-    if (table.values(row)[event] != 0) return true;
-  }
-  return false;
-}
-
-// Whether a sum of one value from each row, by `group_of` the row, would pass 2^64.
-template <typename Key, typename Group>
-bool wraps(const CostTable<Key>& table, size_t event, size_t groups, Group group_of) {
-  std::vector<uint64_t> sums(groups);
-  for (size_t row = 0; row < table.size(); ++row) {
-    uint64_t& sum = sums[group_of(table.key(row))];
-    if (__builtin_add_overflow(sum, table.values(row)[event], &sum)) return true;
-  }
-  return false;
-}
-
 class Inspection {
 public:
   explicit Inspection(const Profile& profile) : profile_(profile), events_(profile.events.size()) {
@@ -79,8 +60,6 @@ public:
   }
 
   std::vector<Breach> run(Scrutiny scrutiny) {
-    check_sums();
-    if (!breaches_.empty()) return breaches_;
     if (std::ranges::count(has_arcs_, true) > 0) cycles_ = CallGraph(profile_).cycles();
     check_arcs(false);
     check_recursion();
@@ -133,23 +112,6 @@ private:
     if (breach.places == 0) return;
     breach.subject = subject_of(accounts.all[worst]);
     breaches_.push_back(std::move(breach));
-  }
-
-  void check_sums() {
-    const auto whole = [](const auto&) { return 0; };
-    const auto callee = [&](const Arc& arc) { return function_of(arc.callee); };
-    std::vector<uint64_t> calls(profile_.functions.size());
-    const bool calls_wrap = std::ranges::any_of(profile_.arcs.keys(), [&](const Arc& arc) {
-      return __builtin_add_overflow(calls[callee(arc)], arc.calls, &calls[callee(arc)]);
-    });
-    for (size_t event = 0; event < events_; ++event) {
-      if (wraps(profile_.self_costs, event, 1, whole) ||
-          wraps(profile_.stack_costs, event, 1, whole) ||
-          wraps(profile_.arcs, event, profile_.functions.size(), callee)) {
-        breaches_.push_back({Law::sums_fit, event, 1, profile_.events[event].name});
-      }
-    }
-    if (calls_wrap && events_ > 0) breaches_.push_back({Law::sums_fit, 0, 1, "calls"});
   }
 
   void check_rows() {
@@ -304,8 +266,6 @@ private:
 // What is wrong, then how the worst place reads: its subject, what is expected and what is found.
 std::pair<std::string_view, std::string_view> wording_of(Law law) {
   switch (law) {
-    case Law::sums_fit:
-      return {"a sum is too large", "that of {0} passes 2^64"};
     case Law::rows_add_up:
       return {"the rows do not add up", "the total is {1}, but the rows by {0} have {2}"};
     case Law::arcs_add_up:
@@ -340,14 +300,13 @@ std::string describe(const Profile& profile, const Breach& breach) {
                   with_commas(breach.expected) + " " + event.name, with_commas(breach.found)));
 }
 
-bool admit_breaches(std::string_view name, Profile& profile) {
+bool admit_breaches(Profile& profile) {
   const std::vector<Breach> breaches = find_breaches(profile, Scrutiny::quick);
-  std::optional<Law> noted;
-  for (const Breach& breach : breaches) {
-    if (breach.law == Law::sums_fit) fail("{}: {}", name, describe(profile, breach));
-    profile.events[breach.event].inclusive_is_estimated = true;
-    if (std::exchange(noted, breach.law) == breach.law) continue;
-    add_note(profile, "inclusive costs are only estimates, because " + describe(profile, breach));
+  for (const Breach& breach : breaches) profile.events[breach.event].inclusive_is_estimated = true;
+  if (!breaches.empty()) {
+    add_note(profile, fmt::format("inclusive costs are only estimates, because {}{}",
+                                  describe(profile, breaches[0]),
+                                  breaches.size() > 1 ? "; 'tally check' lists more" : ""));
   }
   return !breaches.empty();
 }

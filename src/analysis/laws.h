@@ -1,6 +1,7 @@
 #pragma once
 
-// The laws that the figures of every profile obey. Each is checked for each event.
+// The laws that the figures of every profile obey. Each is checked for each event. One more,
+// that no sum wraps, is not checked but enforced: see profile/sum_limit.h.
 
 #include <cstdint>
 #include <string>
@@ -12,8 +13,6 @@
 namespace tally {
 
 enum class Law : uint8_t {
-  // No sum of costs or of calls passes 2^64.
-  sums_fit,
   // Self costs add up to the total by function, line, file, module, thread, process and rank.
   rows_add_up,
   // The calls of a function cost what it spends itself plus what its own calls cost. A cycle of
@@ -32,7 +31,7 @@ enum class Law : uint8_t {
 
 // All the failures of one law in one event.
 struct Breach {
-  Law law = Law::sums_fit;
+  Law law = Law::rows_add_up;
   size_t event = 0;
   size_t places = 0;
   // The place where the two figures that should be equal are furthest apart.
@@ -52,9 +51,9 @@ std::vector<Breach> find_breaches(const Profile& profile, Scrutiny scrutiny);
 // One line, with both figures.
 std::string describe(const Profile& profile, const Breach& breach);
 
-// Gives the profile a note for each law that it breaks, and labels the figures that are affected as
-// estimates. Throws, with `name` first, if its sums do not fit. Returns whether it broke any.
-bool admit_breaches(std::string_view name, Profile& profile);
+// If the profile breaks a law, gives it a note, and labels the figures that are affected as
+// estimates. Returns whether it broke any.
+bool admit_breaches(Profile& profile);
 
 // If $TALLY_BREACH_LOG names a file, checks thoroughly and appends a line to it for each breach.
 // That is how the tests hold every profile to the laws.

@@ -1,5 +1,7 @@
 #include "analysis/lookup.h"
 
+#include "base/text.h"
+
 namespace tally {
 
 std::string_view path_of(const Profile& profile, FileId file) {
@@ -8,6 +10,13 @@ std::string_view path_of(const Profile& profile, FileId file) {
 
 std::string_view path_of(const Profile& profile, ModuleId module) {
   return module ? profile.modules[module].path : std::string_view();
+}
+
+bool matches_path(std::string glob, const std::string& path) {
+  if (glob.starts_with("./")) glob.erase(0, 2);
+  if (glob.ends_with('/')) glob.pop_back();
+  const std::string folders = (path.starts_with('/') ? "" : "/") + path + "/";
+  return glob == path || matches_glob((glob.starts_with('/') ? "" : "*/") + glob + "/*", folders);
 }
 
 Position position_at(const Profile& profile, LocationId location) {

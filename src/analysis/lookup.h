@@ -24,6 +24,11 @@ inline LocationId site_of(const Profile& profile, StackId stack) {
 std::string_view path_of(const Profile& profile, FileId file);
 std::string_view path_of(const Profile& profile, ModuleId module);
 
+// Whether the glob matches the path or a run of its parts: "net", "net/*.c" and "src/net/" all
+// match
+// "/app/src/net/dns.c".
+bool matches_path(std::string glob, const std::string& path);
+
 // The innermost source line; its file is none without line information.
 Position position_at(const Profile& profile, LocationId location);
 // The line in the function of the binary: for inlined code, that of the outermost call.

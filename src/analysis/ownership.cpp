@@ -1,70 +1,136 @@
 #include "analysis/ownership.h"
 
 #include <algorithm>
+#include <optional>
 
+#include "analysis/lookup.h"
 #include "base/text.h"
 
 namespace tally {
 namespace {
 
-bool is_system_source(std::string_view path) {
+bool is_toolchain_path(std::string_view path) {
   constexpr std::string_view starts[] = {"/usr/include/",  "/usr/local/include/", "/usr/lib",
-                                         "/usr/local/go/", "/usr/share/go",       "/rustc/"};
-  constexpr std::string_view parts[] = {"/include/c++/", "/lib/gcc/",         "/lib/clang/",
-                                        "/sysdeps/",     "/.cargo/registry/", "/rustlib/"};
+                                         "/usr/local/go/", "/usr/share/go",       "/rustc/",
+                                         "/usr/src/rustc", "/rust/deps/"};
+  constexpr std::string_view parts[] = {
+      "/include/c++/",      "/lib/gcc/",          "/lib64/gcc/",   "/lib/clang/",
+      "/sysdeps/",          "/libstdc++-v3/",     "/libgcc/",      "/libgfortran/",
+      "/rustlib/",          "/.rustup/",          "/sysroot/usr/", "/library/std/src/",
+      "/library/core/src/", "/library/alloc/src/"};
   return std::ranges::any_of(starts, [&](auto start) { return path.starts_with(start); }) ||
          std::ranges::any_of(parts, [&](auto part) { return path.find(part) != path.npos; });
 }
 
-bool is_system_library(std::string_view path) {
+// Where package managers and builds put the code of others. The user's own project can lie in such
+// a folder too, so one that holds the run's working directory does not count.
+bool is_dependency_path(std::string_view relative_or_absolute, std::string_view working_directory) {
+  constexpr std::string_view folders[] = {
+      "/_deps/",           "/third_party/",    "/third-party/", "/thirdparty/", "/3rdparty/",
+      "/vendor/",          "/.conan/",         "/.conan2/",     "/vcpkg/",      "/vcpkg_installed/",
+      "/.cargo/registry/", "/cargo/registry/", "/.cargo/git/",  "/pkg/mod/",    "/node_modules/",
+      "/site-packages/",   "/dist-packages/",  "/nix/store/"};
+  const std::string path =
+      (relative_or_absolute.starts_with('/') ? "" : "/") + std::string(relative_or_absolute);
+  const std::string here = std::string(working_directory) + "/";
+  return std::ranges::any_of(folders, [&](std::string_view folder) {
+    const size_t start = path.rfind(folder);
+    return start != path.npos && !here.starts_with(path.substr(0, start + folder.size()));
+  });
+}
+
+bool is_library(std::string_view path) { return base_name(path).find(".so") != path.npos; }
+
+bool is_system_module(std::string_view path, std::string_view working_directory) {
   if (path.starts_with('[')) return path != "[generated]";
-  const bool in_system_folder = path.starts_with("/lib") || path.starts_with("/usr/lib");
-  const std::string_view name = base_name(path);
-  return (in_system_folder && name.find(".so") != name.npos) || name.starts_with("libc.so") ||
-         name.starts_with("libstdc++.so") || name.starts_with("ld-linux");
+  constexpr std::string_view runtimes[] = {"libc.so",        "libm.so",     "libstdc++.so",
+                                           "libc++.so",      "libgcc_s.so", "libgomp.so",
+                                           "libgfortran.so", "ld-linux",    "ld-musl"};
+  if (std::ranges::any_of(runtimes, [&](auto name) { return base_name(path).starts_with(name); }))
+    return true;
+  return is_library(path) && (path.starts_with("/lib") || is_toolchain_path(path) ||
+                              is_dependency_path(path, working_directory));
+}
+
+std::optional<bool> verdict_on(const std::string& path, const OwnershipRules& rules) {
+  std::optional<bool> verdict;
+  size_t longest = 0;
+  for (const bool is_own : {true, false}) {
+    for (const std::string& glob : is_own ? rules.own : rules.not_own) {
+      if (glob.size() < longest || !matches_path(glob, path)) continue;
+      longest = glob.size();
+      verdict = is_own;
+    }
+  }
+  return verdict;
 }
 
 }  // namespace
 
-Ownership::Ownership(const Profile& profile)
-    : profile_(profile), has_own_lines_(profile.modules.size()) {
-  for (const Module& module : profile.modules)
-    own_modules_.push_back(!is_system_library(module.path));
+Ownership::Ownership(const Profile& profile, const OwnershipRules& rules)
+    : profile_(profile), own_files_(profile.files.size()) {
+  const std::string_view here =
+      profile.runs.empty() ? std::string_view() : profile.runs.begin()->working_directory;
+  for (const Module& module : profile.modules) {
+    own_without_lines_.push_back(
+        verdict_on(module.path, rules).value_or(!is_system_module(module.path, here)));
+  }
   // The sources of a system library can have any path.
   std::vector<bool> in_own_module(profile.files.size());
   const auto mark = [&](FunctionId function, FileId file) {
-    if (file && is_own(profile.functions[function].module)) in_own_module[file.index] = true;
+    const ModuleId module = profile.functions[function].module;
+    if (file && (!module || own_without_lines_[module.index])) in_own_module[file.index] = true;
   };
   for (const Function& function : profile.functions)
     mark(profile.functions.id_of(function), function.file);
   for (const Position& position : profile.positions) mark(position.function, position.file);
   for (const LineCount& line : profile.line_counts) mark(line.function, line.file);
-  for (const SourceFile& file : profile.files) {
-    own_files_.push_back(in_own_module[own_files_.size()] && !is_system_source(file.path));
+
+  // If all the program is in a folder for dependencies, that is where the user works.
+  for (const bool has_dependencies : {true, false}) {
+    for (uint32_t file = 0; file < own_files_.size(); ++file) {
+      const std::string& path = profile.files[{file}].path;
+      own_files_[file] = verdict_on(path, rules)
+                             .value_or(in_own_module[file] && !is_toolchain_path(path) &&
+                                       !(has_dependencies && is_dependency_path(path, here)));
+    }
+    if (std::ranges::count(own_files_, true) > 0) break;
   }
+  own_in_part_ = own_without_lines_;
+  std::vector<bool> is_claimed;
+  for (const SourceFile& file : profile.files)
+    is_claimed.push_back(verdict_on(file.path, rules) == true);
+  // Beside code with lines, code without any was linked in from a static library or is a stub.
   for (const Function& function : profile.functions) {
-    if (function.module && is_own(function.file)) has_own_lines_[function.module.index] = true;
+    if (!function.module || !is_own(function.file)) continue;
+    own_without_lines_[function.module.index] = false;
+    if (is_claimed[function.file.index]) own_in_part_[function.module.index] = true;
   }
 }
 
 bool Ownership::is_own(const Location& location) const {
-  if (!is_own(location.module)) return false;
-  if (location.position) {
-    const Position& position = profile_.positions[own_position(location.position)];
-    if (position.file) return is_own(position.file);
-  }
+  if (location.module && !own_in_part_[location.module.index]) return false;
+  const PositionId position = own_position(location);
+  if (position && profile_.positions[position].file)
+    return is_own(profile_.positions[position].file);
   const Function& function = profile_.functions[location.function];
   if (function.file) return is_own(function.file);
-  // Beside code with lines, code without any was linked in from a static library or is a stub.
   return !function.name.ends_with("@plt") &&
-         !(location.module && has_own_lines_[location.module.index]);
+         (!location.module || own_without_lines_[location.module.index]);
 }
 
-PositionId Ownership::own_position(PositionId position) const {
-  for (PositionId at = position; at; at = profile_.positions[at].inlined_at) {
+std::vector<bool> Ownership::own_locations() const {
+  std::vector<bool> own;
+  for (const Location& location : profile_.locations) own.push_back(is_own(location));
+  return own;
+}
+
+PositionId Ownership::own_position(const Location& location) const {
+  for (PositionId at = location.position; at; at = profile_.positions[at].inlined_at) {
     if (is_own(profile_.positions[at].file)) return at;
+    if (profile_.positions[at].function == location.function) break;
   }
-  return position;
+  return location.position;
 }
 
 }  // namespace tally

@@ -1,30 +1,39 @@
 #pragma once
 
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "profile/profile.h"
 
 namespace tally {
 
-// Tells the user's own code from that of the system's libraries, headers and language runtimes.
+// Globs of source files and of modules, which overrule the usual places. A glob matches a path, or
+// any run of its folders. Of several that match, the longest decides.
+struct OwnershipRules {
+  std::vector<std::string> own;
+  std::vector<std::string> not_own;
+};
+
+// Tells the user's own code from that of the system, of toolchains and of dependencies.
 class Ownership {
 public:
-  explicit Ownership(const Profile& profile);
+  Ownership(const Profile& profile, const OwnershipRules& rules);
 
   bool is_own(FileId file) const { return file && own_files_[file.index]; }
-  bool is_own(ModuleId module) const { return !module || own_modules_[module.index]; }
-  // True also for system code that was inlined into own code.
+  // True also for system code that was inlined into own code, and for the reverse.
   bool is_own(const Location& location) const;
+  // The same for each location.
+  std::vector<bool> own_locations() const;
 
-  // The innermost position of the chain that is in an own file, or else the position itself.
-  PositionId own_position(PositionId position) const;
+  // The innermost position in an own file within the location's function, or else its position.
+  PositionId own_position(const Location& location) const;
 
 private:
   const Profile& profile_;
   std::vector<bool> own_files_;
-  std::vector<bool> own_modules_;
-  std::vector<bool> has_own_lines_;  // for each module
+  // For each module: whether any of its code can be own, and whether that without lines is.
+  std::vector<bool> own_in_part_;
+  std::vector<bool> own_without_lines_;
 };
 
 }  // namespace tally

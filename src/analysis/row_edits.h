@@ -47,11 +47,30 @@ void keep_stack_costs(Profile& profile, Test test) {
                 [](const TimedSample& row) { return row.stack_cost_row == UINT32_MAX; });
 }
 
-// Whether the stacks end in the very locations that have the self costs, as samples do.
-bool stacks_end_in_instructions(const Profile& profile, size_t event);
+template <typename Key>
+void clear_column(CostTable<Key>& table, size_t event) {
+  for (size_t row = 0; row < table.size(); ++row) table.values(row)[event] = 0;
+}
 
-// Stacks that name only functions say nothing about lines, so this leaves their events to the arcs.
-void prefer_arcs_to_coarse_stacks(Profile& profile);
+// Divides an amount in proportion to a series of weights, whose sum is given. The parts add up to
+// it, and none exceeds its weight unless the amount exceeds theirs.
+class Apportioner {
+public:
+  Apportioner(uint64_t amount, uint64_t weights) : amount_(amount), weights_(weights) {}
+
+  uint64_t operator()(uint64_t weight) {
+    if (weight == 0 || weights_ == 0) return 0;
+    const auto part =
+        static_cast<uint64_t>((__uint128_t{amount_} * weight + weights_ / 2) / weights_);
+    amount_ -= part;
+    weights_ -= weight;
+    return part;
+  }
+
+private:
+  uint64_t amount_;
+  uint64_t weights_;
+};
 
 // Rounds a series of amounts so that their sum stays right.
 class Rounder {

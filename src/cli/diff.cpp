@@ -90,6 +90,7 @@ private:
   bool writes_to_standard_output() const { return output_.empty() || output_ == "-"; }
 
   void settle_view(Diff& diff, const std::vector<size_t>& old_events) {
+    view_.ownership = reading_.ownership();
     view_.names = {files_[0], files_[1]};
     if (writes_to_standard_output()) view_.terminal = Terminal::on(STDOUT_FILENO);
     if (view_.limit == 0) view_.limit = SIZE_MAX;

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "analysis/events.h"
-#include "analysis/laws.h"
 #include "analysis/lookup.h"
 #include "analysis/selection.h"
 #include "base/error.h"
@@ -43,6 +42,16 @@ void note_what_is_kept(Profile& profile, const std::string& filter,
                                 profile.events[event].name));
 }
 
+void warn_of_unused_globs(const Profile& profile, std::string_view option,
+                          const std::vector<std::string>& globs) {
+  for (const std::string& glob : globs) {
+    const auto matches = [&](const auto& row) { return matches_path(glob, row.path); };
+    if (std::ranges::none_of(profile.files, matches) &&
+        std::ranges::none_of(profile.modules, matches))
+      print_warning(fmt::format("{} {}: no source file or module matches", option, glob));
+  }
+}
+
 bool is_standard_output(const std::string& path) { return path.empty() || path == "-"; }
 
 }  // namespace
@@ -57,11 +66,13 @@ Reading::Reading(Options& options, bool has_focus) {
   options.value("--thread", thread_, "TID|GLOB", "Keep only these threads");
   options.flag("--inlines", inlines_, "Show inlined code as functions of its own");
   options.flag("--own-code", own_code_, "Charge system libraries and headers to the calling line");
+  options.value("--own", ownership_.own, "GLOB", "Take these files, folders or modules for yours");
+  options.value("--not-own", ownership_.not_own, "GLOB", "Take these for somebody else's");
   options.value("--map-path", path_maps_, "OLD=NEW", "Replace the start of source paths");
   options.value("--binary", load_.binary, "PROGRAM", "The program, for files that do not name it");
 }
 
-Profile Reading::load(std::vector<std::string> paths) const {
+Profile Reading::load(std::vector<std::string> paths, bool shows_lines) const {
   if (paths.empty()) paths.push_back(newest_profile());
   Progress progress("reading");
   LoadOptions options = load_;
@@ -69,17 +80,10 @@ Profile Reading::load(std::vector<std::string> paths) const {
   options.on_progress = [&](const std::string& activity) { progress.describe(activity); };
   Profile profile = load_profiles(paths, options);
 
-  audit(paths[0], profile);
-
   progress.describe("selecting");
   select_threads(profile);
-  if (inlines_) split_inlines(profile);
-  select_stacks(profile);
-  if (own_code_) {
-    charge_own_code(profile);
-    add_note(profile, "--own-code: system libraries and headers are charged to their callers");
-  }
   remap_paths(profile);
+  select_code(profile, shows_lines);
   return profile;
 }
 
@@ -111,19 +115,23 @@ void Reading::select_threads(Profile& profile) const {
   note_what_is_kept(profile, filter, before);
 }
 
-void Reading::select_stacks(Profile& profile) const {
-  if (focus_.empty() && ignore_.empty()) return;
+void Reading::select_code(Profile& profile, bool shows_lines) const {
   std::string filter;
   for (const std::string& glob : focus_) filter += " --focus " + glob;
   for (const std::string& glob : ignore_) {
     filter += " --ignore " + glob;
     if (std::ranges::count(functions_matching(profile, {glob}), true) == 0)
-      warn("--ignore {}: no function matches", glob);
+      print_warning(fmt::format("--ignore {}: no function matches", glob));
   }
+  warn_of_unused_globs(profile, "--own", ownership_.own);
+  warn_of_unused_globs(profile, "--not-own", ownership_.not_own);
   const std::vector<uint64_t> before = profile.totals();
-  keep_stacks(profile, chosen_functions(profile, focus_, "--focus"),
-              functions_matching(profile, ignore_));
-  note_what_is_kept(profile, filter.substr(1), before);
+  tally::select_code(profile, {chosen_functions(profile, focus_, "--focus", inlines_),
+                               functions_matching(profile, ignore_), inlines_, own_code_,
+                               ownership_, shows_lines});
+  if (!filter.empty()) note_what_is_kept(profile, filter.substr(1), before);
+  if (own_code_)
+    add_note(profile, "--own-code: system libraries and headers are charged to their callers");
 }
 
 std::vector<size_t> Reading::events(const Profile& profile) const {
@@ -131,9 +139,9 @@ std::vector<size_t> Reading::events(const Profile& profile) const {
 }
 
 std::vector<bool> chosen_functions(const Profile& profile, const std::vector<std::string>& globs,
-                                   std::string_view option) {
+                                   std::string_view option, bool may_be_inlined) {
   if (globs.empty()) return {};
-  std::vector<bool> has_code(profile.functions.size());
+  std::vector<bool> has_code(profile.functions.size(), may_be_inlined);
   for (const Location& location : profile.locations) has_code[location.function.index] = true;
   for (const LineCount& line : profile.line_counts) has_code[line.function.index] = true;
   for (const std::string& glob : globs) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/ownership.h"
 #include "cli/options.h"
 #include "formats/formats.h"
 #include "profile/profile.h"
@@ -16,19 +17,22 @@ public:
   explicit Reading(Options& options, bool has_focus = true);
 
   // The selected part of the merged files or, with none, of the newest profile here.
-  Profile load(std::vector<std::string> paths) const;
+  // `shows_lines` is as in CodeSelection.
+  Profile load(std::vector<std::string> paths, bool shows_lines = false) const;
 
   // The events to show, the main one first.
   std::vector<size_t> events(const Profile& profile) const;
   const std::vector<std::string>& event_words() const { return events_; }
   const std::string& binary() const { return load_.binary; }
+  const OwnershipRules& ownership() const { return ownership_; }
 
 private:
   void remap_paths(Profile& profile) const;
   void select_threads(Profile& profile) const;
-  void select_stacks(Profile& profile) const;
+  void select_code(Profile& profile, bool shows_lines) const;
 
   LoadOptions load_;
+  OwnershipRules ownership_;
   std::vector<std::string> events_;
   std::vector<std::string> focus_;
   std::vector<std::string> ignore_;
@@ -41,7 +45,7 @@ private:
 
 // As functions_matching, but it throws for a glob that matches nothing, naming the option.
 std::vector<bool> chosen_functions(const Profile& profile, const std::vector<std::string>& globs,
-                                   std::string_view option);
+                                   std::string_view option, bool may_be_inlined = false);
 
 // The format that an output path's extension stands for, if it is one of `formats`; else the first.
 std::string format_of_path(std::string_view path, const std::vector<std::string>& formats);

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "views/branch_view.h"
+#include "views/findings_view.h"
 #include "views/graph_view.h"
 #include "views/header.h"
 #include "views/html/html_view.h"
@@ -44,13 +45,15 @@ public:
   }
 
   void run() {
-    const Profile profile = reading_.load(files_);
+    const Profile profile =
+        reading_.load(files_, by_ == "line" || by_ == "file" || source_ || assembly_);
     settle_view(profile);
     write_result(output_, render(profile));
   }
 
 private:
   void add_view_options() {
+    options_.flag("--findings", findings_, "Where to look, and why; a terminal gets it anyway");
     options_.choice("--by", by_, grouping_names(), "What a row of the table is");
     options_.flag("--tree", tree_, "Calling contexts or, without stacks, callers and callees");
     options_.flag("--callers", callers_, "Each function between its callers and callees");
@@ -81,8 +84,11 @@ private:
                    "Drop edges below this part of the total (default 0.001)");
   }
 
+  bool writes_to_standard_output() const { return output_.empty() || output_ == "-"; }
+
   void settle_view(const Profile& profile) {
-    if (output_.empty() || output_ == "-") view_.terminal = Terminal::on(STDOUT_FILENO);
+    if (writes_to_standard_output()) view_.terminal = Terminal::on(STDOUT_FILENO);
+    view_.ownership = reading_.ownership();
     if (width_ != 0) view_.terminal.width = std::max<uint64_t>(width_, Terminal::narrowest);
     view_.events = reading_.events(profile);
     if (!by_.empty()) view_.by = enum_named<Grouping>(grouping_names(), by_);
@@ -106,8 +112,9 @@ private:
     if (profile.events.empty()) fail("this profile has no events");
     if (format_ == "text") return render_text(profile);
     if (format_ == "html") {
-      return render_html(profile, {reading_.event_words(), view_.source_folders, no_source_,
-                                   view_.att_syntax, view_.show_startup, view_.show_symbols});
+      return render_html(profile,
+                         {reading_.event_words(), view_.source_folders, view_.ownership, no_source_,
+                          view_.att_syntax, view_.show_startup, view_.show_symbols});
     }
     const GraphOptions graph{
         view_.main_event(), limits_, {}, view_.show_startup, view_.show_symbols};
@@ -125,8 +132,12 @@ private:
     add(source_, render_source);
     add(assembly_, render_assembly);
     add(view_.show_branches, render_branches);
+    const bool is_at_terminal = writes_to_standard_output() && isatty(STDOUT_FILENO) != 0;
+    const bool leads = findings_ || (views.empty() && is_at_terminal && !view_.is_restricted());
     add(views.empty(), render_overview);
-    return render_header(profile, view_.events, view_.terminal) + views;
+    const std::string findings = leads ? render_findings(profile, view_) : "";
+    return render_header(profile, view_.events, view_.terminal) + (findings.empty() ? "" : "\n") +
+           findings + views;
   }
 
   Options options_{"report", "Show where the costs in a profile are."};
@@ -141,6 +152,7 @@ private:
   uint64_t limit_ = 0;
   uint64_t width_ = 0;
   bool json_ = false;
+  bool findings_ = false;
   bool tree_ = false;
   bool callers_ = false;
   bool source_ = false;

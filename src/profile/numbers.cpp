@@ -11,13 +11,20 @@
 namespace tally {
 namespace {
 
+// Halves round up, as they do in web/src/format.ts.
+std::string fixed(double value, int decimals) {
+  double scale = 1;
+  for (int digit = 0; digit < decimals; ++digit) scale *= 10;
+  return fmt::format("{:.{}f}", std::round(value * scale) / scale, decimals);
+}
+
 // Three significant digits, in the largest unit that leaves a whole part.
 std::string scaled(double value, double step, std::span<const std::string_view> units) {
   size_t unit = 0;
   for (; value >= 999.5 && unit + 1 < units.size(); ++unit) value /= step;
   const bool is_whole = unit == 0 && value == std::floor(value);
   const int decimals = is_whole || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-  return fmt::format("{:.{}f}{}", value, decimals, units[unit]);
+  return fixed(value, decimals).append(units[unit]);
 }
 
 }  // namespace
@@ -56,7 +63,7 @@ std::string format_duration(double nanoseconds) {
 std::string format_share(uint64_t part, uint64_t whole) {
   const double percent = 100 * share_of(part, whole);
   if (part > 0 && percent < 0.05) return "<0.1%";
-  return fmt::format("{:.1f}%", part < whole ? std::min(percent, 99.9) : percent);
+  return fixed(part < whole ? std::min(percent, 99.9) : percent, 1) + "%";
 }
 
 std::string format_probability(uint64_t part, uint64_t whole) {
@@ -64,7 +71,7 @@ std::string format_probability(uint64_t part, uint64_t whole) {
   if (part >= whole) return "100%";
   const double rarer = 100 * share_of(std::min(part, whole - part), whole);
   const int decimals = std::clamp(1 - static_cast<int>(std::floor(std::log10(rarer))), 1, 14);
-  return fmt::format("{:.{}f}%", 100 * share_of(part, whole), decimals);
+  return fixed(100 * share_of(part, whole), decimals) + "%";
 }
 
 std::string counted(uint64_t count, std::string_view noun) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// How numbers are worded. web/src/format.ts does the same for the page, and a test compares them.
+
 #include <cstdint>
 #include <string>
 

@@ -63,7 +63,7 @@ public:
                      cost_cell(cost.after, event),
                      change_cell(cost, event),
                      relative_cell(cost),
-                     {accuracy(event)}});
+                     {accuracy(index)}});
     }
     return table;
   }
@@ -134,9 +134,12 @@ private:
   using Cell = TextTable::Cell;
 
   // The counts of samples vary about as a Poisson variable does.
-  std::string accuracy(const Event& event) const {
-    const auto old_samples = static_cast<double>(sample_count(diff_.before));
-    const auto new_samples = static_cast<double>(sample_count(diff_.after));
+  std::string accuracy(size_t index) const {
+    const Event event = diff_.event(index);
+    const auto old_samples =
+        static_cast<double>(sample_count(diff_.before, diff_.events[index].before));
+    const auto new_samples =
+        static_cast<double>(sample_count(diff_.after, diff_.events[index].after));
     if (event.kind != Accuracy::sampled || old_samples == 0 || new_samples == 0)
       return describe_accuracy(event);
     return fmt::format("sampled, ±{:.1f}%", 196 * std::sqrt(1 / old_samples + 1 / new_samples));

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/diff.h"
+#include "analysis/ownership.h"
 #include "views/terminal.h"
 
 namespace tally {
@@ -15,6 +16,7 @@ struct DiffViewOptions {
   Terminal terminal;
   size_t limit = 15;  // of functions, and of lines
   std::vector<std::string> source_folders;
+  OwnershipRules ownership;
 };
 
 std::string render_diff_text(const Diff& diff, const DiffViewOptions& options);

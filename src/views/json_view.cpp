@@ -3,6 +3,7 @@
 #include "analysis/call_graph.h"
 #include "analysis/context_tree.h"
 #include "analysis/events.h"
+#include "analysis/findings.h"
 #include "analysis/function_statistics.h"
 #include "analysis/lookup.h"
 #include "base/text.h"
@@ -36,6 +37,7 @@ public:
     write_runs();
     json_.key("notes").strings(distinct_notes(profile_));
     write_spreads("over_ranks", self_balances_, {});
+    write_findings();
     write_breakdown(Grouping::function);
     if (options_.by != Grouping::function) write_breakdown(options_.by);
     if (options_.by != Grouping::region && !profile_.regions.empty()) {
@@ -66,6 +68,38 @@ private:
       json_.end_object().end_object();
     }
     json_.end_array();
+  }
+
+  void write_findings() {
+    json_.key("findings").begin_array();
+    if (!profile_.events.empty()) {
+      for (const Finding& finding : Findings(profile_, options_.ownership).in(event_))
+        write_finding(finding);
+    }
+    json_.end_array();
+  }
+
+  void write_finding(const Finding& finding) {
+    const uint64_t total = profile_.totals()[event_];
+    const Finding::Line line = finding.lines.empty() ? Finding::Line{} : finding.lines[0];
+    json_.begin_object();
+    write_function_name("function", finding.function);
+    json_.key("file").string_or_null(path_of(profile_, line.file));
+    json_.key("line").number_or_null(line.line).key("share").real(share_of(finding.cost, total));
+    json_.key("labels").begin_array();
+    for (const Finding::Reason& reason : finding.reasons) {
+      if (!reason.label.empty()) json_.string(reason.label);
+    }
+    json_.end_array().key("reasons").begin_array();
+    for (const auto& [label, text] : finding.reasons)
+      json_.begin_object().key("label").string_or_null(label).key("text").string(text).end_object();
+    json_.end_array().key("line_share");
+    json_.real(line.file ? std::optional(share_of(line.cost, total)) : std::nullopt);
+    write_function_name("inlined", line.inlined);
+    const ModuleId module = profile_.functions[finding.function].module;
+    json_.key("module").string_or_null(base_name(path_of(profile_, module)));
+    json_.key("event").string(profile_.events[event_].name).key("cost").number(finding.cost);
+    json_.key("estimated").boolean(finding.is_estimate).end_object();
   }
 
   void write_costs(std::string_view key, std::span<const uint64_t> values,

@@ -4,19 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <utility>
-
-#include "base/text.h"
 
 namespace tally {
 namespace {
 
 constexpr size_t levels_with_lines = 2;
 
-bool needs_escape(char byte) {
-  return static_cast<unsigned char>(byte) < 0x20 || byte == '"' || byte == '\\' || byte == '<' ||
-         byte == 0x7f;
-}
+bool is_plain(char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; }
 
 }  // namespace
 
@@ -60,25 +56,11 @@ JsonWriter& JsonWriter::key(std::string_view name) {
 }
 
 JsonWriter& JsonWriter::string(std::string_view text) {
-  literal("\"");
-  const auto is_plain = [](char byte) { return !needs_escape(byte) && (byte & 0x80) == 0; };
-  if (std::ranges::all_of(text, is_plain)) {
-    text_ += text;
-  } else {
-    for (const char byte : valid_utf8(text)) {
-      const auto code = static_cast<unsigned char>(byte);
-      const bool is_c1_control = text_.back() == '\xc2' && code < 0xa0;
-      if (is_c1_control) text_.pop_back();
-      if (byte == '"' || byte == '\\') {
-        text_ += {'\\', byte};
-      } else if (needs_escape(byte) || is_c1_control) {
-        text_ += fmt::format("\\u{:04x}", code);
-      } else {
-        text_ += byte;
-      }
-    }
+  if (!std::ranges::all_of(text, is_plain)) {
+    return literal(
+        nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
   }
-  text_ += '"';
+  literal("\"").text_.append(text) += '"';
   return *this;
 }
 

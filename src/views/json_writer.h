@@ -10,9 +10,8 @@
 
 namespace tally {
 
-// Writes JSON as it goes, since building a document first takes several times as long for a large
-// profile. The outer two levels get a line for each member. Text that is not UTF-8 is read as
-// Latin-1, and "<" is escaped so that the result can stand inside a web page.
+// Writes JSON as it goes, for speed (docs/performance.md), and leaves escaping to nlohmann/json.
+// The outer two levels get a line for each member.
 class JsonWriter {
 public:
   JsonWriter() = default;

@@ -97,7 +97,7 @@ private:
     }
     choose_lines();
 
-    const Ownership ownership(profile_);
+    const Ownership ownership(profile_, options_.ownership);
     std::vector<const File*> files;
     for (auto& [id, file] : files_) {
       file.id = id;

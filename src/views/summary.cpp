@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "analysis/events.h"
-#include "analysis/lookup.h"
 #include "base/shell_words.h"
 #include "base/text.h"
+#include "views/findings_view.h"
 #include "views/header.h"
 #include "views/table_view.h"
 
@@ -16,6 +16,9 @@ std::string render_summary(const Profile& profile, const std::string& path,
   const ViewOptions options{
       .terminal = terminal, .events = choose_events(profile, {}), .limit = 10};
   std::string text = "\n" + render_header(profile, options.events, terminal);
+  // Time and counts together say why a place is slow, which is worth a longer summary.
+  const std::optional<size_t> time = sampled_time_beside_counts(profile);
+  if (time && profile.totals()[*time] > 0) text += "\n" + render_findings(profile, options, 3);
   const std::string overview = render_overview(profile, options);
   if (!overview.empty()) text += "\n" + overview;
   if (path.empty()) return text;

@@ -59,8 +59,10 @@ public:
   std::string render() const {
     std::vector<uint32_t> rows = visible_rows();
     if (rows.empty()) return "Nothing was recorded.\n";
-    const size_t left_out = rows.size() - std::min(rows.size(), options_.limit_or(30));
-    rows.resize(rows.size() - left_out);
+    const size_t all = rows.size();
+    fold_startup(rows);
+    rows.resize(std::min(rows.size(), options_.limit_or(30)));
+    const size_t left_out = all - rows.size();
 
     TextTable table(columns_);
     for (const uint32_t row : rows) {
@@ -177,7 +179,7 @@ private:
     };
     add_figure("rank\nminimum", [&](auto& spread) { return cost_cell(spread.minimum, event); });
     add_figure("rank\nmean", [&](auto& spread) {
-      return cost_cell((spread.sum + spread.ranks / 2) / spread.ranks, event);
+      return cost_cell(capped_sum(spread.sum, spread.ranks / 2) / spread.ranks, event);
     });
     add_figure("rank\nmaximum", [&](auto& spread) { return cost_cell(spread.maximum, event); });
     add_figure("lagging\nrank", [](auto& spread) {
@@ -242,11 +244,17 @@ private:
         return !options_.shows(row.file) || (row.function && !options_.shows(row.function));
       });
     }
-    if (options_.by == Grouping::function && !options_.show_startup && !options_.is_restricted()) {
-      const std::vector<bool> startup = startup_frames(profile_, FunctionCosts(profile_));
-      std::erase_if(rows, [&](uint32_t row) { return startup[costs_.rows[row].function.index]; });
-    }
     return rows;
+  }
+
+  // They count among the rest, unless all rows were asked for: those must add up to the total.
+  void fold_startup(std::vector<uint32_t>& rows) const {
+    if (options_.by != Grouping::function || options_.show_startup || options_.is_restricted() ||
+        options_.limit == 0) {
+      return;
+    }
+    const std::vector<bool> startup = startup_frames(profile_, FunctionCosts(profile_));
+    std::erase_if(rows, [&](uint32_t row) { return startup[costs_.rows[row].function.index]; });
   }
 
   std::string describe_rest(const std::vector<uint32_t>& shown, size_t left_out) const {

@@ -2,38 +2,45 @@
 
 #include <sys/ioctl.h>
 #include <unistd.h>
+#include <utf8.h>
 
 #include <algorithm>
+#include <clocale>
 #include <cstdlib>
+#include <cwchar>
 
 #include "base/text.h"
 
 namespace tally {
 namespace {
 
-bool continues_character(char byte) { return (byte & 0xc0) == 0x80; }
-
-// Of the character that starts with this byte. The lead bytes of CJK, Hangul and emoji are taken
-// as double width, which errs only towards shorter lines.
-size_t columns_of(char byte) {
-  const auto lead = static_cast<unsigned char>(byte);
-  if (continues_character(byte)) return 0;
-  return lead >= 0xe3 ? 2 : 1;
+// The width of a character does not depend on the locale that tally was started in.
+size_t columns_of(char32_t character) {
+  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t previous = uselocale(unicode);
+  const int columns = wcwidth(static_cast<wchar_t>(character));
+  uselocale(previous);
+  return std::abs(columns);  // -1 stands for a character newer than the C library
 }
 
 std::string_view head_of(std::string_view text, size_t width) {
-  size_t end = 0;
-  for (; end < text.size() && columns_of(text[end]) <= width; ++end) width -= columns_of(text[end]);
-  return text.substr(0, end);
+  const char* end = text.begin();
+  for (const char* next = end; next != text.end(); end = next) {
+    const size_t columns = columns_of(utf8::next(next, text.end()));
+    if (columns > width) break;
+    width -= columns;
+  }
+  return {text.begin(), end};
 }
 
 std::string_view tail_of(std::string_view text, size_t width) {
-  size_t start = text.size();
-  for (; start > 0 && columns_of(text[start - 1]) <= width; --start) {
-    width -= columns_of(text[start - 1]);
+  const char* start = text.end();
+  for (const char* next = start; next != text.begin(); start = next) {
+    const size_t columns = columns_of(utf8::prior(next, text.begin()));
+    if (columns > width) break;
+    width -= columns;
   }
-  while (start < text.size() && continues_character(text[start])) ++start;
-  return text.substr(start);
+  return {start, text.end()};
 }
 
 std::string_view variable(const char* name) {
@@ -83,7 +90,8 @@ std::string Terminal::paragraph(std::string_view text, Ink ink) const {
 
 size_t display_width(std::string_view text) {
   size_t width = 0;
-  for (const char byte : text) width += columns_of(byte);
+  for (const char* next = text.begin(); next != text.end();)
+    width += columns_of(utf8::next(next, text.end()));
   return width;
 }
 

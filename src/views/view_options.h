@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/breakdown.h"
+#include "analysis/ownership.h"
 #include "views/terminal.h"
 
 namespace tally {
@@ -29,6 +30,7 @@ struct ViewOptions {
   std::vector<bool> functions;
   std::vector<bool> files;
   std::vector<std::string> source_folders;
+  OwnershipRules ownership;
   size_t context = 3;  // lines around those that matter
   bool att_syntax = false;
 

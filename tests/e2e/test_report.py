@@ -170,6 +170,16 @@ def test_own_code(shop):
     assert line["self"]["instructions"] > 0.9 * charged > 1000
 
 
+def test_a_file_that_breaks_a_law_is_found_out():
+    Path("p").write_text(
+        "events: Ir\nfn=main\n1 1\ncfn=work\ncalls=1 1\n1 90\nfn=work\n1 9\ntotals: 10\n"
+    )
+    assert tally("check", "p", status=1).stdout == (
+        "p: the calls do not add up: the calls of work have 90 instructions, "
+        "but it and its callees have 9\n"
+    )
+
+
 def test_one_process_of_many(shop):
     tally("count", "-q", "-o", "p.tally", "--", "sh", "-c", f"{shop.parent}/shop; /bin/true")
     (process,) = [row for row in report("--by", "process")["processes"]

@@ -6,13 +6,25 @@ export const NONE = -1;
 /** One column for each event. */
 export type CostColumns = ArrayLike<number>[];
 
+/** A place worth looking at; see src/analysis/findings.h. */
+export interface Finding {
+  fn: number;
+  cost: number;
+  isEstimate: boolean;
+  /** The most costly first. `inlined` is the function that the line was written in, if another. */
+  lines: { file: number; line: number; inlined: number; cost: number }[];
+  reasons: { label: string; text: string }[];
+}
+
 export interface EventData {
   name: string;
   unit: string;
   kind: "exact" | "sampled" | "simulated" | "estimated";
   accuracy: string;
   total: number;
+  sampleCount: number;
   inclusiveFrom: "none" | "arcs" | "stacks";
+  findings: Finding[];
 }
 
 export interface RunData {
@@ -56,7 +68,6 @@ export interface ProfileData {
   program: string;
   runs: RunData[];
   notes: string[];
-  sampleCount: number;
   hasCallCounts: boolean;
   withholdsCode: boolean;
   events: EventData[];
@@ -87,6 +98,8 @@ export interface ProfileData {
     file: number[];
     line: number[];
     inlinedAt: number[];
+    /** The place whose line a finding blames for this one; NONE in system code. */
+    blamed: number[];
     self: CostColumns;
   };
   calls: { place: number[]; callee: number[]; count: number[]; cost: CostColumns };
@@ -106,7 +119,10 @@ export interface ProfileData {
     notTaken: number[];
     self: CostColumns;
   };
-  /** The caller of a stack is `up` rows above it. Calls too small for the page have no place. */
+  /**
+   * The caller of a stack is `up` rows above it. Calls too small for the page have no place. An
+   * event that was recorded without stacks has estimated ones.
+   */
   stacks: {
     up: number[];
     place: number[];

@@ -2,6 +2,7 @@
 import { after } from "node:test";
 import { closeBrowser } from "./browser";
 import "./kinds.test";
+import "./numbers.test";
 import { removeProfiles } from "./profiles";
 import "./safety.test";
 import "./views.test";

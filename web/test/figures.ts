@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
 import { textOf } from "./browser";
 
-const units: Record<string, number> = { ns: 1, µs: 1e3, ms: 1e6, s: 1e9, k: 1e3, M: 1e6, G: 1e9 };
+const units: Record<string, number> = { ns: 1, us: 1e3, ms: 1e6, s: 1e9, k: 1e3, M: 1e6, G: 1e9 };
 
 export function numberIn(text: string): number {
   const [, sign, digits, unit] = /^([+−]?)([\d,.]+) ?(\p{L}*)/u.exec(text) ?? [];

@@ -48,8 +48,8 @@ test("source and assembly show branch probabilities, and follow each other", () 
     await openView(page, "Source");
     await click(page.locator(".picker a", { hasText: "first_phase" }));
     const line = sourceRow(page, lineMarked("QUARTER"));
-    assert.match(await textOf(line.locator(".odds")), /^[27]5%$/);
-    await click(page.locator(".assembly-pane .row", { hasText: /[27]5% taken/ }));
+    assert.match(await textOf(line.locator(".odds")), /^[27]5\.0%$/);
+    await click(page.locator(".assembly-pane .row", { hasText: /[27]5\.0% taken/ }));
     assert.equal(await lineFigure(page, "Line"), `phases.c:${lineMarked("QUARTER")}`);
     assertShows(await lineFigure(page, "Runs"), 40);
   }));
@@ -192,3 +192,37 @@ test("source is found with -I, and flagged once it changes", async () => {
   run("sh", "-c", "echo >>new/moved.c");
   await sourcePane(/has changed since the run/, "-I", "new");
 });
+
+test("the findings of a selection are those that tally gives for the same samples", async () => {
+  const cards = (page: Page) =>
+    page.locator(".finding :is(.size, h3, ul, .excerpt)").allTextContents();
+  const selections: [string[], string[]][] = [];
+  await withPage(pageOf("report", profiles.sample()), async (page) => {
+    for (const thread of [0, 1]) {
+      await openView(page, "Timeline");
+      const label = page.locator(".threads label").nth(thread);
+      const tid = /\((\d+)\)/.exec(await textOf(label))?.[1] ?? "";
+      await click(label);
+      await openView(page, "Overview");
+      selections.push([thread === 0 ? ["--thread", tid] : [], await cards(page)]);
+    }
+  });
+  assert.match(selections[1][1].join(), /library .* in __mem/);
+  for (const [words, selected] of selections) {
+    await withPage(pageOf("report", profiles.sample(), ...words), async (page) =>
+      assert.deepEqual(selected, await cards(page)),
+    );
+  }
+});
+
+test("the files and the threads add up to the total", () =>
+  withPage(pageOf("report", profiles.count()), async (page) => {
+    const total = jsonOf(profiles.count()).totals.instructions;
+    const sum = (rows: Record<string, string>[], column: string) =>
+      rows.reduce((all, row) => all + numberIn(row[column]), 0);
+    assert.equal(sum(await rowsOf(page.getByLabel("Threads")), "instructions"), total);
+    await openView(page, "Files");
+    const more = page.locator("main button");
+    while ((await more.count()) > 0) await more.click();
+    assert.equal(sum(await rowsOf(page.locator("main")), "Self"), total);
+  }));

@@ -50,7 +50,6 @@ std::span<const uint64_t> CountEvents::convert_simulated(std::span<const uint64_
 
 std::map<std::string, std::string> CountEvents::settings() const {
   const EngineSettings& engine = options_.engine;
-  const Latencies& latency = options_.latencies;
   std::map<std::string, std::string> settings{{"repeatable", engine.is_repeatable ? "yes" : "no"}};
   if (!engine.instruments_at_start) settings["paused"] = "yes";
   for (const std::string& glob : options_.triggers.toggle) {
@@ -62,11 +61,7 @@ std::map<std::string, std::string> CountEvents::settings() const {
     settings["D1"] = describe_cache(engine.d1);
     settings["LL"] = describe_cache(engine.ll);
   }
-  if (engine.simulates()) {
-    settings["latencies"] =
-        fmt::format("{} per first-level miss, {} per last-level miss, {} per misprediction",
-                    latency.first_level_miss, latency.last_level_miss, latency.misprediction);
-  }
+  if (engine.simulates()) options_.latencies.store(settings);
   return settings;
 }
 

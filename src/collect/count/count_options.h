@@ -5,16 +5,10 @@
 #include <vector>
 
 #include "collect/collected.h"
+#include "profile/latencies.h"
 #include "recording/session.h"
 
 namespace tally {
-
-// In cycles, on top of one per instruction.
-struct Latencies {
-  uint64_t first_level_miss = 10;
-  uint64_t last_level_miss = 100;
-  uint64_t misprediction = 15;
-};
 
 // Globs for the functions at which something happens.
 struct FunctionTriggers {

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "analysis/ownership.h"
 #include "views/disassembly.h"
 #include "views/html/page_data.h"
 #include "views/listing.h"
@@ -25,7 +24,7 @@ struct PageSource {
 };
 
 // The files worth including, the most costly first. A system header must have a real cost.
-std::vector<FileId> files_by_importance(const PagePlan& plan, const Ownership& ownership) {
+std::vector<FileId> files_by_importance(const PagePlan& plan) {
   constexpr double least_of_system_file = 0.002;
   const Profile& profile = plan.profile;
   Costs costs(profile.files.size(), plan.events);
@@ -43,11 +42,11 @@ std::vector<FileId> files_by_importance(const PagePlan& plan, const Ownership& o
   std::vector<FileId> files;
   for (uint32_t file = 0; file < has_lines.size(); ++file) {
     const bool matters =
-        ownership.is_own(FileId{file}) || plan.importance(costs[file]) >= least_of_system_file;
+        plan.ownership.is_own(FileId{file}) || plan.importance(costs[file]) >= least_of_system_file;
     if (has_lines[file] && matters) files.push_back({file});
   }
   std::ranges::stable_sort(files, std::greater<>(), [&](FileId file) {
-    return std::pair(ownership.is_own(file), plan.importance(costs[file.index]));
+    return std::pair(plan.ownership.is_own(file), plan.importance(costs[file.index]));
   });
   return files;
 }
@@ -114,11 +113,10 @@ void write_instructions(JsonWriter& json, const PagePlan& plan,
 void write_sources(JsonWriter& json, const PagePlan& plan) {
   constexpr size_t most_bytes = 10 << 20;
   const Profile& profile = plan.profile;
-  const Ownership ownership(profile);
   std::vector<PageSource> sources(profile.files.size(),
                                   {plan.options.withholds_code ? "withheld" : "cut"});
   size_t bytes = 0;
-  for (const FileId file : files_by_importance(plan, ownership)) {
+  for (const FileId file : files_by_importance(plan)) {
     if (plan.options.withholds_code || bytes > most_bytes) break;
     sources[file.index] = read_source(profile.files[file], plan.options);
     bytes += sources[file.index].text.size();
@@ -130,7 +128,7 @@ void write_sources(JsonWriter& json, const PagePlan& plan) {
     json.begin_object();
     json.key("path").string(
         printable(relative_path(source.path.empty() ? file.path : source.path)));
-    json.key("own").boolean(ownership.is_own(id)).key("state").string(source.state);
+    json.key("own").boolean(plan.ownership.is_own(id)).key("state").string(source.state);
     json.key("text").string(source.text).end_object();
   }
   json.end_array();

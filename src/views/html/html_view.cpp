@@ -31,8 +31,12 @@ std::string page_with(const std::string& json) {
   constexpr size_t most_plain = 256 << 10;
   constexpr std::string_view marker = "<!--DATA-->";
   const bool is_plain = json.size() <= most_plain;
+  // No name or line of source may end the element.
+  std::string plain;
+  for (const char byte : is_plain ? std::string_view(json) : "")
+    plain.append(byte == '<' ? "\\u003c" : std::string_view(&byte, 1));
   const std::string element = std::string(R"(<script id="data" type="application/)") +
-                              (is_plain ? "json\">" + json : "gzip\">" + in_base64(gzip(json))) +
+                              (is_plain ? "json\">" + plain : "gzip\">" + in_base64(gzip(json))) +
                               "</script>";
   std::string page = tally_html_template;
   return page.replace(page.find(marker), marker.size(), element);
@@ -72,7 +76,7 @@ std::string render_html(const Profile& profile, const HtmlOptions& options) {
 }
 
 std::string render_diff_html(const Diff& diff, const DiffViewOptions& view, bool withholds_code) {
-  HtmlOptions options{{diff.event().name}, view.source_folders, withholds_code};
+  HtmlOptions options{{diff.event().name}, view.source_folders, view.ownership, withholds_code};
   for (const size_t event : view.events) options.events.push_back(diff.event(event).name);
   std::vector<std::string> notes;
   for (const Gate& gate : view.gates) notes.push_back(describe_gate(diff, gate));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/diff.h"
+#include "analysis/ownership.h"
 #include "profile/profile.h"
 #include "views/diff_view.h"
 
@@ -15,6 +16,7 @@ namespace tally {
 struct HtmlOptions {
   std::vector<std::string> events;  // as for choose_events
   std::vector<std::string> source_folders;
+  OwnershipRules ownership;
   bool withholds_code = false;  // leaves out source text and assembly
   bool att_syntax = false;
   bool show_startup = false;

@@ -19,6 +19,7 @@ PagePlan::PagePlan(const Profile& shown, const HtmlOptions& chosen)
       options(chosen),
       events(shown.events.size()),
       costs(shown),
+      ownership(shown, chosen.ownership),
       call_costs(0, events) {
   choose_detail();
   for (const Location& location : profile.locations) {

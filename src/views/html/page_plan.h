@@ -36,6 +36,7 @@ public:
   const HtmlOptions& options;
   const size_t events;
   const FunctionCosts costs;
+  const Ownership ownership;
   std::vector<FunctionId> by_importance;
   std::vector<bool> is_detailed;  // whether a function's lines are included
 

@@ -5,9 +5,9 @@
 #include "analysis/branches.h"
 #include "analysis/breakdown.h"
 #include "analysis/events.h"
+#include "analysis/findings.h"
 #include "analysis/function_statistics.h"
 #include "analysis/lookup.h"
-#include "analysis/ownership.h"
 #include "analysis/startup.h"
 #include "base/shell_words.h"
 #include "profile/numbers.h"
@@ -51,7 +51,23 @@ std::string program_name(const Profile& profile) {
   return profile.modules.empty() ? "profile" : printable(base_name(profile.modules.begin()->path));
 }
 
-void write_events(JsonWriter& json, const PagePlan& plan) {
+void write_finding(JsonWriter& json, const Finding& finding) {
+  constexpr size_t most_lines = 50;
+  json.begin_object().key("fn").number(finding.function.index).key("cost").number(finding.cost);
+  json.key("isEstimate").boolean(finding.is_estimate).key("lines").begin_array();
+  for (const auto& line :
+       std::span(finding.lines).first(std::min(finding.lines.size(), most_lines))) {
+    json.begin_object().key("file").number(line.file.index).key("line").number(line.line);
+    json.key("inlined").signed_number(line.inlined ? int64_t{line.inlined.index} : -1);
+    json.key("cost").number(line.cost).end_object();
+  }
+  json.end_array().key("reasons").begin_array();
+  for (const auto& [label, text] : finding.reasons)
+    json.begin_object().key("label").string(label).key("text").string(printable(text)).end_object();
+  json.end_array().end_object();
+}
+
+void write_events(JsonWriter& json, const PagePlan& plan, Findings& findings) {
   constexpr std::array sources = {"none", "arcs", "stacks"};
   json.key("events").begin_array();
   for (size_t index = 0; index < plan.events; ++index) {
@@ -59,8 +75,11 @@ void write_events(JsonWriter& json, const PagePlan& plan) {
     json.begin_object().key("name").string(printable(event.name)).key("unit").string(event.unit);
     json.key("kind").string(name_of(event.kind)).key("accuracy").string(describe_accuracy(event));
     json.key("total").number(plan.costs.totals[index]);
+    json.key("sampleCount").number(sample_count(plan.profile, index));
     json.key("inclusiveFrom").string(sources.at(static_cast<size_t>(plan.costs.sources[index])));
-    json.end_object();
+    json.key("findings").begin_array();
+    for (const Finding& finding : findings.in(index)) write_finding(json, finding);
+    json.end_array().end_object();
   }
   json.end_array();
   const std::vector<size_t> shown = choose_events(plan.profile, plan.options.events);
@@ -73,11 +92,10 @@ void write_functions(JsonWriter& json, const PagePlan& plan) {
   const uint32_t count = profile.functions.size();
   const std::vector<bool> startup =
       plan.options.show_startup ? std::vector<bool>(count) : startup_frames(profile, plan.costs);
-  const Ownership ownership(profile);
   std::vector<bool> own(count);
   for (const Function& function : profile.functions) {
     const FunctionId id = profile.functions.id_of(function);
-    own[id.index] = ownership.is_own(Location{.module = function.module, .function = id});
+    own[id.index] = plan.ownership.is_own(Location{.module = function.module, .function = id});
   }
   std::vector<std::string> signatures(count);
   for (size_t rank = 0; rank < std::min<size_t>(count, most_signatures); ++rank) {
@@ -106,7 +124,18 @@ void write_functions(JsonWriter& json, const PagePlan& plan) {
   json.end_object();
 }
 
-void write_places(JsonWriter& json, const PagePlan& plan) {
+// The place whose line a finding blames for this one's cost; none in system code.
+Id<Place> blamed_place(const PagePlan& plan, const Findings& findings, const Place& place) {
+  const Location location{plan.profile.functions[place.owner].module, 0, place.owner,
+                          place.position};
+  if (!findings.is_blamed(location)) return {};
+  const PositionId own = plan.ownership.own_position(location);
+  Id<Place> blamed = plan.places.id_of(place);
+  while (plan.places[blamed].position != own) blamed = plan.places[blamed].inlined_at;
+  return blamed;
+}
+
+void write_places(JsonWriter& json, const PagePlan& plan, const Findings& findings) {
   const auto position = [&](const Place& place) {
     return place.position ? plan.profile.positions[place.position] : Position{};
   };
@@ -117,6 +146,7 @@ void write_places(JsonWriter& json, const PagePlan& plan) {
       .add("file", [&](const Place& place) { return position(place).file; })
       .add("line", [&](const Place& place) { return position(place).line; })
       .add("inlinedAt", &Place::inlined_at)
+      .add("blamed", [&](const Place& place) { return blamed_place(plan, findings, place); })
       .add_costs("self", plan.events, [&](const Place& place) {
         return plan.place_costs[plan.places.id_of(place).index];
       });
@@ -224,14 +254,14 @@ void write_profile(JsonWriter& json, const PagePlan& plan) {
   const Profile& profile = plan.profile;
   json.begin_object().key("title").string(describe_runs(profile));
   json.key("program").string(program_name(profile));
-  json.key("sampleCount").number(sample_count(profile));
   json.key("hasCallCounts").boolean(profile.has_call_counts);
   json.key("withholdsCode").boolean(plan.options.withholds_code);
   write_runs(json, profile);
-  write_events(json, plan);
+  Findings findings(profile, plan.options.ownership);
+  write_events(json, plan, findings);
   Columns(json, profile.modules).add("modules", [](auto& row) { return base_name(row.path); });
   write_functions(json, plan);
-  write_places(json, plan);
+  write_places(json, plan, findings);
   write_line_facts(json, plan);
   write_sources(json, plan);
   std::vector<std::string> notes = distinct_notes(profile);

@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <numeric>
+
+#include "analysis/estimated_stacks.h"
 #include "analysis/lookup.h"
 #include "profile/numbers.h"
 #include "views/html/page_data.h"
@@ -13,10 +16,24 @@ struct PageStack {
   StackId node;
 };
 
+// The tables that stacks need, with estimated ones for the events that have none.
+Profile stacks_to_draw(const Profile& profile) {
+  Profile drawn{.events = profile.events,
+                .threads = profile.threads,
+                .locations = profile.locations,
+                .stacks = profile.stacks,
+                .stack_costs = profile.stack_costs,
+                .samples = profile.samples};
+  std::vector<size_t> events(profile.events.size());
+  std::iota(events.begin(), events.end(), 0);
+  estimate_stacks(profile, events, drawn);
+  return drawn;
+}
+
 class StackWriter {
 public:
   StackWriter(JsonWriter& json, const PagePlan& plan)
-      : json_(json), plan_(plan), profile_(plan.profile) {
+      : json_(json), plan_(plan), profile_(stacks_to_draw(plan.profile)) {
     choose_stacks();
   }
 
@@ -31,7 +48,7 @@ private:
 
   JsonWriter& json_;
   const PagePlan& plan_;
-  const Profile& profile_;
+  const Profile profile_;
   Table<PageStack> stacks_;
   std::vector<Id<PageStack>> stack_of_node_;
 };
@@ -80,7 +97,7 @@ void StackWriter::write_stacks(const InstructionRows& instructions) {
     if (stack) self.add(stack.index, profile_.stack_costs.values(row));
   }
   const std::vector<bool> outermost =
-      outermost_nodes(profile_, functions_of_nodes(profile_), profile_.functions.size());
+      outermost_nodes(profile_, functions_of_nodes(profile_), plan_.profile.functions.size());
   const auto location_of = [&](StackId node) {
     return node ? profile_.stacks[node].location : LocationId{};
   };
@@ -123,7 +140,8 @@ void StackWriter::write_timed_rows(const std::vector<uint32_t>& rows,
     json_.begin_array();
     if (std::ranges::any_of(rows, has_cost)) {
       for (const uint32_t row : rows) {
-        json_.real(share_of(costs.values(row)[event] * stride, samples_in[row]));
+        json_.real(share_of(costs.values(row)[event], samples_in[row]) *
+                   static_cast<double>(stride));
       }
     }
     json_.end_array();
@@ -171,7 +189,7 @@ void StackWriter::write_timeline() {
   // The first stands for samples that have no thread.
   const std::vector<uint32_t> threads = row_numbers(seen.size());
   Columns(json_, threads).add("threads", [&](uint32_t row) {
-    return thread_label(profile_, {row - 1});
+    return thread_label(plan_.profile, {row - 1});
   });
   json_.end_object();
 }

@@ -123,12 +123,12 @@ TEST(Analysis, OwnCodeIsChargedForWhatItCalls) {
       expected[*frame] += step.cost;
     }
     Profile sampled = run.stacks_only();
-    charge_own_code(sampled);
+    charge_own_code(sampled, {});
     validate("own", sampled);
     EXPECT_EQ(self_by_location(sampled), expected);
 
     Profile counted = run.arcs_only();
-    charge_own_code(counted);
+    charge_own_code(counted, {});
     EXPECT_EQ(counted.totals()[0], run.inclusive(0));
     for (const Breakdown::Row& row : break_down(counted, Grouping::file).rows)
       EXPECT_EQ(row.name, "/home/user/app.c");

@@ -7,9 +7,11 @@
 #include "base/text.h"
 #include "profile/numbers.h"
 #include "profile/validate.h"
+#include "symbols/function_glob.h"
 #include "unit/profile/random_profile.h"
 #include "views/branch_view.h"
 #include "views/diff_view.h"
+#include "views/findings_view.h"
 #include "views/graph_view.h"
 #include "views/json_view.h"
 #include "views/listing.h"
@@ -29,7 +31,7 @@ Profile symbolized_at_random(uint64_t seed) {
   if (seed % 3 == 0)
     keep_stacks(profile, functions_matching(profile, {"[!a-m]*"}),
                 functions_matching(profile, {"*z*"}));
-  if (seed % 5 == 0) charge_own_code(profile);
+  if (seed % 5 == 0) charge_own_code(profile, {});
   if (seed % 7 == 0) estimate_stacks(profile, {0, 1, 2});
   validate("selected", profile);
   return profile;
@@ -57,6 +59,7 @@ TEST(Views, AnyProfileGivesPrintableLinesThatFit) {
         EXPECT_TRUE(std::string_view(error.what()).starts_with("this profile ")) << error.what();
       }
     }
+    expect_tame(render_findings(profile, options), options.terminal.width);
     expect_tame(render_summary(profile, "", options.terminal), options.terminal.width);
     expect_tame(render_json(profile, options), SIZE_MAX);
     expect_tame(render_graph(profile, {}, "dot"), SIZE_MAX);
@@ -68,6 +71,12 @@ TEST(Views, AnyProfileGivesPrintableLinesThatFit) {
     expect_tame(render_diff_markdown(diff, {}), SIZE_MAX);
     EXPECT_TRUE(Diff(profile, profile, "instructions").lines.empty());
   }
+}
+
+TEST(Views, WidthIsThatOfTheTerminal) {
+  EXPECT_EQ(display_width("naïve → 名前"), 12U);
+  EXPECT_EQ(display_width("e\u0301\ufffd"), 2U);
+  EXPECT_EQ(cut_to_width("名前名前名前", 6, Cut::middle), "名…前");
 }
 
 TEST(Views, RareOutcomesAreNeverRoundedAway) {

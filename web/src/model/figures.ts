@@ -8,7 +8,8 @@ export interface Figures {
   /** Those that have figures. */
   events: number[];
   totals: number[];
-  sampleCount: number;
+  /** How many samples measured each event. */
+  samplesOf: number[];
   self: CostColumns;
   inclusive: CostColumns;
   places: CostColumns;
@@ -29,7 +30,7 @@ export function wholeRun(profile: Profile): Figures {
     isWhole: true,
     events: rowsOf(profile.events),
     totals: profile.events.map((event) => event.total),
-    sampleCount: profile.sampleCount,
+    samplesOf: profile.events.map((event) => event.sampleCount),
     self: profile.functions.self,
     inclusive: profile.functions.inclusive,
     places: profile.places.self,
@@ -58,7 +59,7 @@ export function selectedPart(profile: Profile, timeline: TimelineData, selection
     isWhole: false,
     events,
     totals: profile.events.map(() => 0),
-    sampleCount: 0,
+    samplesOf: profile.events.map(() => 0),
     self: zeros(functions.name),
     inclusive: zeros(functions.name),
     places: zeros(profile.places.owner),
@@ -71,9 +72,9 @@ export function selectedPart(profile: Profile, timeline: TimelineData, selection
   forEachSample(timeline, (time, row) => {
     if (time < selection.from || time > selection.to) return;
     if (threads.size > 0 && !threads.has(timeline.rows.thread[row])) return;
-    part.sampleCount++;
     for (const event of events) {
       part.stacks[event][timeline.rows.stack[row]] += timeline.rows.cost[event][row];
+      if (timeline.rows.cost[event][row] > 0) part.samplesOf[event]++;
     }
   });
 

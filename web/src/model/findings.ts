@@ -1,60 +1,93 @@
-// The few places worth looking at. Work in libraries counts for the user's line that asked for it.
-import { NONE } from "../data";
+// The few places worth looking at. tally works out those of the whole run (src/analysis/findings.h),
+// and the page only those of a selection in the timeline, by the same rules.
+import { NONE, type Finding } from "../data";
+import { count, counted, share } from "../format";
 import { treesOf, type Frame } from "./frames";
 import { callersOf, perLens, type Lens } from "./lens";
-import { LineTally } from "./lines";
-import type { SourceLine } from "./profile";
-import { addTo, entryOf, largest, ranked, sum } from "./rows";
+import { addTo, entryOf, ranked, rowsOf, sum } from "./rows";
 
-export interface Finding {
-  fn: number;
+/** What one function spent, by the place to blame, and by the system function that did the work. */
+interface Blame {
   cost: number;
-  self: number;
-  /** The library functions that it calls, and the ones that did the work. */
-  entries: Map<number, number>;
+  places: Map<number, number>;
   workers: Map<number, number>;
 }
 
-const mostFindings = 5;
-const leastShare = 0.02;
+/** The most costly first, and equal ones in the order of their keys. */
+const inOrder = (costs: Iterable<[number, number]>) =>
+  Array.from(costs, ([key, cost]) => [key, Math.round(cost)]).sort(
+    (a, b) => b[1] - a[1] || a[0] - b[0],
+  );
+
+function blameStacks({ profile, figures, event }: Lens): Map<number, Blame> {
+  const { stacks, places } = profile;
+  const blames = new Map<number, Blame>();
+  const innermostOwn: number[] = [];
+  for (const stack of rowsOf(stacks.up)) {
+    const here = places.blamed[stacks.place[stack]] ?? NONE;
+    const place = here !== NONE ? here : (innermostOwn[profile.callerOfStack(stack)] ?? NONE);
+    innermostOwn.push(place);
+    const cost = figures.stacks[event][stack];
+    const worker = profile.functionOfStack(stack);
+    const fn = places.owner[place] ?? worker;
+    if (cost === 0 || fn < 0) continue;
+    const blame = entryOf(blames, fn, () => ({ cost: 0, places: new Map(), workers: new Map() }));
+    blame.cost += cost;
+    if (place !== NONE) addTo(blame.places, place, cost);
+    if (place !== here && worker >= 0) addTo(blame.workers, worker, cost);
+  }
+  return blames;
+}
+
+function linesOf({ profile: { places } }: Lens, fn: number, blame: Blame): Finding["lines"] {
+  const lines = new Map<string, Finding["lines"][number]>();
+  for (const [place, cost] of inOrder(blame.places)) {
+    const [file, line] = [places.file[place], places.line[place]];
+    if (file === NONE || line === 0) continue;
+    const found = entryOf(lines, `${file} ${line}`, () => ({ file, line, inlined: NONE, cost: 0 }));
+    found.cost += cost;
+    if (places.fn[place] !== fn) found.inlined = places.fn[place];
+  }
+  return [...lines.values()].sort((a, b) => b.cost - a.cost || a.file - b.file || a.line - b.line);
+}
+
+/** Only sampled events have a timeline, so the reasons that need counts cannot apply. */
+function reasonsFor({ profile, figures, event, total }: Lens, blame: Blame): Finding["reasons"] {
+  const reasons = [];
+  const workers = inOrder(blame.workers);
+  const [worker, work] = workers[0] ?? [];
+  if (work * 10 > blame.cost) {
+    const inAll = share(
+      sum(workers, ([, cost]) => cost),
+      total,
+    );
+    const most = `${share(work, total)} in ${profile.nameOf(worker)}`;
+    const isKernel = [profile.nameOf(worker), profile.moduleOf(worker)].includes("[kernel]");
+    reasons.push({
+      label: isKernel ? "kernel" : "library",
+      text:
+        inAll === share(work, total)
+          ? `${most}, on its behalf`
+          : `${inAll} in system code, ${most}`,
+    });
+  }
+  const all = figures.samplesOf[event];
+  const samples = Math.round((all * blame.cost) / total);
+  const text = `About ${count(samples)} of ${counted(all, "sample")}`;
+  return [...reasons, { label: samples < 20 ? "few samples" : "", text }];
+}
 
 export const findingsOf = perLens((lens): Finding[] => {
-  const { functions, files } = lens.profile;
-  const canBeEdited = (fn: number) => functions.own[fn] && files[functions.file[fn]]?.own;
-  const findings = new Map<number, Finding>();
-  function charge(fn: number, cost: number): Finding {
-    const finding = entryOf(findings, fn, (): Finding => {
-      return { fn, cost: 0, self: 0, entries: new Map(), workers: new Map() };
+  if (lens.figures.isWhole) return lens.about.findings;
+  const blames = blameStacks(lens);
+  return inOrder(Array.from(blames, ([fn, blame]) => [fn, blame.cost]))
+    .slice(0, 5)
+    .filter(([, cost], rank) => rank === 0 || cost >= lens.total * (rank < 3 ? 0.005 : 0.02))
+    .map(([fn, cost]) => {
+      const blame = blames.get(fn) as Blame;
+      const [lines, reasons] = [linesOf(lens, fn, blame), reasonsFor(lens, blame)];
+      return { fn, cost, isEstimate: false, lines, reasons };
     });
-    finding.cost += cost;
-    return finding;
-  }
-
-  /** Returns how much of the frame's cost reached the user's code. */
-  function handUp(worker: number, frame: Frame): number {
-    return sum(frame.children(), (caller) => {
-      if (!canBeEdited(caller.fn)) {
-        return caller.value > lens.total * 1e-5 ? handUp(worker, caller) : 0;
-      }
-      const finding = charge(caller.fn, caller.value);
-      addTo(finding.entries, frame.fn, caller.value);
-      addTo(finding.workers, worker, caller.value);
-      return caller.value;
-    });
-  }
-
-  const hasOwnSource = functions.file.some((_, fn) => canBeEdited(fn));
-  for (const leaf of treesOf(lens).bottomUp.children()) {
-    if (leaf.fn < 0) continue;
-    const kept = leaf.value - (hasOwnSource && !canBeEdited(leaf.fn) ? handUp(leaf.fn, leaf) : 0);
-    charge(leaf.fn, kept).self += kept;
-  }
-  return ranked(findings.values(), (finding) => finding.cost)
-    .filter(
-      (finding, rank) =>
-        rank === 0 || finding.cost >= (lens.total * leastShare) / (rank < 3 ? 4 : 1),
-    )
-    .slice(0, mostFindings);
 });
 
 export interface Subtree {
@@ -79,40 +112,6 @@ export function largestSubtrees(lens: Lens): Subtree[] {
     }
   }
   return ranked(parts, (part) => part.frame.value);
-}
-
-export const callsBetween = ({ profile }: Lens, caller: number, callee: number) =>
-  profile.callsFrom(caller).filter((call) => profile.calls.callee[call] === callee);
-
-export function linesOfFinding(lens: Lens, finding: Finding): (SourceLine & { cost: number })[] {
-  const { profile, figures, event } = lens;
-  const lines = new LineTally();
-  for (const place of profile.placesOf(finding.fn)) {
-    lines.add(profile.ownLineAt(place), figures.places[event][place]);
-  }
-  for (const [entry, cost] of finding.entries) {
-    const calls = callsBetween(lens, finding.fn, entry);
-    const weights = lens.hasInclusive ? figures.calls[event] : profile.calls.count;
-    const rate = cost / sum(calls, (call) => weights[call]);
-    for (const call of calls) {
-      lines.add(profile.ownLineAt(profile.calls.place[call]), rate * weights[call]);
-    }
-  }
-  return lines.ranked();
-}
-
-/** The library function that most of a finding's cost goes into, if there is one. */
-export function mainEntryOf(finding: Finding): number | undefined {
-  const [entry, cost] = largest(finding.entries)[0] ?? [];
-  return cost > finding.self ? entry : undefined;
-}
-
-/** The function that the line was written in, if it was inlined into `fn`. */
-export function inlinedFunctionAt({ profile }: Lens, fn: number, { file, line }: SourceLine) {
-  const { places } = profile;
-  const isThere = (place: number) => places.file[place] === file && places.line[place] === line;
-  const place = profile.placesOf(fn).find(isThere) ?? NONE;
-  return place === NONE || places.inlinedAt[place] === NONE ? undefined : places.fn[place];
 }
 
 /** The chain of most costly callers, the outermost first. */

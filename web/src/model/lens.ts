@@ -52,6 +52,23 @@ export const hotFunctions = perLens(({ profile, figures, self, inclusive }) => {
 export const sideEvents = ({ profile, figures, event }: Lens) =>
   profile.shownEvents.filter((other) => other !== event && figures.events.includes(other));
 
+/** The event with time in it, if instructions were counted beside it. */
+export function speedEvents({ profile, figures }: Lens) {
+  const time = figures.events.find((event) => profile.events[event].unit === "nanoseconds");
+  const instructions = profile.eventNamed("instructions");
+  return time !== undefined && figures.events.includes(instructions)
+    ? { time, instructions }
+    : undefined;
+}
+
+/** A rate that rests on fewer than ten samples would be mostly noise. */
+export function isWellMeasured({ profile, figures }: Lens, event: number, cost: number) {
+  const isSampled = profile.events[event].kind === "sampled" && figures.samplesOf[event] > 0;
+  return (
+    cost > 0 && (!isSampled || (figures.samplesOf[event] * cost) / figures.totals[event] >= 9.5)
+  );
+}
+
 /** All the calls between one function and another. */
 export interface Edge {
   fn: number;

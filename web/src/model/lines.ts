@@ -112,10 +112,16 @@ export interface FileSummary {
   linesRun: number;
 }
 
+/** The file NONE has the code whose lines the page does not know, so that the rows add up. */
 export const fileSummaries = perLens(({ profile, figures, event }): FileSummary[] => {
   const costs = new Map<number, number>();
-  profile.places.file.forEach((file, place) => addTo(costs, file, figures.places[event][place]));
-  const summaries = rowsOf(profile.files).map((file) => {
+  const { places, functions } = profile;
+  places.owner.forEach((owner, place) => {
+    const declared = functions.detailed[owner] ? functions.file[owner] : NONE;
+    const file = places.file[place] === NONE ? declared : places.file[place];
+    addTo(costs, file, figures.places[event][place]);
+  });
+  const summaries = [...rowsOf(profile.files), NONE].map((file) => {
     const counts = new Map<number, number>();
     for (const row of figures.isWhole ? profile.lineCountsIn(file) : []) {
       addTo(counts, profile.lineCounts.line[row], profile.lineCounts.count[row]);

@@ -46,7 +46,7 @@ export function openProfile(data: ProfileData) {
 
     /** The innermost line of the place that is the user's own, and not a system header's. */
     ownLineAt: (place: number): SourceLine =>
-      lineAt(chainOf(place).find((at) => files[places.file[at]]?.own) ?? place),
+      lineAt(places.blamed[place] === NONE ? place : places.blamed[place]),
     lineLabel: ({ file, line }: SourceLine) =>
       file === NONE ? "" : baseName(files[file].path) + (line > 0 ? `:${line}` : ""),
   };

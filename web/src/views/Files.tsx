@@ -1,3 +1,4 @@
+import { NONE } from "../data";
 import { counted } from "../format";
 import { fileSummaries, type FileSummary } from "../model/lines";
 import { matcher, Search, Share } from "../parts/bits";
@@ -22,16 +23,23 @@ export function Files() {
   const { lens, route } = useReport();
   const { files } = lens.profile;
   const matches = matcher(route.q);
-  const rows = fileSummaries(lens).filter(({ file }) => matches(files[file].path));
-  const link = ({ file }: FileSummary) => (
-    <a
-      class={`name ${files[file].own ? "own" : "library"}`}
-      href={href({ view: "source", fn: undefined, file })}
-      title={files[file].path}
-    >
-      {files[file].path}
-    </a>
-  );
+  const rest = lens.profile.functions.detailed.every(Boolean)
+    ? "[no source]"
+    : "[no source, or no room in this page]";
+  const pathOf = ({ file }: FileSummary) => files[file]?.path ?? rest;
+  const rows = fileSummaries(lens).filter((row) => matches(pathOf(row)));
+  const link = ({ file }: FileSummary) =>
+    file === NONE ? (
+      rest
+    ) : (
+      <a
+        class={`name ${files[file].own ? "own" : "library"}`}
+        href={href({ view: "source", fn: undefined, file })}
+        title={files[file].path}
+      >
+        {files[file].path}
+      </a>
+    );
   return (
     <>
       <div class="toolbar">
@@ -44,10 +52,10 @@ export function Files() {
         rows={rows}
         sortBy="Self"
         columns={[
-          { label: "File", kind: "wide", value: ({ file }) => files[file].path, cell: link },
+          { label: "File", kind: "wide", value: pathOf, cell: link },
           ...costColumns(lens, "Self", (row: FileSummary) => row.self),
           ...(rows.some((row) => row.lines > 0) ? coverageColumns : []),
-          { label: "Source", kind: "text", cell: ({ file }) => remarks[files[file].state] },
+          { label: "Source", kind: "text", cell: ({ file }) => remarks[files[file]?.state] },
         ]}
       />
     </>

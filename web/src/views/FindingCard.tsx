@@ -1,18 +1,14 @@
-import { useMemo } from "preact/hooks";
+import { NONE, type Finding } from "../data";
 import { briefCost, percent, share } from "../format";
-import { evidenceFor } from "../model/evidence";
-import { inlinedFunctionAt, linesOfFinding, mainPathTo, type Finding } from "../model/findings";
-import { treesOf } from "../model/frames";
+import { mainPathTo } from "../model/findings";
 import { highlight } from "../model/highlight";
 import { linesOfFile } from "../model/lines";
 import { FunctionLink, heat, lineAddress, LineLink, Tokens } from "../parts/bits";
 import { useReport } from "../report";
 import { href } from "../route";
 
-type CostlyLines = ReturnType<typeof linesOfFinding>;
-
 /** The lines around the most costly one. */
-function Excerpt({ fn, lines }: { fn: number; lines: CostlyLines }) {
+function Excerpt({ fn, lines }: Pick<Finding, "fn" | "lines">) {
   const { profile, total } = useReport().lens;
   const [{ file, line: centre, cost: most }] = lines;
   const first = Math.max(1, centre - 2);
@@ -68,10 +64,8 @@ function Path({ fn }: { fn: number }) {
 
 export function FindingCard({ finding }: { finding: Finding }) {
   const { lens } = useReport();
-  const { fn, cost } = finding;
-  const lines = useMemo(() => linesOfFinding(lens, finding), [lens, finding]);
-  const inlined = lines[0] && inlinedFunctionAt(lens, fn, lines[0]);
-  const isEstimate = treesOf(lens).isEstimate && cost - finding.self > cost / 100;
+  const { fn, cost, lines, reasons, isEstimate } = finding;
+  const inlined = lines[0]?.inlined ?? NONE;
   return (
     <article class="finding">
       <div class="size">
@@ -96,14 +90,14 @@ export function FindingCard({ finding }: { finding: Finding }) {
           ) : (
             <span class="place">{lens.profile.moduleOf(fn)}</span>
           )}
-          {inlined !== undefined && (
+          {inlined !== NONE && (
             <span class="place">in {lens.profile.nameOf(inlined)}, inlined</span>
           )}
         </h3>
         <ul>
-          {[...evidenceFor(lens, finding)].map(({ text, tag }) => (
+          {reasons.map(({ text, label }) => (
             <li>
-              {tag && <span class="tag cause">{tag}</span>} {text}
+              {label && <span class="tag cause">{label}</span>} {text}
             </li>
           ))}
         </ul>

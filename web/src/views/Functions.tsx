@@ -1,6 +1,13 @@
-import { briefCost, counted, duration } from "../format";
-import { isWellMeasured, speedEvents } from "../model/evidence";
-import { hotFunctions, sideEvents, spreadOf, type Lens } from "../model/lens";
+import { briefCost, cost, counted, duration } from "../format";
+import {
+  isWellMeasured,
+  speedEvents,
+  hotFunctions,
+  sideEvents,
+  spreadOf,
+  type Lens,
+} from "../model/lens";
+import { sum } from "../model/rows";
 import { FunctionLink, LineLink, matcher, Search } from "../parts/bits";
 import { costColumns, countColumn, eventColumn, Table, type Column } from "../parts/Table";
 import { useReport } from "../report";
@@ -77,14 +84,19 @@ export function Functions() {
       ? matches(`${functions.name[fn]} ${where(fn)} ${profile.moduleOf(fn)}`)
       : !functions.startup[fn],
   );
-  const folded = route.q ? 0 : hotFunctions(lens).length - rows.length;
+  const folded = route.q ? [] : hotFunctions(lens).filter((fn) => functions.startup[fn]);
+  const foldedCost = cost(
+    sum(folded, (fn) => lens.self[fn]),
+    lens.about,
+  );
   return (
     <>
       <div class="toolbar">
         <Search label="Search functions" />
         <span class="faint" role="status">
           {counted(rows.length, "function")}
-          {folded > 0 && `, and ${counted(folded, "start-up frame")} folded away`}
+          {folded.length > 0 &&
+            `, and ${counted(folded.length, "start-up frame")} with ${foldedCost} folded away`}
         </span>
       </div>
       <Table<number>

@@ -67,7 +67,7 @@ function SelectionNotice() {
   ];
   const effect = lens.figures.isWhole
     ? `It does not apply to ${eventLabel(lens.about)}, which is shown for the whole run.`
-    : `${counted(lens.figures.sampleCount, "sample")}, ${share(lens.total, lens.about.total)} of the run.`;
+    : `${counted(lens.figures.samplesOf[lens.event], "sample")}, ${share(lens.total, lens.about.total)} of the run.`;
   return (
     <p class="selection" role="status">
       <b>Selected: {parts.filter(Boolean).join(", ")}.</b> {effect}{" "}

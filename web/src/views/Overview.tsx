@@ -15,7 +15,7 @@ import { rankColumns } from "./Functions";
 function Totals() {
   const { lens } = useReport();
   const { profile, figures } = lens;
-  const files = fileSummaries(lens).filter(({ file }) => profile.files[file].own);
+  const files = fileSummaries(lens).filter(({ file }) => profile.files[file]?.own);
   const lines = sum(files, (file) => file.lines);
   const linesRun = sum(files, (file) => file.linesRun);
   const events = [...new Set([...profile.shownEvents, lens.event])];

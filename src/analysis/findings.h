@@ -1,0 +1,71 @@
+#pragma once
+
+// The few places worth looking at, and why. Work in system code counts for the user's line that
+// asked for it, as with charge_own_code.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/function_costs.h"
+#include "analysis/ownership.h"
+#include "analysis/system_costs.h"
+#include "profile/profile.h"
+
+namespace tally {
+
+struct Finding {
+  struct Line {
+    FileId file;
+    uint32_t line = 0;
+    FunctionId inlined;  // the function that the line was written in, if that is another
+    uint64_t cost = 0;
+  };
+  struct Reason {
+    std::string label;  // names a likely cause; empty for a mere fact
+    std::string text;
+  };
+
+  FunctionId function;
+  uint64_t cost = 0;
+  bool is_estimate = false;  // its system costs had to be shared out by assumption
+  std::vector<Line> lines;   // the most costly first; none outside the user's source
+  std::vector<Reason> reasons;
+};
+
+class Findings {
+public:
+  Findings(const Profile& profile, const OwnershipRules& rules);
+
+  // The largest first.
+  std::vector<Finding> in(size_t event);
+
+  // Whether a cost there stays there. Without any code of the user's to hand them to, all do.
+  bool is_blamed(const Location& location) const {
+    return !has_own_code_ || ownership_.is_own(location);
+  }
+
+private:
+  const SystemCosts::Handover& handover(size_t event);
+  uint64_t cost_of(FunctionId function, const std::vector<size_t>& events);
+  std::vector<Finding::Line> lines_of(FunctionId function, const std::vector<size_t>& events);
+
+  // These are in finding_reasons.cpp.
+  void explain_library(Finding& finding, size_t event);
+  void explain_calls(Finding& finding, size_t event);
+  void explain_misses(Finding& finding);
+  void explain_speed(Finding& finding);
+  void explain_spread(Finding& finding, size_t event) const;
+
+  const Profile& profile_;
+  const Ownership ownership_;
+  const bool has_own_code_;
+  const SystemCosts system_;
+  const FunctionCosts costs_;
+  Costs own_costs_;                                              // for each function
+  std::vector<std::vector<uint32_t>> own_rows_;                  // of the self costs, likewise
+  std::vector<std::optional<SystemCosts::Handover>> handovers_;  // for each event, once needed
+};
+
+}  // namespace tally
