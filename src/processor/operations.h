@@ -61,9 +61,11 @@ private:
   static Encoding decode(std::string_view code);
   const Encoding& encoding_of(std::string_view code);
 
-  std::vector<Encoding> encodings_;     // by a hash of their starts
-  std::vector<uint8_t> start_lengths_;  // by a hash of the first three bytes
+  std::vector<Encoding> encodings_;  // by a hash of their starts
 };
+
+// A quick test that every vector operation passes.
+bool may_be_vector_operation(std::string_view code);
 
 // Where an entry of the table leads. `entries` starts with the table's first.
 std::optional<uint64_t> table_target(const JumpTable& table, std::string_view entries,

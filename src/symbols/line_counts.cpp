@@ -19,6 +19,26 @@ bool is_lambda(const Function& function) {
   return name.find("{lambda") != std::string::npos || name.find("::$_") != std::string::npos;
 }
 
+bool is_assembly(std::string_view path) {
+  return path.ends_with(".S") || path.ends_with(".s") || path.ends_with(".asm");
+}
+
+// Nothing has moved there, so a line counts its first instruction.
+void count_assembly_lines(const SpanRows& rows, const ModuleRun& run,
+                          std::vector<LineCount>& lines) {
+  std::vector<LineCount> own;
+  auto ran = run.instructions_in(rows.span->code);
+  for (const LinePart& part : rows.parts) {
+    const uint64_t address = part.row->code.start;
+    while (!ran.empty() && ran.front().address < address) ran = ran.subspan(1);
+    own.push_back({part.function, part.file, part.line,
+                   !ran.empty() && ran.front().address == address ? ran.front().count : 0});
+  }
+  const auto place_of = [](const LineCount& row) { return std::pair(row.file, row.line); };
+  if (!std::ranges::is_sorted(own, {}, place_of)) std::ranges::stable_sort(own, {}, place_of);
+  std::ranges::unique_copy(own, std::back_inserter(lines), {}, place_of);
+}
+
 // A clone, such as f.constprop.0, has the origin of f.
 std::pair<FileId, std::string_view> origin_of(const Function& function) {
   return {function.file, std::string_view(function.symbol).substr(0, function.symbol.find('.'))};
@@ -54,11 +74,21 @@ void LineCounter::count_unit(const dwarf::UnitCode& unit, const std::vector<Line
   const auto is_counted = [&](const auto& part) { return counted_before_.contains(part.function); };
   if (!counted_before_.empty() && std::ranges::any_of(parts, is_counted)) return;
   const std::vector<SpanRows> spans = split_into_spans(parts, run_->map);
-  if (!marks_statements(unit) && seems_unoptimised(unit, spans, *run_)) {
+  if (spans.empty()) return;
+  const bool has_marks = marks_statements(unit);
+  const auto is_in_assembly = [&](const SpanRows& rows) {
+    return is_assembly(profile_.files[rows.parts.front().file].path);
+  };
+  if (!has_marks && std::ranges::any_of(spans, is_in_assembly)) {
+    for (const SpanRows& rows : spans) count_assembly_lines(rows, *run_, profile_.line_counts);
+  } else if (!has_marks && seems_unoptimised(unit, spans, *run_)) {
     count_unoptimised_lines(unit, spans, *run_, profile_, missing_sources_);
   } else {
     for (const SpanRows& rows : spans) optimised_.push_back(rows.parts.front().function);
-    count_optimised_lines(unit, spans, *run_, profile_.line_counts);
+    if (has_marks) {
+      for (const SpanRows& rows : spans) marked_.insert(rows.parts.front().function);
+    }
+    count_optimised_lines(unit, has_marks, spans, *run_, profile_.line_counts);
   }
 }
 
@@ -120,7 +150,8 @@ std::vector<bool> LineCounter::functions_with_other_copies() const {
 }
 
 // If a function's other copies have no code for one of its lines, then the line ran more often than
-// its count says, and 0 does not mean that it never ran.
+// its count says, and 0 does not mean that it never ran. GCC's marks nearly always survive in
+// copies.
 void LineCounter::doubt_lines_lost_in_copies() {
   if (optimised_.empty()) return;
   const std::vector<bool> has_other_copies = functions_with_other_copies();
@@ -142,19 +173,19 @@ void LineCounter::doubt_lines_lost_in_copies() {
     if (!has_other_copies[row.function.index]) continue;
     const size_t functions = running_functions[key_of(row)];
     if (functions == 0) row.line = 0;
-    if (functions == 1 && row.count > 0) row.kind = std::max(row.kind, CountKind::estimated);
+    if (functions == 1 && row.count > 0 && !marked_.contains(row.function))
+      row.kind = std::max(row.kind, CountKind::estimated);
   }
   std::erase_if(profile_.line_counts, [](const LineCount& row) { return row.line == 0; });
 }
 
 void LineCounter::note_missing_sources() {
   if (missing_sources_.empty() || profile_.runs.empty()) return;
-  std::ranges::sort(missing_sources_);
-  const auto others = std::ranges::unique(missing_sources_).begin() - missing_sources_.begin() - 1;
+  const size_t others = missing_sources_.size() - 1;
   const std::string note = fmt::format(
       "the source of {}{} was missing or had changed since the build, so some lines in conditions, "
       "jumps and handlers have an estimated count, or none",
-      profile_.files[missing_sources_.front()].path,
+      profile_.files[*missing_sources_.begin()].path,
       others > 0 ? fmt::format(" and {} more", others) : "");
   std::vector<std::string>& notes = profile_.runs.begin()->notes;
   if (std::ranges::find(notes, note) == notes.end()) notes.push_back(note);

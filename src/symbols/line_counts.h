@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <unordered_set>
 #include <vector>
 
@@ -54,7 +55,8 @@ private:
   size_t first_row_;
   std::unordered_set<FunctionId> counted_before_;
   std::vector<FunctionId> optimised_;
-  std::vector<FileId> missing_sources_;
+  std::unordered_set<FunctionId> marked_;
+  std::set<FileId> missing_sources_;
 };
 
 }  // namespace tally

@@ -104,6 +104,22 @@ def test_instructions_hoisted_out_of_a_loop_do_not_count(flags):
     assert counts[12][0] == 58 * 59 // 2
 
 
+def test_code_without_a_position_does_not_count_for_the_loop_before_it():
+    Path("main.c").write_text(
+        "int sum;\nint main(void) {\n#pragma omp parallel for num_threads(1)\n"
+        "for (int i = 0; i < 10; i++)\n  for (int j = 0; j < 3; j++)\n    sum++;\n}\n")
+    counts = executions("main.c", build("main.c", "-g", "-fopenmp"))
+    assert (counts[5], counts[6]) == ((10, "exact"), (30, "exact"))
+
+
+def test_lines_of_assembly_count_their_instructions():
+    Path("main.s").write_text(
+        ".globl main\n.type main, @function\nmain: mov $5, %eax\n1: paddd %xmm0, %xmm0\ndec %eax\n"
+        'jnz 1b\nret\n.size main, .-main\n.section .note.GNU-stack,""\n')
+    counts = executions("main.s", build("main.s", "-g"))
+    assert counts == {line: (count, "exact") for line, count in enumerate([1, 5, 5, 5, 1], 3)}
+
+
 KERNELS = """volatile int sink; float a[4000], b[4000];
 int main(int argc, char** argv) {
   for (int i = 0; i < 1003 * argc; i++)

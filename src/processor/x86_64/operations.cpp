@@ -78,9 +78,7 @@ Number number_at(const char* bytes) {
 }
 
 uint64_t first_bytes(std::string_view code, size_t length) {
-  if (code.size() >= 8 && length < 8) {
-    return number_at<uint64_t>(code.data()) & ((uint64_t{1} << 8 * length) - 1);
-  }
+  if (length == sizeof(uint64_t) && code.size() >= length) return number_at<uint64_t>(code.data());
   uint64_t bytes = 0;
   std::memcpy(&bytes, code.data(), std::min({length, code.size(), sizeof bytes}));
   return bytes;
@@ -132,20 +130,18 @@ OperationReader::Encoding OperationReader::decode(std::string_view code) {
   return encoding;
 }
 
+// No start is the beginning of another, so the first that matches is right.
 const OperationReader::Encoding& OperationReader::encoding_of(std::string_view code) {
-  if (encodings_.empty()) {
-    encodings_.resize(size_t{1} << slot_bits);
-    start_lengths_.resize(size_t{1} << slot_bits);
-  }
-  uint8_t& length = start_lengths_[slot_of(first_bytes(code, 3))];
-  const uint64_t start = first_bytes(code, length);
-  const Encoding& known = encodings_[slot_of(start)];
-  if (known.start == start && known.start_length == length && length != 0 &&
-      length <= sizeof start && known.operation.length <= code.size()) {
-    return known;
+  encodings_.resize(size_t{1} << slot_bits);
+  const uint64_t bytes = first_bytes(code, sizeof bytes);
+  for (size_t length = 1; length < sizeof bytes; ++length) {
+    const uint64_t start = bytes & ((uint64_t{1} << 8 * length) - 1);
+    const Encoding& known = encodings_[slot_of(start)];
+    if (known.start == start && known.start_length == length &&
+        known.operation.length <= code.size())
+      return known;
   }
   const Encoding encoding = decode(code);
-  length = encoding.start_length;
   return encodings_[slot_of(encoding.start)] = encoding;
 }
 
@@ -165,6 +161,18 @@ std::optional<JumpTable> OperationReader::table_named_by(std::string_view code, 
   if (!encoding.may_name_table) return std::nullopt;
   const uint64_t base = encoding.is_relative ? address + encoding.operation.length : 0;
   return {{base + number_at<int32_t>(code.data() + encoding.start_length), encoding.is_relative}};
+}
+
+bool may_be_vector_operation(std::string_view code) {
+  const auto is_prefix = [](char c) {
+    return c == '\x66' || c == '\xf2' || c == '\xf3' || (c & 0xf0) == 0x40;
+  };
+  while (!code.empty() && is_prefix(code.front())) code.remove_prefix(1);
+  if (code.size() < 2) return false;
+  const auto second = static_cast<uint8_t>(code[1]);
+  const bool is_jump_or_extension = 0x80 <= second && second <= 0xbf;
+  const bool is_vex = code[0] == '\xc4' || code[0] == '\xc5' || code[0] == '\x62';
+  return is_vex || (code[0] == '\x0f' && !is_jump_or_extension);
 }
 
 // Code at fixed addresses has whole addresses in its tables; other code has 32-bit distances.

@@ -10,10 +10,6 @@
 namespace tally {
 namespace {
 
-bool is_resumed_body(std::string_view symbol) {
-  return symbol.starts_with("_Z") && (symbol.ends_with(".actor") || symbol.ends_with(".resume"));
-}
-
 bool calls(const Step& step, std::string_view mangled_name) {
   return step.callee.find(mangled_name) != std::string_view::npos;
 }

@@ -7,18 +7,23 @@ namespace tally {
 
 using processor::Flow;
 using processor::Operation;
-using processor::Work;
 
-void FlowGraph::build(std::span<const SpanRows> spans, ModuleRun& run) {
+void FlowGraph::build(std::span<const SpanRows> spans, ModuleRun& run, bool decodes_all) {
+  run_ = &run;
   instructions.clear();
   blocks.clear();
   counts_.clear();
   jumps_.clear();
   edges_.clear();
-  for (const SpanRows& rows : spans) add_instructions(rows, run);
+  for (const SpanRows& rows : spans) add_instructions(rows);
   if (instructions.empty()) return;
+  first_address_ = instructions.front().address;
+  code_ = run.binary.bytes_at(first_address_);
+  for (uint32_t i = 0; decodes_all && i < instructions.size(); ++i)
+    instructions[i].operation = decode(i);
   const uint64_t entry = spans.front().span->entry;
   cut_into_blocks(entry);
+  index_edges();
   const uint32_t first = instruction_at(entry);
   find_loops(first != none ? instructions[first].block : 0);
   describe_loops();
@@ -40,11 +45,18 @@ bool FlowGraph::is_in_loop(uint32_t block, uint32_t loop) const {
   return around == loop;
 }
 
-bool FlowGraph::falls_into(uint32_t block) const {
-  if (block == 0) return false;
-  const Instruction& above = instructions[blocks[block].first - 1];
-  return above.operation.flow <= Flow::branch &&
-         above.address + above.operation.length == instructions[blocks[block].first].address;
+std::string_view FlowGraph::code_at(uint32_t instruction) const {
+  const uint64_t address = instructions[instruction].address;
+  return address - first_address_ < code_.size() ? code_.substr(address - first_address_)
+                                                 : run_->binary.bytes_at(address);
+}
+
+Operation FlowGraph::decode(uint32_t instruction) const {
+  return run_->reader.read(code_at(instruction), instructions[instruction].address);
+}
+
+bool FlowGraph::is_vector_operation(uint32_t instruction) const {
+  return processor::may_be_vector_operation(code_at(instruction)) && decode(instruction).is_vector;
 }
 
 bool FlowGraph::is_vectorised(uint32_t block) const {
@@ -59,64 +71,67 @@ uint64_t FlowGraph::entries_of_loop(uint32_t loop) const {
   return entries;
 }
 
-void FlowGraph::add_instructions(const SpanRows& rows, ModuleRun& run) {
-  const AddressRange code = rows.span->code;
-  const auto executed = run.instructions_in(code);
-  if (executed.empty()) return;
-  const std::string_view bytes = run.binary.bytes_at(code.start);
+void FlowGraph::add_instructions(const SpanRows& rows) {
   auto part = rows.parts.begin();
-  for (const auto& [address, count] : executed) {
+  for (const auto& [address, count] : run_->instructions_in(rows.span->code)) {
     while (part != rows.parts.end() && part->row->code.end <= address) ++part;
     const bool has_line = part != rows.parts.end() && part->row->code.contains(address);
-    const std::string_view rest = bytes.substr(std::min(address - code.start, bytes.size()));
-    instructions.push_back(
-        {address, run.reader.read(rest, address), 0, has_line ? &*part : nullptr});
+    instructions.push_back({.address = address, .part = has_line ? &*part : nullptr});
     counts_.push_back(count);
   }
-  const auto edges = run.edges_from(code);
+  const auto edges = run_->edges_from(rows.span->code);
   jumps_.insert(jumps_.end(), edges.begin(), edges.end());
 }
 
+// What no jump brings to an instruction has fallen through to it, or else follows a return.
 void FlowGraph::cut_into_blocks(uint64_t entry) {
-  // Until the blocks exist, edges join instructions, and `block` tells which are targets.
+  struct Jumps {
+    uint64_t arriving = 0;
+    bool arrive = false;
+    bool leave = false;
+    bool may_fall_through = false;
+  };
+  std::vector<Jumps> jumps(instructions.size());
   uint32_t from = 0;
   for (const ModuleRun::Edge& jump : jumps_) {
     while (from + 1 < instructions.size() && instructions[from].address < jump.address) ++from;
-    const uint32_t to = jump.falls_through && from + 1 < instructions.size() &&
-                                instructions[from + 1].address == jump.target
-                            ? from + 1
-                            : instruction_at(jump.target);
-    if (to == none || instructions[from].address != jump.address) continue;
-    edges_.push_back({from, to, jump.count});
-    instructions[to].block = 1;
+    if (instructions[from].address != jump.address) continue;
+    jumps[from].leave = true;
+    const bool leads_to_next =
+        from + 1 < instructions.size() && instructions[from + 1].address == jump.target;
+    const uint32_t to = leads_to_next ? from + 1 : instruction_at(jump.target);
+    if (to == none) continue;
+    edges_.push_back({from, to, std::min(jump.count, counts_[to])});  // of instructions, for now
+    jumps[from].may_fall_through |= jump.falls_through;
+    jumps[to].arrive = true;
+    if (!jump.falls_through) jumps[to].arriving += jump.count;
   }
   for (uint32_t i = 0; i < instructions.size(); ++i) {
-    Instruction& instruction = instructions[i];
-    const Operation* above = i > 0 ? &instructions[i - 1].operation : nullptr;
-    const bool follows = above != nullptr && above->flow <= Flow::call &&
-                         instructions[i - 1].address + above->length == instruction.address;
-    if (!follows || instruction.block == 1 || counts_[i] != counts_[i - 1]) {
-      blocks.push_back({.first = i, .count = counts_[i]});
-      if (follows && instruction.address != entry) edges_.push_back({i - 1, i, counts_[i - 1]});
+    if (i == 0 || jumps[i - 1].leave || jumps[i].arrive || counts_[i] != counts_[i - 1] ||
+        instructions[i].address == entry) {
+      Block& block = blocks.emplace_back(Block{.first = i, .count = counts_[i]});
+      const bool can_follow = i > 0 && instructions[i].address != entry &&
+                              (!jumps[i - 1].leave || jumps[i - 1].may_fall_through);
+      if (can_follow)
+        block.from_above =
+            std::min(counts_[i - 1], block.count - std::min(block.count, jumps[i].arriving));
+      block.follows_code = can_follow && (block.from_above > 0 || jumps[i - 1].leave);
+      if (block.follows_code && !jumps[i - 1].leave) edges_.push_back({i - 1, i, block.from_above});
     }
-    instruction.block = static_cast<uint32_t>(blocks.size() - 1);
-    Block& block = blocks.back();
-    block.end = i + 1;
-    block.selects |= instruction.operation.work == Work::selection;
-    block.has_vectors |= instruction.operation.is_vector;
+    instructions[i].block = static_cast<uint32_t>(blocks.size() - 1);
+    blocks.back().end = i + 1;
   }
+}
 
+void FlowGraph::index_edges() {
   first_edge_into_.assign(blocks.size() + 1, 0);
   for (Edge& edge : edges_) {
-    const bool is_from_above =
-        edge.to == edge.from + 1 && instructions[edge.from].operation.flow <= Flow::branch;
-    edge = {instructions[edge.from].block, instructions[edge.to].block,
-            std::min(edge.count, counts_[edge.to])};
-    if (is_from_above) blocks[edge.to].from_above += edge.count;
+    edge = {instructions[edge.from].block, instructions[edge.to].block, edge.count};
     ++first_edge_into_[edge.to + 1];
   }
   std::partial_sum(first_edge_into_.begin(), first_edge_into_.end(), first_edge_into_.begin());
-  std::ranges::sort(edges_, {}, [](const Edge& edge) { return std::pair(edge.to, edge.from); });
+  std::ranges::sort(edges_, {},
+                    [](const Edge& edge) { return uint64_t{edge.to} << 32 | edge.from; });
 }
 
 // A depth-first search ranks the blocks. An edge that does not lead to a higher rank closes a loop.
@@ -185,14 +200,15 @@ void FlowGraph::describe_loops() {
     from.leaves_loop |= from.loop != none && !is_in_loop(edge.to, from.loop);
   }
   for (const Block& block : blocks) {
-    if (block.loop != none && block.has_vectors) blocks[block.loop].is_vectorised_loop = true;
+    for (uint32_t i = block.first; block.loop != none && i < block.end; ++i) {
+      if (is_vector_operation(i)) blocks[block.loop].is_vectorised_loop = true;
+    }
   }
   for (const Block& block : blocks) {
     if (block.outer_loop != none) blocks[block.outer_loop].is_vectorised_loop = false;
     if (block.loop == none || !blocks[block.loop].is_vectorised_loop) continue;
     for (uint32_t i = block.first; i < block.end; ++i) {
-      if (instructions[i].operation.flow == Flow::call)
-        blocks[block.loop].is_vectorised_loop = false;
+      if (decode(i).flow == Flow::call) blocks[block.loop].is_vectorised_loop = false;
     }
   }
 }

@@ -123,18 +123,14 @@ void mark_endless_loops(SourcePeek& source, FunctionSteps& function) {
   }
 }
 
-//   break;           code that has no position, and comes after this jump, seems to be here too
-void forget_code_after_lone_jumps(SourcePeek& source, FunctionSteps& function) {
+//   break;           GCC's code that has no position, if it comes after a jump, seems to be here
+//   too
+void forget_code_after_jumps(FunctionSteps& function) {
   std::vector<Step>& steps = function.steps;
   for (uint32_t i = 1; i + 1 < steps.size(); ++i) {
     if (steps[i].flow != Flow::jump || steps[i + 1].is_filler()) continue;
     const SourcePoint point = steps[i].point;
-    const std::string_view code = source.at(point);
-    if (code.starts_with("break") || code.starts_with("continue") || code.starts_with("goto")) {
-      for (uint32_t next = i + 1; next < steps.size() && steps[next].point == point; ++next) {
-        steps[next].point = {};
-      }
-    }
+    for (; i + 1 < steps.size() && steps[i + 1].point == point; ++i) steps[i + 1].point = {};
   }
 }
 

@@ -47,10 +47,12 @@ WorkCounter::WorkCounter(const FlowGraph& graph, const dwarf::Scopes& scopes,
 void WorkCounter::survey() {
   std::map<std::pair<uint32_t, uint32_t>, LoopLines> loops;
   const LinePart* last = nullptr;
+  selects_.resize(graph_.blocks.size());
   for (const Instruction& instruction : graph_.instructions) {
     const bool is_known = instruction.part == last && !scopes_.empty();
     scopes_.push_back(is_known ? scopes_.back() : unit_scopes_.innermost_at(instruction.address));
     last = instruction.part;
+    if (instruction.operation.work == Work::selection) selects_[instruction.block] = true;
     const uint32_t loop = graph_.blocks[instruction.block].loop;
     if (last == nullptr || loop == no_loop || bond_of(instruction.operation) == Bond::none)
       continue;
@@ -106,7 +108,7 @@ Executions WorkCounter::count_copy(Pieces line) const {
 bool WorkCounter::is_doubtful(Pieces line, const Piece& work) const {
   const FlowGraph::Block& home = graph_.blocks[work.block];
   const bool is_loose = bond_of(work.instruction->operation) == Bond::loose;
-  const bool may_run_unasked = is_loose && home.selects;  // as both arms of an `if` may
+  const bool may_run_unasked = is_loose && selects_[work.block];  // as both arms of an `if` may
   return may_run_unasked || may_replace_loop(work.instruction->operation, map_) ||
          std::ranges::any_of(line, [&](const Piece& piece) {
            const processor::Operation& operation = piece.instruction->operation;
@@ -294,8 +296,9 @@ const WorkCounter::LoopLines* WorkCounter::loop_left_by(const Piece& work) const
   if (work.instruction->operation.flow != Flow::next) return nullptr;
   const uint32_t number = work.instruction->part->line;
   const LoopLines* innermost = nullptr;
-  for (const LoopLines& lines :
-       std::ranges::equal_range(loop_lines_, work.scope, {}, &LoopLines::scope)) {
+  const auto first = std::ranges::lower_bound(loop_lines_, work.scope, {}, &LoopLines::scope);
+  const auto end = std::ranges::upper_bound(loop_lines_, work.scope, {}, &LoopLines::scope);
+  for (const LoopLines& lines : std::span(first, end)) {
     if (lines.first >= number || lines.last <= number) continue;
     if (graph_.is_in_loop(work.block, lines.loop)) continue;
     if (graph_.blocks[lines.loop].outer_loop != graph_.blocks[work.block].loop) continue;

@@ -85,6 +85,7 @@ private:
   const dwarf::Scopes& unit_scopes_;
   const FunctionMap& map_;
   std::vector<uint32_t> scopes_;  // of the instructions
+  std::vector<bool> selects_;     // whether each block chooses a value without a branch
   std::vector<LoopLines> loop_lines_;
   std::vector<Piece> pieces_;
 };

@@ -19,32 +19,40 @@ auto take_while(Iterator& next, Iterator end, Test test) {
 
 class OptimisedCounter {
 public:
-  OptimisedCounter(const dwarf::UnitCode& unit, ModuleRun& run, std::vector<LineCount>& lines)
-      : unit_(unit), run_(run), lines_(lines), has_marks_(marks_statements(unit)) {}
+  OptimisedCounter(const dwarf::UnitCode& unit, bool has_marks, ModuleRun& run,
+                   std::vector<LineCount>& lines)
+      : unit_(unit), run_(run), lines_(lines), has_marks_(has_marks) {}
 
   void count_function(std::span<const SpanRows> spans) {
-    graph_.build(spans, run_);
+    graph_.build(spans, run_, !has_marks_);
     sort_by_line(spans);
     WorkCounter work(graph_, unit_.scopes, run_.map);
     MarkCounter marks(graph_, has_marks_ ? spans : spans.first(0));
     const auto entry = std::ranges::find_if(
         spans, [](const SpanRows& rows) { return rows.span->code.start == rows.span->entry; });
 
+    const bool is_resumed = is_resumed_body(spans.front().span->symbol);
+
     auto code = instructions_.begin();
     for (auto part = parts_.begin(); part != parts_.end();) {
       const LinePart& line = **part;
       const auto parts = take_while(part, parts_.end(),
                                     [&](const LinePart* other) { return line.has_line_of(other); });
+      take_while(code, instructions_.end(), [&](uint32_t i) {
+        return line_key(graph_.instructions[i].part) < line_key(&line);
+      });
       const auto own = take_while(code, instructions_.end(), [&](uint32_t i) {
         return line.has_line_of(graph_.instructions[i].part);
       });
-      if (std::ranges::none_of(parts, [](auto* row) { return row->row->is_statement; })) continue;
       const bool opens = entry != spans.end() && line.has_line_of(&entry->parts.front());
-      const Executions executions = graph_.blocks.empty() ? Executions{}
-                                    : has_marks_          ? marks.count(parts, own)
-                                    : opens               ? calls(entry->span->entry)
-                                    : own.empty()         ? passes_of_empty_rows(parts)
-                                                          : work.count(own);
+      if (opens && is_resumed) continue;
+      Executions executions = graph_.blocks.empty() ? Executions{}
+                              : has_marks_          ? marks.count(parts, own)
+                              : opens               ? calls(entry->span->entry)
+                              : own.empty()         ? passes_of_empty_rows(parts)
+                                                    : work.count(own);
+      // A loop that suspends is no loop here, so its start cannot be told from its step.
+      if (is_resumed && has_marks_ && parts.size() > 1) executions.doubt();
       lines_.push_back({line.function, line.file, line.line, executions.count, executions.kind});
     }
   }
@@ -66,19 +74,21 @@ private:
     return executions;
   }
 
+  // Only a line at which a statement begins gets a count.
   void sort_by_line(std::span<const SpanRows> spans) {
     parts_.clear();
     for (const SpanRows& rows : spans) {
-      for (const LinePart& part : rows.parts) parts_.push_back(&part);
+      for (const LinePart& part : rows.parts) {
+        if (part.row->is_statement) parts_.push_back(&part);
+      }
     }
-    std::ranges::sort(parts_, {}, [](auto* part) { return std::pair(line_key(part), part); });
+    std::ranges::stable_sort(parts_, {}, [](const LinePart* part) { return line_key(part); });
     instructions_.clear();
     for (uint32_t i = 0; i < graph_.instructions.size(); ++i) {
       if (graph_.instructions[i].part != nullptr) instructions_.push_back(i);
     }
-    std::ranges::sort(instructions_, {}, [&](uint32_t i) {
-      return std::pair(line_key(graph_.instructions[i].part), i);
-    });
+    std::ranges::stable_sort(instructions_, {},
+                             [&](uint32_t i) { return line_key(graph_.instructions[i].part); });
   }
 
   const dwarf::UnitCode& unit_;
@@ -99,11 +109,11 @@ bool marks_statements(const dwarf::UnitCode& unit) {
   return unit.is_from_gcc && !unit.is_fortran && static_cast<size_t>(empty) * 10 > unit.rows.size();
 }
 
-void count_optimised_lines(const dwarf::UnitCode& unit, std::vector<SpanRows> spans, ModuleRun& run,
-                           std::vector<LineCount>& lines) {
+void count_optimised_lines(const dwarf::UnitCode& unit, bool has_marks, std::vector<SpanRows> spans,
+                           ModuleRun& run, std::vector<LineCount>& lines) {
   const auto function_of = [](const SpanRows& rows) { return rows.parts.front().function; };
   std::ranges::stable_sort(spans, {}, function_of);
-  OptimisedCounter counter(unit, run, lines);
+  OptimisedCounter counter(unit, has_marks, run, lines);
   for (auto first = spans.begin(); first != spans.end();) {
     const auto end =
         std::ranges::upper_bound(first, spans.end(), function_of(*first), {}, function_of);

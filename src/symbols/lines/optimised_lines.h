@@ -11,7 +11,7 @@ namespace tally {
 bool marks_statements(const dwarf::UnitCode& unit);
 
 // Adds a count for each line of each function, from the binary alone.
-void count_optimised_lines(const dwarf::UnitCode& unit, std::vector<SpanRows> spans, ModuleRun& run,
-                           std::vector<LineCount>& lines);
+void count_optimised_lines(const dwarf::UnitCode& unit, bool has_marks, std::vector<SpanRows> spans,
+                           ModuleRun& run, std::vector<LineCount>& lines);
 
 }  // namespace tally

@@ -14,12 +14,10 @@ void repair_by_source(SourcePeek& source, FunctionSteps& function, bool is_from_
   } else if (is_from_clang) {
     forget_clang_tests_at_operators(source, function);
     mark_handlers(source, function);
-    forget_code_after_lone_jumps(source, function);
   } else {
     move_gcc_tests_to_operands(source, function);
     mark_handlers(source, function);
     mark_final_breaks(source, function);
-    forget_code_after_lone_jumps(source, function);
   }
 }
 
@@ -70,7 +68,10 @@ void repair_positions(std::span<FunctionSteps> functions,
     const bool has_source = needs_source && !function.lacks_source;
     repair_coroutine(function);
     if (has_source) repair_by_source(source, function, is_from_clang);
-    if (!is_from_clang) forget_unguarded_lines(function);
+    if (!is_from_clang) {
+      forget_code_after_jumps(function);
+      forget_unguarded_lines(function);
+    }
     if (has_source) mark_endless_loops(source, function);
     turn_marks_into_steps(function);
   }

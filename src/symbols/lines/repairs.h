@@ -20,7 +20,7 @@ void forget_clang_tests_at_operators(SourcePeek& source, FunctionSteps& function
 void mark_handlers(SourcePeek& source, FunctionSteps& function);
 void mark_final_breaks(SourcePeek& source, FunctionSteps& function);
 void mark_endless_loops(SourcePeek& source, FunctionSteps& function);
-void forget_code_after_lone_jumps(SourcePeek& source, FunctionSteps& function);
+void forget_code_after_jumps(FunctionSteps& function);
 void forget_unguarded_lines(FunctionSteps& function);
 
 // In fortran_repairs.cpp.

@@ -30,7 +30,7 @@ MarkCounter::MarkCounter(const FlowGraph& graph, std::span<const SpanRows> spans
     const uint32_t number = instructions[first->instruction].block;
     const FlowGraph::Block& block = graph.blocks[number];
     const bool has_label = block.first == first->instruction && block.from_above < block.count;
-    if (has_label && (graph.falls_into(number) || block.loop == number)) {
+    if (has_label && (block.follows_code || block.loop == number)) {
       place_around_label({first, end});
     }
     first = end;
@@ -93,7 +93,7 @@ uint64_t MarkCounter::passes(const Mark& mark) const {
   const uint32_t number = graph_.instructions[mark.instruction].block;
   const FlowGraph::Block& block = graph_.blocks[number];
   if (mark.side == Side::after_label) return block.count;
-  return graph_.falls_into(number) ? block.from_above : graph_.entries_of_loop(number);
+  return block.follows_code ? block.from_above : graph_.entries_of_loop(number);
 }
 
 // That of the block, or else of those by which it is most often reached.
@@ -188,7 +188,6 @@ Executions MarkCounter::count(std::span<const LinePart* const> line,
   Columns columns;
   line_marks_.clear();
   for (const LinePart* part : line) {
-    if (!part->row->is_statement) continue;
     columns.add(part->row->column);
     const auto mark = std::ranges::lower_bound(marks_, part, {}, &Mark::part);
     if (mark != marks_.end() && mark->part == part) line_marks_.push_back(&*mark);
@@ -201,14 +200,17 @@ Executions MarkCounter::count(std::span<const LinePart* const> line,
   Executions executions = loop ? *loop : count_leftmost(line_marks_, columns);
 
   // The line's instructions show where a vector has joined several copies, or a copy lost its mark.
-  for (const uint32_t index : code) {
-    const processor::Operation& operation = graph_.instructions[index].operation;
-    const bool joins_copies = operation.is_vector && operation.work != processor::Work::store;
-    const bool lacks_mark = columns.left == columns.right && bond_of(operation) == Bond::effect &&
-                            operation.flow != processor::Flow::ret &&
-                            graph_.block_of(index).count > executions.count;
-    if (joins_copies || lacks_mark) executions.doubt();
-  }
+  const auto joins_copies = [&](uint32_t i) {
+    return line_marks_.size() > 1 && graph_.is_vector_operation(i) &&
+           graph_.decode(i).work != processor::Work::store;
+  };
+  const auto lacks_mark = [&](uint32_t i) {
+    if (columns.left != columns.right || graph_.block_of(i).count <= executions.count) return false;
+    const processor::Operation operation = graph_.decode(i);
+    return bond_of(operation) == Bond::effect && operation.flow != processor::Flow::ret;
+  };
+  if (std::ranges::any_of(code, joins_copies) || std::ranges::any_of(code, lacks_mark))
+    executions.doubt();
   return executions;
 }
 

@@ -18,7 +18,7 @@ class MarkCounter {
 public:
   MarkCounter(const FlowGraph& graph, std::span<const SpanRows> spans);
 
-  // `line` has all the line's rows, and `code` its instructions in the graph.
+  // `line` has the line's marks, and `code` its instructions in the graph.
   Executions count(std::span<const LinePart* const> line, std::span<const uint32_t> code);
 
 private:

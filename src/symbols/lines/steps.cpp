@@ -16,6 +16,10 @@ Step::Kind kind_of_step(processor::Work work) {
   return work == processor::Work::second_branch ? Step::Kind::second_branch : Step::Kind::other;
 }
 
+bool is_resumed_body(std::string_view symbol) {
+  return symbol.starts_with("_Z") && (symbol.ends_with(".actor") || symbol.ends_with(".resume"));
+}
+
 bool only_borrows_lines(std::string_view symbol) {
   constexpr std::string_view thunks_and_initialisers[] = {"_ZTh", "_ZTv",          "_ZTc",
                                                           "_ZTW", "_GLOBAL__sub_", "__tls_init"};

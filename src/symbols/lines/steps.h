@@ -69,6 +69,9 @@ struct FunctionSteps {
 
 Step::Kind kind_of_step(processor::Work work);
 
+// Whether this is the part of a coroutine that runs each time it is resumed.
+bool is_resumed_body(std::string_view symbol);
+
 // Whether the compiler wrote this function, and gave it lines that another one counts.
 bool only_borrows_lines(std::string_view symbol);
 

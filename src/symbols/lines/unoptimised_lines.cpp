@@ -98,8 +98,7 @@ bool seems_unoptimised(const dwarf::UnitCode& unit, std::span<const SpanRows> sp
 }
 
 void count_unoptimised_lines(const dwarf::UnitCode& unit, std::span<const SpanRows> spans,
-                             ModuleRun& run, Profile& profile,
-                             std::vector<FileId>& missing_sources) {
+                             ModuleRun& run, Profile& profile, std::set<FileId>& missing_sources) {
   std::map<uint32_t, FileId> files;
   std::map<uint32_t, std::string> paths;
   std::vector<FunctionSteps> functions;
@@ -134,7 +133,7 @@ void count_unoptimised_lines(const dwarf::UnitCode& unit, std::span<const SpanRo
         const auto line = lines.find({step.point.file, step.point.line});
         if (line == lines.end() || !may_need_repair(step)) continue;
         line->second.kind = CountKind::estimated;
-        missing_sources.push_back(opening.file);
+        missing_sources.insert(opening.file);
       }
     }
     for (const auto& [place, line] : lines) profile.line_counts.push_back(line);
