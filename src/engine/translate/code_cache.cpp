@@ -115,7 +115,7 @@ void depend_on(uint32_t trace, uint32_t exit) {
 
 void unlink(Exit& exit) {
   if (std::exchange(exit.edge, 0) == 0) return;
-  exit.is_indirect_target() ? break_guard(exit.link) : redirect(exit.link, store.at(exit.stub));
+  exit.is_indirect_target() ? break_guard(exit.link) : lead(exit, exit.stub);
 }
 
 void drop_trace(uint32_t number) {

@@ -80,6 +80,22 @@ void redirect(CodeOffset link, const uint8_t* target) {
   asm volatile("movl %1, (%0)" : : "r"(store.at(link)), "r"(distance) : "memory");
 }
 
+void lead(const Exit& exit, CodeOffset target) {
+  if (!exit.is_jump) return redirect(exit.link, store.at(target));
+  constexpr uint8_t jump = 0xe9;
+  constexpr uint64_t five_byte_nop = 0x44'1f'0f;
+  const uint32_t distance = target - (exit.link + 4);
+  const uint64_t code = distance == 0 ? five_byte_nop : uint64_t{distance} << 8 | jump;
+  // One store, within the 16 bytes that the processor fetches at once.
+  const CodeOffset start = exit.link - 1;
+  const uint32_t shift = 8 * (start % 16 > 8 ? start % 16 - 8 : 0);
+  uint8_t* const word = store.at(start - shift / 8);
+  uint64_t value = 0;
+  std::memcpy(&value, word, sizeof value);
+  value = (value & ~(uint64_t{0xff'ffff'ffff} << shift)) | code << shift;
+  asm volatile("movq %1, (%0)" : : "r"(word), "r"(value) : "memory");
+}
+
 CodeOffset emit_guard(x86::Assembler& a, const uint8_t* on_mismatch) {
   align_for_patching(a, 2);
   a.jump_if(x86::Condition::not_equal, on_mismatch);
@@ -104,6 +120,7 @@ uint32_t emit_exit(x86::Assembler& a, const Exit& exit) {
   align_for_patching(a, 1);
   a.jmp(store.cold.position());
   const uint32_t number = add_exit(exit);
+  store.exits[number].is_jump = true;
   store.exits[number].link = store.offset_of(a.position()) - 4;
   return number;
 }

@@ -73,6 +73,7 @@ struct Exit {
   x86::RegisterSet lent = 0;
   bool leaves : 1 = true;  // as in Path
   bool is_guarded_jump : 1 = false;
+  bool is_jump : 1 = false;         // and not a branch
   bool is_in_call : 1 = false;      // what leads here is the call that opens a frame
   bool is_counted : 1 = false;      // nothing is left to count
   bool is_hot : 1 = false;          // its target deserves the second tier
@@ -196,13 +197,12 @@ inline std::span<const TraceBlock> Trace::blocks() const {
 // Pads with prefixes so that the next branch, whose opcode has this size, can be changed while
 // other threads run it.
 inline void align_for_patching(x86::Assembler& a, size_t opcode_size) {
-  while ((address_of(a.position()) + opcode_size) % 16 > 12 ||
-         address_of(a.position()) % 16 + opcode_size > 16) {
-    a.raw(0x2e);
-  }
+  while (address_of(a.position()) % 16 + opcode_size + sizeof(int32_t) > 16) a.raw(0x2e);
 }
 
 void redirect(CodeOffset link, const uint8_t* target);
+// Where the exit goes. A jump to the very next instruction becomes a no-op.
+void lead(const Exit& exit, CodeOffset target);
 // A guard is a `jne`, which this returns the place of the distance of.
 CodeOffset emit_guard(x86::Assembler& a, const uint8_t* on_mismatch);
 // Turns a guard into a jump that is always taken.

@@ -75,8 +75,7 @@ private:
       exit.edge = store.traces[target.trace].body;
       return store.at(exit.edge);
     }
-    const bool is_live =
-        target.needs_flags && (is_hot_ ? are_flags_live_after(exit) : !exit.has_lost_flags);
+    const bool is_live = target.needs_flags && !exit.has_lost_flags;
     const uint8_t* start = begin_edge(exit, is_live);
     emit_count(a_, exit, mode_, target.lent, is_live);
     go_on_to(target);
@@ -154,7 +153,7 @@ private:
     const uint32_t number = emit_exit(a_, exit_to(address, onward_from(call)));
     if (next.is_valid() && next.lent == 0) {
       Exit& exit = store.exits[number];
-      redirect(exit.link, store.at(exit.edge = store.traces[next.trace].body));
+      lead(exit, exit.edge = store.traces[next.trace].body);
       depend_on(next.trace, number);
     }
     return 0;
@@ -233,7 +232,7 @@ const uint8_t* link_exit(uint32_t number, Mode mode) {
   if (needs_engine(exit.way)) return nullptr;
   const uint8_t* start = EdgeEmitter(exit.is_hot, mode).emit_edge(number);
   if (exit.edge == 0) return nullptr;
-  exit.is_indirect_target() ? publish_target(number) : redirect(exit.link, store.at(exit.edge));
+  exit.is_indirect_target() ? publish_target(number) : lead(exit, exit.edge);
   return start;
 }
 

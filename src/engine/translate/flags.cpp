@@ -31,7 +31,7 @@ uint64_t take_return_address(OpenCalls& calls) {
 }  // namespace
 
 void note_fault_handler() {
-  if (!std::exchange(has_fault_handler, true)) empty_cache();
+  if (!std::exchange(has_fault_handler, true) && settings.simulates()) empty_cache();
 }
 
 void note_handled_fault() {

@@ -8,8 +8,8 @@
 namespace tally::engine {
 
 // A handler can look at the flags wherever an access may fault, dead or not. Most handlers only
-// report a crash, so until one has run, only the first tier keeps dead flags for them, and not
-// across a call or return. Each of these may empty the cache.
+// report a crash, so until one has run, dead flags are kept for them only within the blocks of the
+// first tier. Each of these may empty the cache.
 void note_fault_handler();
 void note_handled_fault();  // takes the EngineLock
 bool keeps_flags_for_faults(bool is_first_tier);

@@ -233,7 +233,7 @@ void TracePlan::finish() {
 }
 
 bool TracePlan::are_flags_live_at_start() const {
-  const bool keeps_for_faults = keeps_flags_for_faults(!is_hot_);
+  const bool keeps_for_faults = keeps_flags_for_faults(false);
   uint16_t undecided = x86::status_flags;
   for (const PlannedBlock& block : blocks()) {
     for (const x86::PlacedInstruction& instruction : block.instructions) {
@@ -247,7 +247,7 @@ bool TracePlan::are_flags_live_at_start() const {
   }
   const PlannedBlock& last = blocks().back();
   return !region_.is_settled() || !region_.contains(last.way.target) ||
-         live_flags_at(last.way.target, last.calls_after(), undecided, keeps_for_faults) != 0;
+         live_flags_at(last.way.target, last.calls_after(), undecided) != 0;
 }
 
 }  // namespace tally::engine
