@@ -15,7 +15,8 @@ foreach(folder IN LISTS unit_folders)
   tally_unite_by_folder(${layer}_test)
   add_test(NAME unit/${layer} COMMAND ${layer}_test)
   set_tests_properties(unit/${layer} PROPERTIES
-    ENVIRONMENT "RC_PARAMS=seed=1" FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]|DISABLED TEST")
+    ENVIRONMENT "RC_PARAMS=seed=1;TALLY_CACHE_MB=0"
+    FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]|DISABLED TEST")
 endforeach()
 
 # ctest hides what a passing test prints, so e2e/skips.py lists skipped tests in a file.
@@ -37,7 +38,8 @@ endforeach()
 # web/test opens the HTML report in Chromium.
 add_test(NAME web COMMAND npm --prefix ${PROJECT_SOURCE_DIR}/web test)
 set_tests_properties(web PROPERTIES
-  ENVIRONMENT TALLY_PREFIX=${PROJECT_BINARY_DIR} FAIL_REGULAR_EXPRESSION " skipped [1-9]")
+  ENVIRONMENT "TALLY_PREFIX=${PROJECT_BINARY_DIR};TALLY_CACHE_MB=0"
+  FAIL_REGULAR_EXPRESSION " skipped [1-9]")
 
 # The slowest start first, so that no core waits at the end for one of them.
 set_tests_properties(web e2e/test_install e2e/test_pgo e2e/test_count_transparency

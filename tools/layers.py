@@ -20,13 +20,13 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "formats": {"analysis", "base", "profile", "recording", "symbols"},
     "symbols": {"base", "profile", "unwind", "x86"},
     "profile": {"base"},
-    "base": set(),
+    "base": {"freestanding"},
     # Inside the user's process, where base/ and its exceptions and allocations have no place.
     "engine": {"freestanding", "recording", "x86"},
     "runtime": {"freestanding", "recording", "unwind", "x86"},
     "freestanding": set(),
     "recording": set(),
-    "unwind": set(),
+    "unwind": {"freestanding"},
     "x86": set(),
     "processor": {"x86"},
 }

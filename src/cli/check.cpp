@@ -11,7 +11,7 @@ int run_check(const Arguments& arguments) {
   LoadOptions load;
   Options options("check", "Check that the figures of each profile agree with each other.");
   options.value("files", files, "FILE...", "The profiles (default: the newest here)");
-  options.value("--binary", load.binary, "PROGRAM", "The program, for files that do not name it");
+  options.value("--binary", load.binary, "PROGRAM", "The program or its debug file, for names");
   options.parse(arguments);
   if (files.empty()) files.push_back(newest_profile());
 

@@ -14,7 +14,7 @@ int run_merge(const Arguments& arguments) {
   Options options("merge", "Sum runs or ranks, and join different kinds of profile of one build.");
   options.value("files", files, "FILE...", "The profiles, or folders of them");
   options.value("-o,--output", output, "FILE", "The profile to write");
-  options.value("--binary", load.binary, "PROGRAM", "The program, for files that do not name it");
+  options.value("--binary", load.binary, "PROGRAM", "The program or its debug file, for names");
   options.flag("--force", load.merge.force, "Accept different programs, builds and settings");
   options.parse(arguments);
   if (files.empty()) fail("no profiles given (see 'tally merge --help')");

@@ -69,7 +69,7 @@ Reading::Reading(Options& options, bool has_focus) {
   options.value("--own", ownership_.own, "GLOB", "Take these files, folders or modules for yours");
   options.value("--not-own", ownership_.not_own, "GLOB", "Take these for somebody else's");
   options.value("--map-path", path_maps_, "OLD=NEW", "Replace the start of source paths");
-  options.value("--binary", load_.binary, "PROGRAM", "The program, for files that do not name it");
+  options.value("--binary", load_.binary, "PROGRAM", "The program or its debug file, for names");
 }
 
 Profile Reading::load(std::vector<std::string> paths, bool shows_lines) const {

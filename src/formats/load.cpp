@@ -86,7 +86,14 @@ Profile load_profiles(const std::vector<std::string>& paths, const LoadOptions& 
     if (options.on_progress) options.on_progress("reading " + file + count);
     return load_file(file, options);
   };
-  if (files.size() == 1) return load(files[0]);
+  const auto checked = [&](Profile profile) {
+    if (options.binary.empty()) return profile;
+    if (const auto warning = warning_of_unfit_binary(profile, options.binary)) {
+      options.warn(*warning);
+    }
+    return profile;
+  };
+  if (files.size() == 1) return checked(load(files[0]));
   Merger merger(options.merge, options.warn);
   for (const std::string& file : files) {
     Profile profile = load(file);
@@ -95,7 +102,7 @@ Profile load_profiles(const std::vector<std::string>& paths, const LoadOptions& 
   }
   Profile merged = merger.finish();
   audit(files[0] + " merged", merged);
-  return merged;
+  return checked(std::move(merged));
 }
 
 }  // namespace tally

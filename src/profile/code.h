@@ -37,6 +37,13 @@ struct SourceFile {
   bool operator==(const SourceFile&) const = default;
 };
 
+// Another function with the very same code, because the compiler or the linker folded the two.
+struct FunctionAlias {
+  std::string name;
+  std::string symbol;
+  bool operator==(const FunctionAlias&) const = default;
+};
+
 // A function of the binary, or one that exists only inlined (then `size` is 0).
 struct Function {
   std::string name;    // short and readable; "module+0xOFFSET" in stripped code
@@ -46,6 +53,7 @@ struct Function {
   uint32_t line = 0;     // of its declaration
   uint64_t address = 0;  // of its entry
   uint64_t size = 0;
+  std::vector<FunctionAlias> aliases;  // the costs and calls are those of all together
   bool operator==(const Function&) const = default;
 };
 

@@ -1,13 +1,16 @@
 #include "symbols/debug_file.h"
 
 #include <libdeflate.h>
+#include <lzma.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
 
 #include "base/error.h"
+#include "base/reader.h"
 #include "base/text.h"
-#include "symbols/cursor.h"
 
 namespace tally {
 namespace {
@@ -23,7 +26,7 @@ bool is_debug_file_of(const ElfFile& file, const ElfFile& binary, uint32_t check
 std::optional<ElfFile> find_by_debug_link(const ElfFile& binary) {
   const ElfSection* section = binary.find_section(".gnu_debuglink");
   if (section == nullptr) return std::nullopt;
-  Cursor link(".gnu_debuglink", binary.contents(*section));
+  Reader link(".gnu_debuglink", binary.contents(*section));
   const std::string name(link.string());
   link.skip(3 - name.size() % 4);
   const auto checksum = link.read<uint32_t>();
@@ -40,6 +43,33 @@ std::optional<ElfFile> find_by_debug_link(const ElfFile& binary) {
   return std::nullopt;
 }
 
+// MiniDebugInfo: an ELF file with the symbols that are not exported, compressed by xz.
+std::optional<ElfFile> unpack_debug_data(const ElfFile& binary) {
+  constexpr size_t most_bytes = size_t{1} << 30;
+  constexpr size_t largest_expansion = 256;
+  const ElfSection* section = binary.find_section(".gnu_debugdata");
+  if (section == nullptr || has_symbol_table(binary)) return std::nullopt;
+  const std::string_view packed = binary.contents(*section);
+  lzma_stream stream{};
+  const std::unique_ptr<lzma_stream, decltype(&lzma_end)> ending(&stream, lzma_end);
+  lzma_ret result = lzma_stream_decoder(&stream, most_bytes, 0);
+  stream.next_in = reinterpret_cast<const uint8_t*>(packed.data());
+  stream.avail_in = packed.size();
+  std::string bytes;
+  while (result == LZMA_OK &&
+         bytes.size() < std::min(most_bytes, packed.size() * largest_expansion)) {
+    bytes.resize(bytes.size() + packed.size() * 4);
+    stream.next_out = reinterpret_cast<uint8_t*>(bytes.data()) + stream.total_out;
+    stream.avail_out = bytes.size() - stream.total_out;
+    result = lzma_code(&stream, LZMA_FINISH);
+  }
+  if (result != LZMA_STREAM_END) return std::nullopt;
+  bytes.resize(stream.total_out);
+  ElfFile file(binary, std::move(bytes));
+  if (!file.build_id().empty() && file.build_id() != binary.build_id()) return std::nullopt;
+  return file;
+}
+
 struct SupplementLink {
   std::string path;
   std::string build_id;
@@ -47,23 +77,26 @@ struct SupplementLink {
 
 SupplementLink read_supplement_link(const ElfFile& file) {
   if (const ElfSection* section = file.find_section(".gnu_debugaltlink")) {
-    Cursor link(".gnu_debugaltlink", file.contents(*section));
+    Reader link(".gnu_debugaltlink", file.contents(*section));
     return {std::string(link.string()), to_hex(link.take(link.remaining()))};
   }
   if (const ElfSection* section = file.find_section(".debug_sup")) {
-    Cursor link(".debug_sup", file.contents(*section), 3);
-    return {std::string(link.string()), to_hex(link.take(link.uleb()))};
+    Reader link = Reader(".debug_sup", file.contents(*section)).after(3);
+    return {std::string(link.string()), to_hex(link.take(link.unsigned_leb()))};
   }
   return {};
 }
 
 }  // namespace
 
+std::string real_path_of(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(path, error);
+  return error ? path : real.native();
+}
+
 std::string real_folder_of(const std::string& path) {
-  const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr),
-                                                         std::free);
-  const std::string resolved = real ? real.get() : path;
-  return resolved.substr(0, resolved.rfind('/') + 1);
+  return std::filesystem::path(real_path_of(path)).remove_filename();
 }
 
 std::vector<std::string> debug_folders() {
@@ -87,6 +120,16 @@ std::optional<ElfFile> find_by_build_id(const std::string& id) {
   return std::nullopt;
 }
 
+bool has_code(const ElfFile& file) {
+  return std::ranges::none_of(file.sections(), [](const ElfSection& section) {
+    return (section.header.sh_flags & SHF_EXECINSTR) != 0 && section.header.sh_type == SHT_NOBITS;
+  });
+}
+
+bool has_symbol_table(const ElfFile& file) {
+  return file.find_section_of_type(SHT_SYMTAB) != nullptr;
+}
+
 bool has_dwarf(const ElfFile& file) {
   const ElfSection* section = file.find_section(".debug_info");
   if (section == nullptr) section = file.find_section(".zdebug_info");
@@ -97,7 +140,8 @@ std::optional<ElfFile> find_debug_file(const ElfFile& binary) {
   if (has_dwarf(binary)) return std::nullopt;
   if (auto file = find_by_build_id(binary.build_id())) return file;
   try {
-    return find_by_debug_link(binary);
+    if (auto file = find_by_debug_link(binary)) return file;
+    return unpack_debug_data(binary);
   } catch (const Error&) {
     return std::nullopt;
   }

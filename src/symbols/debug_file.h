@@ -11,15 +11,20 @@ namespace tally {
 // The folders of $TALLY_DEBUG_DIRS, then /usr/lib/debug.
 std::vector<std::string> debug_folders();
 
-// The folder of a file after following links, with its closing slash.
+// These follow links. A folder has its closing slash.
+std::string real_path_of(const std::string& path);
 std::string real_folder_of(const std::string& path);
 
+// A debug file has the headers of the code, but not its bytes.
+bool has_code(const ElfFile& file);
+bool has_symbol_table(const ElfFile& file);
 bool has_dwarf(const ElfFile& file);
 
 std::optional<ElfFile> find_by_build_id(const std::string& id);
 
 // The file that holds what was stripped from `binary`, found by build id or .gnu_debuglink and
-// checked against it. Nothing if `binary` has its own DWARF.
+// checked against it, or else the symbols that it carries in .gnu_debugdata. Nothing if `binary`
+// has its own DWARF.
 std::optional<ElfFile> find_debug_file(const ElfFile& binary);
 
 // The file into which dwz moved what `file` shares with others. Throws if it is named but missing.

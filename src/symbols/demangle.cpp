@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "symbols/legacy_rust.h"
 
 namespace tally {
 namespace {
@@ -37,26 +38,74 @@ std::optional<std::string> run_demangler(Demangler demangler, std::string_view s
 }
 
 std::optional<std::string> demangle_rust(std::string_view symbol) {
-  // The older scheme looks like C++ with a hash for its last part.
-  const bool may_be_rust = symbol.starts_with("_R") ||
-                           (symbol.starts_with("_ZN") && symbol.find("17h") != std::string::npos);
-  if (!may_be_rust) return std::nullopt;
+  if (!symbol.starts_with("_R")) return demangle_legacy_rust(symbol);
   return run_demangler(rust_demangle_callback, symbol, DMGL_NO_OPTS);
 }
 
-std::optional<std::string> demangle_cpp(std::string_view symbol, int options) {
-  if (!symbol.starts_with("_Z")) return std::nullopt;
+std::optional<std::string> run_cpp_demangler(std::string_view symbol, int options) {
   // Its own limit, 1,024 bytes, is less than Boost needs.
   return run_demangler(cplus_demangle_v3_callback, symbol, options | DMGL_NO_RECURSE_LIMIT);
 }
 
-// gfortran's "__solver_MOD_step" is "solver::step".
-std::string demangle_fortran(std::string_view symbol) {
+// Clang 18 and later write a template's constraints among its arguments ("Tk", "Tn", "Q"), which
+// libiberty may be too old for. What comes before those arguments is still the function's name.
+std::optional<std::string> name_before_constraints(std::string_view symbol) {
+  constexpr int most_tries = 64;
+  size_t arguments = symbol.size();
+  for (int tries = 0; tries < most_tries; ++tries) {
+    arguments = symbol.rfind('I', arguments - 1);
+    if (arguments == std::string_view::npos) break;
+    const std::string_view rest = symbol.substr(arguments);
+    // After a "Z", the constraint is that of another function, to which some type is local.
+    const size_t constraint = std::min({rest.find("Tk"), rest.find("Tn"), rest.find('Q')});
+    if (constraint >= rest.find('Z')) continue;
+    for (const char* ending : {"", "E"}) {
+      const std::string name = std::string(symbol.substr(0, arguments)) + ending;
+      const auto whole = run_cpp_demangler(name, DMGL_PARAMS);
+      const auto found = run_cpp_demangler(name, DMGL_NO_OPTS);
+      if (whole && found && whole->find('(', found->size()) == std::string::npos)
+        return *found + (found->ends_with('<') ? " <...>" : "<...>");
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> demangle_cpp(std::string_view symbol, int options) {
+  if (!symbol.starts_with("_Z")) return std::nullopt;
+  if (auto name = run_cpp_demangler(symbol, options)) return name;
+  return options == DMGL_NO_OPTS ? name_before_constraints(symbol) : std::nullopt;
+}
+
+// Flang's "_QMsolverFstepPinner": a capital says what each lower-case part is.
+std::string demangle_flang(std::string_view symbol) {
+  constexpr const char* capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  std::string name;
+  for (std::string_view rest = symbol.substr(2); rest.find_first_of("MSFP") == 0;) {
+    const std::string_view part = rest.substr(1, rest.find_first_of(capitals, 1) - 1);
+    if (!part.empty()) name.append(name.empty() ? "" : "::").append(part);
+    if (rest[0] == 'P' && rest.size() == part.size() + 1 && !part.empty()) return name;
+    rest.remove_prefix(part.size() + 1);
+  }
+  return std::string(symbol);
+}
+
+// Where the procedure's own name starts in gfortran's "__solver_MOD_step"; 0 in any other symbol.
+size_t after_fortran_module(std::string_view symbol) {
   constexpr std::string_view mark = "_MOD_";
   const size_t at = symbol.starts_with("__") ? symbol.find(mark, 3) : std::string::npos;
-  if (at == std::string::npos) return std::string(symbol);
-  return std::string(symbol.substr(2, at - 2)) +
-         "::" + std::string(symbol.substr(at + mark.size()));
+  return at == std::string::npos ? 0 : at + mark.size();
+}
+
+// That one is "solver::step", and "__solver.impl_MOD_step", of a submodule, "solver::impl::step".
+std::string demangle_fortran(std::string_view symbol) {
+  if (symbol.starts_with("_Q")) return demangle_flang(symbol);
+  const size_t procedure = after_fortran_module(symbol);
+  if (procedure == 0) return std::string(symbol);
+  std::string name;
+  for (const std::string_view scope : split(symbol.substr(2, symbol.find("_MOD_", 3) - 2), '.')) {
+    name.append(scope).append("::");
+  }
+  return name.append(symbol.substr(procedure));
 }
 
 // Whether a suffix marks a copy of a whole function, as opposed to a piece of one.
@@ -82,9 +131,11 @@ std::string telling_suffixes(std::string_view suffixes) {
   return kept;
 }
 
+bool is_in_rust_identifier(char letter) { return is_in_identifier(letter) || (letter & 0x80) != 0; }
+
 // "<words::Words>::longest" is "words::Words::longest", as in the older scheme.
 std::string without_type_brackets(std::string name) {
-  if (!name.starts_with('<') || name.size() < 2 || !is_in_identifier(name[1])) return name;
+  if (!name.starts_with('<') || name.size() < 2 || !is_in_rust_identifier(name[1])) return name;
   size_t depth = 0;
   for (size_t at = 0; at < name.size() && (depth != 1 || name[at] != ' '); ++at) {
     if (name[at] == '<') ++depth;
@@ -101,9 +152,9 @@ std::string shorten_rust(std::string_view name) {
   size_t depth = 0;
   size_t opened = 0;
   for (size_t at = 0; at < name.size(); ++at) {
-    if (depth > 0 && name.substr(at).starts_with("::") && is_in_identifier(result.back()) &&
-        at + 2 < name.size() && is_in_identifier(name[at + 2])) {
-      while (is_in_identifier(result.back())) result.pop_back();
+    if (depth > 0 && name.substr(at).starts_with("::") && is_in_rust_identifier(result.back()) &&
+        at + 2 < name.size() && is_in_rust_identifier(name[at + 2])) {
+      while (is_in_rust_identifier(result.back())) result.pop_back();
       ++at;
       continue;
     }
@@ -129,7 +180,8 @@ std::string demangle(std::string_view symbol) {
 std::string short_name(std::string_view symbol) {
   if (auto name = demangle_rust(symbol)) return shorten_rust(without_type_brackets(*name));
   if (symbol.starts_with("__GI_")) symbol.remove_prefix(5);  // glibc's alias for its own calls
-  const std::string_view stem = symbol.substr(0, symbol.find('.', 1));
+  const std::string_view stem =
+      symbol.substr(0, symbol.find('.', after_fortran_module(symbol) + 1));
   const std::optional<std::string> name = demangle_cpp(stem, DMGL_NO_OPTS);
   return (name ? shorten(*name) : demangle_fortran(stem)) +
          telling_suffixes(symbol.substr(stem.size()));

@@ -9,11 +9,12 @@
 
 #include "base/file.h"
 #include "base/reader.h"
+#include "processor/processor.h"
 
 namespace tally {
 namespace {
 
-constexpr uint64_t page_size = 4096;
+constexpr uint64_t page_size = processor::smallest_page_size;
 constexpr uint16_t hidden_version = 0x8000;
 
 std::string_view own_vdso() {
@@ -68,6 +69,12 @@ std::string to_hex(std::string_view bytes) {
   return hex;
 }
 
+std::string identity_of(const struct stat& file) {
+  return fmt::format("{}:{} {} {}.{} {}.{}", file.st_dev, file.st_ino, file.st_size,
+                     file.st_mtim.tv_sec, file.st_mtim.tv_nsec, file.st_ctim.tv_sec,
+                     file.st_ctim.tv_nsec);
+}
+
 ElfFile::ElfFile(const std::string& path) : path_(path) {
   if (path == "[vdso]") {
     bytes_ = own_vdso();
@@ -81,11 +88,20 @@ ElfFile::ElfFile(const std::string& path) : path_(path) {
     if (start == MAP_FAILED) fail_with_errno(path, "read");
     mapping_.reset(start, [size](void* mapped) { munmap(mapped, size); });
     bytes_ = {static_cast<const char*>(start), size};
+    identity_ = identity_of(status);
   }
   read_headers();
 }
 
 ElfFile::ElfFile(std::string name, std::string_view bytes) : path_(std::move(name)), bytes_(bytes) {
+  read_headers();
+}
+
+ElfFile::ElfFile(const ElfFile& outer, std::string unpacked)
+    : path_(outer.path_), identity_(outer.identity_) {
+  const auto owned = std::make_shared<std::string>(std::move(unpacked));
+  mapping_ = owned;
+  bytes_ = *owned;
   read_headers();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <elf.h>
+#include <sys/stat.h>
 
 #include <cstdint>
 #include <memory>
@@ -44,6 +45,8 @@ public:
   explicit ElfFile(const std::string& path);
   // `bytes` must outlive the object.
   ElfFile(std::string name, std::string_view bytes);
+  // One that was packed inside `outer`.
+  ElfFile(const ElfFile& outer, std::string unpacked);
   static std::optional<ElfFile> try_open(const std::string& path);
   // The file behind a descriptor, which was at `path` when it was opened.
   static std::optional<ElfFile> try_open(int descriptor, const std::string& path);
@@ -53,6 +56,8 @@ public:
   const Elf64_Ehdr& header() const { return header_; }
   // Lower-case hex; empty if there is none.
   const std::string& build_id() const { return build_id_; }
+  // See identity_of. Empty if the bytes are not from a file.
+  const std::string& identity() const { return identity_; }
 
   const std::vector<Elf64_Phdr>& segments() const { return segments_; }
   const Elf64_Phdr* find_segment(uint32_t type) const;
@@ -64,6 +69,7 @@ public:
 
   const std::vector<ElfSection>& sections() const { return sections_; }
   const ElfSection* find_section(std::string_view name) const;
+  const ElfSection* find_section_of_type(uint32_t type) const;
   // As stored, so perhaps compressed. Throws if the section lies outside the file.
   std::string_view contents(const ElfSection& section) const;
 
@@ -74,7 +80,6 @@ private:
   void read_headers();
   void read_sections();
   void read_build_id();
-  const ElfSection* find_section_of_type(uint32_t type) const;
 
   std::string path_;
   std::shared_ptr<void> mapping_;
@@ -83,7 +88,11 @@ private:
   std::vector<Elf64_Phdr> segments_;
   std::vector<ElfSection> sections_;
   std::string build_id_;
+  std::string identity_;
 };
+
+// Text that changes whenever a file is replaced or written to.
+std::string identity_of(const struct stat& file);
 
 // The NUL-terminated string at `offset` of a string table; empty if that is outside it.
 std::string_view string_at(std::string_view table, uint64_t offset);

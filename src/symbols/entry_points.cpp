@@ -37,16 +37,8 @@ std::vector<FunctionPart> function_parts(const ElfFile& file) {
 
 std::vector<uint64_t> function_entries(const ElfFile& file) {
   std::vector<uint64_t> entries;
-  try {
-    const std::optional<ElfFile> debug_file = find_debug_file(file);
-    const FunctionMap functions(file, debug_file ? &*debug_file : nullptr);
-    for (const CodeSpan& span : functions.spans()) {
-      const bool is_called =
-          span.kind == CodeSpan::Kind::function || span.kind == CodeSpan::Kind::resolver;
-      if (is_called && span.entry == span.code.start) entries.push_back(span.entry);
-    }
-  } catch (const Error&) {
-    entries.clear();  // symbolizing reports the damage
+  for (const FunctionPart& part : function_parts(file)) {
+    if (part.is_called) entries.push_back(part.entry);
   }
   const uint64_t start = file.header().e_entry;
   const auto place = std::ranges::lower_bound(entries, start);

@@ -22,8 +22,7 @@ struct FunctionPart {
 // The disjoint stretches of code by which the file's addresses will be named. See FunctionMap.
 std::vector<FunctionPart> function_parts(const ElfFile& file);
 
-// Where functions start, by the symbol tables (the separate debug file's too), .eh_frame and the
-// ELF header. Cold parts and PLT stubs are left out.
+// The starts of the parts that are called, and the file's own entry.
 std::vector<uint64_t> function_entries(const ElfFile& file);
 
 // The entries of which some alias matches some glob, as a FunctionGlob.

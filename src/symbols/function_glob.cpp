@@ -112,7 +112,10 @@ bool FunctionGlob::matches_symbol(std::string_view symbol) const {
 }
 
 bool FunctionGlob::matches(const Function& function) const {
-  return matches_name(function.name) || matches_symbol(function.symbol);
+  const auto is_match = [&](const auto& one) {
+    return matches_name(one.name) || matches_symbol(one.symbol);
+  };
+  return is_match(function) || std::ranges::any_of(function.aliases, is_match);
 }
 
 std::vector<bool> functions_matching(const Profile& profile,

@@ -1,10 +1,16 @@
 #include "symbols/function_map.h"
 
 #include <algorithm>
+#include <span>
 #include <tuple>
 #include <unordered_map>
 
+#include "processor/function_starts.h"
+#include "processor/processor.h"
+#include "symbols/debug_file.h"
+#include "symbols/disk_cache.h"
 #include "symbols/frame_ranges.h"
+#include "symbols/go_tables.h"
 #include "symbols/plt.h"
 #include "symbols/ranges.h"
 
@@ -50,8 +56,20 @@ std::string_view hot_name(std::string_view name) {
   return rest.empty() || rest.starts_with('.') ? name.substr(0, at) : std::string_view();
 }
 
+// Whether a symbol may be that of another function, whose code was the same. C libraries give a
+// function several names on purpose: weak, reserved and outdated ones.
+bool may_be_folded(const ElfSymbol& symbol) {
+  if (symbol.type != STT_FUNC || symbol.size == 0 || symbol.is_old_version) return false;
+  const std::string_view name = symbol.name;
+  const bool is_mangled = name.starts_with("_Z") || name.starts_with("_R") ||
+                          name.find("_MOD_") != std::string_view::npos;
+  return is_mangled ||
+         (symbol.binding != STB_WEAK && !name.starts_with("__") && !name.starts_with("_IO_"));
+}
+
 // One span per address that has symbols. Those without a size are left empty.
-std::vector<CodeSpan> symbol_spans(const std::vector<ElfSymbol>& symbols) {
+std::vector<CodeSpan> symbol_spans(const std::vector<ElfSymbol>& symbols,
+                                   std::vector<FunctionMap::Alias>& aliases) {
   std::vector<std::pair<uint64_t, const ElfSymbol*>> sorted;
   sorted.reserve(symbols.size());
   for (const ElfSymbol& symbol : symbols) sorted.emplace_back(symbol.address, &symbol);
@@ -59,6 +77,7 @@ std::vector<CodeSpan> symbol_spans(const std::vector<ElfSymbol>& symbols) {
 
   std::vector<CodeSpan> spans;
   for (size_t next = 0; next < sorted.size();) {
+    const size_t start = next;
     const auto [address, first] = sorted[next];
     const ElfSymbol* best = first;
     uint64_t size = first->size;
@@ -66,6 +85,12 @@ std::vector<CodeSpan> symbol_spans(const std::vector<ElfSymbol>& symbols) {
       const ElfSymbol* alias = sorted[next].second;
       if (alias_rank(*alias) < alias_rank(*best)) best = alias;
       size = std::max(size, alias->size);
+    }
+    for (const auto& [same_address, alias] : std::span(sorted).subspan(start, next - start)) {
+      if (alias != best && alias->size == best->size && may_be_folded(*alias) &&
+          alias->name != best->name) {
+        aliases.push_back({address, alias->name});
+      }
     }
     const bool is_label = best->type == STT_NOTYPE && size == 0;
     if (is_label && !spans.empty() && spans.back().code.contains(address)) continue;
@@ -172,12 +197,53 @@ void close_open_spans(std::vector<CodeSpan>& spans, const std::vector<AddressRan
   }
 }
 
+// The code that no span holds, without what is short enough to be padding.
+std::vector<processor::CodeStretch> unclaimed_code(const ElfFile& binary,
+                                                   std::vector<AddressRange> sections,
+                                                   const std::vector<CodeSpan>& spans) {
+  constexpr uint64_t most_padding = 15;
+  std::ranges::sort(sections, {}, &AddressRange::start);
+  std::vector<processor::CodeStretch> stretches;
+  uint64_t done = 0;
+  const auto add_up_to = [&](uint64_t end, const AddressRange& section) {
+    if (end > done && (end - done > most_padding || done == section.start)) {
+      stretches.push_back({done, binary.bytes_at(done).substr(0, end - done)});
+    }
+    done = std::max(done, end);
+  };
+  auto span = spans.begin();
+  for (const AddressRange& section : sections) {
+    done = std::max(done, section.start);
+    for (; span != spans.end() && span->code.start < section.end; ++span) {
+      add_up_to(span->code.start, section);
+      done = std::max(done, span->code.end);
+    }
+    add_up_to(section.end, section);
+  }
+  return stretches;
+}
+
+// They are left open.
+void add_guessed_spans(const ElfFile& binary, const std::vector<AddressRange>& sections,
+                       std::vector<CodeSpan>& spans) {
+  if (binary.header().e_machine != processor::elf_machine) return;
+  std::vector<CodeSpan> guessed;
+  for (const uint64_t start :
+       processor::guess_function_starts(unclaimed_code(binary, sections, spans))) {
+    const CodeSpan* before = row_before(spans, start);
+    if (before == nullptr || before->code.start != start)
+      guessed.push_back({{start, start}, start});
+  }
+  sort_in(spans, guessed);
+}
+
 }  // namespace
 
 std::vector<ElfSymbol> code_symbols(const ElfFile& binary, const ElfFile* debug_file) {
   std::vector<ElfSymbol> symbols;
   if (debug_file != nullptr) symbols = debug_file->symbols(SHT_SYMTAB);
   if (symbols.empty()) symbols = binary.symbols(SHT_SYMTAB);
+  if (symbols.empty()) symbols = go_functions(binary);
   const std::vector<ElfSymbol> exported = binary.symbols(SHT_DYNSYM);
   symbols.insert(symbols.end(), exported.begin(), exported.end());
 
@@ -196,13 +262,64 @@ std::vector<ElfSymbol> code_symbols(const ElfFile& binary, const ElfFile* debug_
 
 FunctionMap::FunctionMap(const ElfFile& binary, const ElfFile* debug_file)
     : sections_(code_sections(binary)) {
+  constexpr size_t smallest_cached = 128 << 10;
+  if (binary.bytes().size() < smallest_cached) {
+    work_out(binary, debug_file);
+    return;
+  }
+  CacheEntry cache("functions", {&binary, debug_file});
+  if (const std::optional<std::string> record = cache.find(0)) {
+    read_record(*record);
+    return;
+  }
+  work_out(binary, debug_file);
+  if (cache.has_room()) cache.add(0, to_record());
+  cache.save();
+}
+
+void FunctionMap::work_out(const ElfFile& binary, const ElfFile* debug_file) {
   const std::vector<ElfSymbol> symbols = code_symbols(binary, debug_file);
-  std::vector<CodeSpan> spans = symbol_spans(symbols);
+  std::vector<CodeSpan> spans = symbol_spans(symbols, aliases_);
   attach_cold_parts(symbols, spans);
   add_frame_spans(binary, spans);
   sort_in(spans, stub_spans(binary, symbols));
+  // Where the local symbols are gone, so are those that would end a symbol without a size.
+  if (has_symbol_table(debug_file != nullptr ? *debug_file : binary)) {
+    close_open_spans(spans, sections_);
+  }
+  add_guessed_spans(binary, sections_, spans);
   close_open_spans(spans, sections_);
   spans_ = without_overlaps(spans);
+}
+
+// The rows are followed by their symbols, end to end. Of a row's own view only the size is used.
+std::string FunctionMap::to_record() const {
+  std::string symbols;
+  for (const CodeSpan& span : spans_) symbols += span.symbol;
+  for (const Alias& alias : aliases_) symbols += alias.symbol;
+  std::string record;
+  pack(record, spans_);
+  pack(record, aliases_);
+  return record + symbols;
+}
+
+void FunctionMap::read_record(std::string_view bytes) {
+  Reader record("the cache", bytes);
+  unpack(record, spans_);
+  unpack(record, aliases_);
+  cached_symbols_ = std::make_shared<std::string>(record.take(record.remaining()));
+  Reader symbols("the cache", *cached_symbols_);
+  for (CodeSpan& span : spans_) span.symbol = symbols.take(span.symbol.size());
+  for (Alias& alias : aliases_) alias.symbol = symbols.take(alias.symbol.size());
+}
+
+std::vector<std::string_view> FunctionMap::aliases_at(uint64_t entry) const {
+  std::vector<std::string_view> symbols;
+  for (auto alias = std::ranges::lower_bound(aliases_, entry, {}, &Alias::entry);
+       alias != aliases_.end() && alias->entry == entry; ++alias) {
+    symbols.push_back(alias->symbol);
+  }
+  return symbols;
 }
 
 const CodeSpan* FunctionMap::find(uint64_t address) const { return row_holding(spans_, address); }

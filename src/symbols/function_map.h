@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -24,11 +25,12 @@ struct CodeSpan {
   Kind kind = Kind::function;
 };
 
-// The symbols that name code, from the fullest table that either file has.
+// The symbols that name code, from the fullest table that either file has, or from Go's own.
 std::vector<ElfSymbol> code_symbols(const ElfFile& binary, const ElfFile* debug_file);
 
-// Which function owns each address, by the symbol tables, .eh_frame and the PLT. It reads no DWARF.
-// Both files must outlive it.
+// Which function owns each address, by the symbol tables, .eh_frame, the PLT and, where all
+// those are silent, the instructions. It reads no DWARF.
+// That of a large file is cached. Both files must outlive it.
 class FunctionMap {
 public:
   FunctionMap() = default;
@@ -37,12 +39,27 @@ public:
   // Sorted and disjoint.
   const std::vector<CodeSpan>& spans() const { return spans_; }
   const CodeSpan* find(uint64_t address) const;
+
+  // The other symbols at a function's entry, apart from mere spellings of its own name.
+  std::vector<std::string_view> aliases_at(uint64_t entry) const;
+
   // The unclaimed stretch of a section around an address that no span holds.
   std::optional<AddressRange> gap_around(uint64_t address) const;
 
+  struct Alias {
+    uint64_t entry = 0;
+    std::string_view symbol;
+  };
+
 private:
-  std::vector<CodeSpan> spans_;
+  void work_out(const ElfFile& binary, const ElfFile* debug_file);
+  std::string to_record() const;
+  void read_record(std::string_view bytes);
+
   std::vector<AddressRange> sections_;
+  std::vector<CodeSpan> spans_;
+  std::vector<Alias> aliases_;  // by entry
+  std::shared_ptr<std::string> cached_symbols_;
 };
 
 }  // namespace tally

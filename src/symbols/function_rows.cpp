@@ -1,6 +1,8 @@
 #include "symbols/function_rows.h"
 
 #include <algorithm>
+#include <set>
+#include <span>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -18,6 +20,30 @@ std::vector<uint64_t> call_targets_in(const Profile& profile, ModuleId module) {
   }
   std::ranges::sort(targets);
   return targets;
+}
+
+// Of the functions that share the code, the one whose lines it has comes first. The variants of a
+// constructor, and a function's local copies, are spelt alike once demangled, and count as one.
+std::vector<std::string_view> distinct_functions(std::string_view symbol,
+                                                 std::vector<std::string_view> aliases,
+                                                 const SourceFunction& source) {
+  if (aliases.empty()) return {symbol};
+  std::ranges::sort(aliases);
+  std::vector<std::string_view> symbols = {symbol};
+  const auto spelling = [](std::string_view each) {
+    return each.starts_with("_Z") ? demangle(each.substr(0, each.find('.'))) : short_name(each);
+  };
+  std::set<std::string> seen = {spelling(symbol)};
+  for (const std::string_view alias : aliases) {
+    if (seen.insert(spelling(alias)).second) symbols.push_back(alias);
+  }
+  const std::string described = spelling(source.symbol);
+  const auto first = std::ranges::find_if(symbols, [&](std::string_view each) {
+    return spelling(each) == described ||
+           (described == source.symbol && short_name(each) == source.name);
+  });
+  if (first != symbols.end()) std::rotate(symbols.begin(), first, first + 1);
+  return symbols;
 }
 
 }  // namespace
@@ -76,9 +102,12 @@ FunctionId FunctionRows::find(const CodeSpan& function) const {
   return found != by_entry_.end() ? found->second : FunctionId{};
 }
 
-FunctionId FunctionRows::add(const CodeSpan& function, const SourceFunction& source) {
+FunctionId FunctionRows::add(CodeSpan function, const SourceFunction& source) {
   FunctionId& id = by_entry_[function.entry];
   if (id) return id;
+  const std::vector<std::string_view> symbols =
+      distinct_functions(function.symbol, map_.aliases_at(function.entry), source);
+  function.symbol = symbols[0];
   Function row{.name = name_of(function, source),
                .symbol = function.symbol.empty() ? source.symbol : std::string(function.symbol),
                .module = module_,
@@ -87,6 +116,9 @@ FunctionId FunctionRows::add(const CodeSpan& function, const SourceFunction& sou
                .address = function.entry,
                .size = function.code.end - function.code.start};
   if (function.kind == CodeSpan::Kind::plt_stub && !row.symbol.empty()) row.symbol += "@plt";
+  for (const std::string_view alias : std::span(symbols).subspan(1)) {
+    row.aliases.push_back({short_name(alias), std::string(alias)});
+  }
   FunctionId unused;
   FunctionId& declared = source.file ? by_declaration_[{row.file, row.line, row.symbol}] : unused;
   if (declared && profile_.functions[declared].size == 0) {

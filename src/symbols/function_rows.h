@@ -33,7 +33,7 @@ public:
 
   // The row of such a span; none if it has not been made.
   FunctionId find(const CodeSpan& function) const;
-  FunctionId add(const CodeSpan& function, const SourceFunction& source = {});
+  FunctionId add(CodeSpan function, const SourceFunction& source = {});
 
   // A function that was inlined shares its row with its own code, if it has any.
   FunctionId add_inlined(const SourceFunction& source);

@@ -4,30 +4,33 @@
 
 #include "base/error.h"
 #include "symbols/debug_file.h"
+#include "symbols/dwarf/cached_units.h"
+#include "symbols/go_tables.h"
 #include "symbols/line_counts.h"
 #include "symbols/ranges.h"
+#include "symbols/source_files.h"
 #include "symbols/unit_symbolizer.h"
 
 namespace tally {
 namespace {
 
-class DwarfPass {
+class UnitPass {
 public:
-  DwarfPass(ProfileBuilder& builder, const ModuleJob& job, FunctionRows& functions,
-            const ElfFile& file, const dwarf::DebugInfo::Complaint& complain)
+  UnitPass(ProfileBuilder& builder, const ModuleJob& job, FunctionRows& functions,
+           dwarf::Units& source, const WarningHandler& complain)
       : builder_(builder),
         profile_(builder.profile()),
         job_(job),
         functions_(functions),
         complain_(complain),
-        debug_info_(file, job.binary->path(), complain),
+        source_(source),
         lines_(profile_, job.module, *job.binary, functions.map()) {}
 
   void run() {
-    ranges_ = debug_info_.index().listed_ranges();
+    ranges_ = source_.ranges(dwarf::Units::Extent::indexed);
     if (!sort_into_units() || job_.include_unexecuted_units) {
       try {
-        ranges_ = debug_info_.index().all_ranges();
+        ranges_ = source_.ranges(dwarf::Units::Extent::all);
       } catch (const Error& error) {
         complain_(error.what());
       }
@@ -65,7 +68,7 @@ private:
 
   void read_unit(uint64_t offset, std::span<const LocationId> locations) {
     try {
-      UnitSymbolizer unit(builder_, functions_, debug_info_, offset);
+      UnitSymbolizer unit(builder_, functions_, source_.read_unit(offset));
       for (const LocationId id : locations) unit.symbolize(profile_.locations[id]);
       if (lines_.can_count()) lines_.count_unit(unit.code(), unit.line_parts(ranges_, offset));
     } catch (const Error& error) {
@@ -77,7 +80,8 @@ private:
   bool has_sources() const {
     return std::ranges::any_of(profile_.functions, [&](const Function& function) {
       return function.module == job_.module && function.file &&
-             profile_.files[function.file].hash != 0;
+             (profile_.files[function.file].hash != 0 ||
+              hash_source_file(profile_.files[function.file].path) != 0);
     });
   }
 
@@ -91,26 +95,38 @@ private:
   Profile& profile_;
   const ModuleJob& job_;
   FunctionRows& functions_;
-  const dwarf::DebugInfo::Complaint& complain_;
-  dwarf::DebugInfo debug_info_;
+  const WarningHandler& complain_;
+  dwarf::Units& source_;
   std::vector<dwarf::UnitRange> ranges_;
   std::map<uint64_t, std::vector<LocationId>> units_;
   LineCounter lines_;
 };
 
-void add_source_positions(ProfileBuilder& builder, const ModuleJob& job, FunctionRows& functions,
-                          const ElfFile& file) {
+void add_source_positions(ProfileBuilder& builder, const ModuleJob& job, FunctionRows& functions) {
+  const ElfFile& file = job.debug_file != nullptr ? *job.debug_file : *job.binary;
   bool has_complained = false;
-  const dwarf::DebugInfo::Complaint complain = [&](std::string_view why) {
+  const WarningHandler complain = [&](const std::string& why) {
     if (std::exchange(has_complained, true)) return;
     job.warn(fmt::format(
         "{}: unreadable debug information ({}); some lines and inlined functions are missing",
         file.path(), why));
   };
   try {
-    DwarfPass(builder, job, functions, file, complain).run();
+    const std::unique_ptr<dwarf::Units> units =
+        has_dwarf(file) ? dwarf::open_dwarf(file, job.binary->path(), complain)
+                        : open_go_lines(*job.binary);
+    if (units) UnitPass(builder, job, functions, *units, complain).run();
   } catch (const Error& error) {
     complain(error.what());
+  }
+}
+
+// The lines of a function also count the runs of those that were folded into it. With only a debug
+// file, the instructions that tell a line's parts apart are missing.
+void doubt_line_counts(Profile& profile, size_t first_row, bool had_code) {
+  for (LineCount& line : std::span(profile.line_counts).subspan(first_row)) {
+    const bool is_doubtful = !had_code || !profile.functions[line.function].aliases.empty();
+    if (is_doubtful && line.count > 0) line.kind = CountKind::estimated;
   }
 }
 
@@ -129,29 +145,22 @@ void add_remaining_functions(Profile& profile, const ModuleJob& job, FunctionRow
   }
 }
 
-bool is_over_budget(const ModuleJob& job, const std::optional<ElfFile>& debug_file) {
-  return debug_file && debug_file->bytes().size() > job.library_debug_budget &&
-         debug_file->path().starts_with(debug_folders().back()) &&
-         job.binary->path().find(".so") != std::string::npos;
-}
-
 }  // namespace
 
 void symbolize_module(ProfileBuilder& builder, const ModuleJob& job) {
-  std::optional<ElfFile> debug_file;
   FunctionMap map;
   if (job.binary != nullptr) {
-    debug_file = find_debug_file(*job.binary);
     try {
-      map = FunctionMap(*job.binary, debug_file ? &*debug_file : nullptr);
+      map = FunctionMap(*job.binary, job.debug_file);
     } catch (const Error& error) {
       job.warn(fmt::format("{}; its functions are shown by address", error.what()));
     }
   }
   FunctionRows functions(builder.profile(), job.module, map);
-  const ElfFile* dwarf_file = debug_file ? &*debug_file : job.binary;
-  if (dwarf_file != nullptr && has_dwarf(*dwarf_file) && !is_over_budget(job, debug_file)) {
-    add_source_positions(builder, job, functions, *dwarf_file);
+  if (job.binary != nullptr && job.wants_lines) {
+    const size_t first_row = builder.profile().line_counts.size();
+    add_source_positions(builder, job, functions);
+    doubt_line_counts(builder.profile(), first_row, has_code(*job.binary));
   }
   add_remaining_functions(builder.profile(), job, functions);
 }

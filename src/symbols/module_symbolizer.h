@@ -1,8 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <span>
 
+#include "base/warnings.h"
 #include "profile/profile_builder.h"
 #include "symbols/elf_file.h"
 
@@ -13,8 +13,9 @@ struct ModuleJob {
   const ElfFile* binary = nullptr;  // none if it is not at hand
   std::span<const LocationId> locations;
   bool include_unexecuted_units = false;
-  std::function<void(const std::string&)> warn;
-  uint64_t library_debug_budget = UINT64_MAX;
+  WarningHandler warn;
+  const ElfFile* debug_file = nullptr;
+  bool wants_lines = true;
 };
 
 // Symbolizes the job's locations, and counts the module's lines.

@@ -1,5 +1,6 @@
 #include "symbols/perf_map.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,12 +14,6 @@
 namespace tally {
 namespace {
 
-struct GeneratedFunction {
-  uint64_t start;
-  uint64_t size;
-  std::string_view name;
-};
-
 std::optional<uint64_t> take_hex(std::string_view& line) {
   std::string_view word = line.substr(0, line.find_first_of(" \t"));
   line = trim(line.substr(word.size()));
@@ -26,48 +21,99 @@ std::optional<uint64_t> take_hex(std::string_view& line) {
   return parse_unsigned(word, 16);
 }
 
-std::vector<GeneratedFunction> parse_perf_map(std::string_view text) {
-  std::vector<GeneratedFunction> functions;
-  for (LineReader lines("perf map", text); const auto next = lines.next();) {
-    std::string_view line = trim(*next);
-    const std::optional<uint64_t> start = take_hex(line);
-    const std::optional<uint64_t> size = take_hex(line);
-    if (start && size && !line.empty()) functions.push_back({*start, *size, line});
-  }
-  return functions;
+std::string bytes_between(const Descriptor& file, uint64_t start, uint64_t end) {
+  std::string bytes(end - std::min(start, end), '\0');
+  const ssize_t got = pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(start));
+  bytes.resize(static_cast<size_t>(std::max<ssize_t>(got, 0)));
+  return bytes;
 }
 
 }  // namespace
 
-void name_generated_code(Profile& profile, ModuleId module, std::string_view perf_map) {
-  std::map<std::pair<uint64_t, uint32_t>, Location*> unnamed;
-  for (Location& location : profile.locations) {
-    if (location.module != module || location.function) continue;
-    unnamed[{location.address, profile.locations.id_of(location).index}] = &location;
-  }
-  ProfileBuilder builder(profile);
-  const std::vector<GeneratedFunction> functions = parse_perf_map(perf_map);
-  for (const auto& [start, size, name] : std::vector(functions.rbegin(), functions.rend())) {
-    FunctionId function;
-    for (auto next = unnamed.lower_bound({start, 0});
-         next != unnamed.end() && next->first.first - start < size; next = unnamed.erase(next)) {
-      if (!function)
-        function = builder.function(
-            {.name = std::string(name), .module = module, .address = start, .size = size});
-      next->second->function = function;
+void PerfMap::add_lines(std::string_view text) {
+  for (LineReader lines("perf map", text); const auto next = lines.next();) {
+    std::string_view line = trim(*next);
+    const std::optional<uint64_t> start = take_hex(line);
+    const std::optional<uint64_t> size = take_hex(line);
+    if (start && size && *start + *size > *start && !line.empty()) {
+      add({*start, *size, std::string(line)});
     }
   }
 }
 
-void name_from_perf_map(Profile& profile, ModuleId module, uint32_t pid, int64_t start_time) {
-  const std::string path = fmt::format("/tmp/perf-{}.map", pid);
+void PerfMap::add(Line line) {
+  const uint64_t end = line.start + line.size;
+  for (const uint64_t cut : {line.start, end}) {
+    const auto after = current_.lower_bound(cut);
+    if (after == current_.begin()) continue;
+    Piece& before = std::prev(after)->second;
+    if (before.end > cut) current_[cut] = {std::exchange(before.end, cut), before.line};
+  }
+  for (auto old = current_.lower_bound(line.start); old != current_.end() && old->first < end;) {
+    line.replaced.insert(current_.extract(old++));
+  }
+  current_[line.start] = {end, lines_.size()};
+  lines_.push_back(std::move(line));
+}
+
+const PerfMap::Piece* PerfMap::piece_at(const Pieces& pieces, uint64_t address) {
+  auto piece = pieces.upper_bound(address);
+  return piece != pieces.begin() && (--piece)->second.end > address ? &piece->second : nullptr;
+}
+
+std::optional<Function> PerfMap::function_at(uint64_t address, size_t first_in_doubt) const {
+  constexpr int most_rivals = 8;
+  const Piece* piece = piece_at(current_, address);
+  if (piece == nullptr) return std::nullopt;
+  const Line& last = lines_[piece->line];
+  Function function{.name = last.name, .address = last.start, .size = last.size};
+  std::vector<std::string_view> names = {last.name};
+  for (int rivals = 0; piece->line >= first_in_doubt && rivals < most_rivals; ++rivals) {
+    piece = piece_at(lines_[piece->line].replaced, address);
+    if (piece == nullptr) break;
+    const std::string& name = lines_[piece->line].name;
+    if (std::ranges::find(names, name) != names.end()) continue;
+    names.push_back(name);
+    function.name += " or " + name;
+  }
+  function.symbol = function.name;  // merging tells the functions at one address apart by it
+  return function;
+}
+
+PerfMapFile::PerfMapFile(uint32_t pid, int64_t since)
+    : path_(fmt::format("/tmp/perf-{}.map", pid)), since_(since) {}
+
+std::optional<int64_t> PerfMapFile::read_more(bool has_ended) {
+  constexpr size_t bytes_compared = 256;
+  const Descriptor file(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status {};
   // File times lag the clock by up to a tick.
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
-      status.st_mtime + 1 < start_time || access(path.c_str(), R_OK) != 0) {
-    return;
+  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      status.st_mtime + 1 < since_) {
+    return std::nullopt;
   }
-  name_generated_code(profile, module, read_file(path));
+  if (bytes_between(file, done_ - last_bytes_.size(), done_) != last_bytes_) {
+    done_ = 0;
+    last_bytes_.clear();
+  }
+  std::string text = bytes_between(file, done_, static_cast<uint64_t>(status.st_size));
+  if (!has_ended) text.resize(text.rfind('\n') + 1);
+  map_.add_lines(text);
+  done_ += text.size();
+  if (!text.empty()) last_bytes_ = text.substr(text.size() - std::min(text.size(), bytes_compared));
+  return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+}
+
+void name_generated_code(Profile& profile, ModuleId module, const PerfMap& map) {
+  if (map.line_count() == 0) return;
+  ProfileBuilder builder(profile);
+  for (Location& location : profile.locations) {
+    if (location.module != module || location.function) continue;
+    if (std::optional<Function> function = map.function_at(location.address)) {
+      function->module = module;
+      location.function = builder.function(*function);
+    }
+  }
 }
 
 }  // namespace tally

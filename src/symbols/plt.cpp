@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/reader.h"
 #include "processor/machine_code.h"
-#include "symbols/cursor.h"
 
 namespace tally {
 namespace {
@@ -25,7 +25,7 @@ PltRelocations read_plt_relocations(const ElfFile& file) {
   PltRelocations relocations;
   for (const ElfSection& section : file.sections()) {
     if (section.header.sh_type != SHT_RELA || (section.header.sh_flags & SHF_ALLOC) == 0) continue;
-    for (Cursor rows("relocations", file.contents(section));
+    for (Reader rows("relocations", file.contents(section));
          rows.remaining() >= sizeof(Elf64_Rela);) {
       const auto row = rows.read<Elf64_Rela>();
       if (processor::kind_of_relocation(ELF64_R_TYPE(row.r_info)) != SlotRelocation::none) {

@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
 
 #include "base/error.h"
@@ -74,21 +75,7 @@ SourceText find_source(const SourceFile& file, const std::vector<std::string>& f
 }
 
 std::string join_path(std::string_view folder, std::string_view path) {
-  if (path.starts_with('/')) folder = {};
-  std::string joined = folder.starts_with('/') || path.starts_with('/') ? "/" : "";
-  for (const std::string_view part : {folder, path}) {
-    for (const std::string_view step : split(part, '/')) {
-      if (step.empty() || step == "." || (step == ".." && joined == "/")) continue;
-      if (step == ".." && !joined.empty() && base_name(joined) != "..") {
-        const size_t slash = joined.rfind('/');
-        joined.resize(slash == std::string::npos ? 0 : std::max<size_t>(slash, 1));
-      } else {
-        if (!joined.empty() && joined != "/") joined += '/';
-        joined += step;
-      }
-    }
-  }
-  return joined;
+  return (std::filesystem::path(folder) / path).lexically_normal();
 }
 
 }  // namespace tally

@@ -3,35 +3,13 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "symbols/debug_file.h"
+#include "symbols/late_names.h"
+#include "symbols/module_files.h"
 #include "symbols/module_symbolizer.h"
 #include "symbols/perf_map.h"
 
 namespace tally {
 namespace {
-
-bool can_stand_for(const ElfFile& binary, const Module& module) {
-  return module.build_id.empty() ? base_name(binary.path()) == base_name(module.path)
-                                 : binary.build_id() == module.build_id;
-}
-
-// Nothing for code that never was in a file. Throws if the file is missing or of another build.
-std::optional<ElfFile> open_module(const Module& module, const std::vector<ElfFile>& offered) {
-  for (const ElfFile& binary : offered) {
-    if (can_stand_for(binary, module)) return binary;
-  }
-  if (module.path.empty() || (module.path.starts_with('[') && module.path != "[vdso]")) return {};
-  try {
-    ElfFile binary(module.path);
-    if (can_stand_for(binary, module)) return binary;
-    fail("{}: not the build that was profiled (build id {}, not {})", module.path,
-         binary.build_id().empty() ? "none" : binary.build_id(), module.build_id);
-  } catch (const Error&) {
-    if (auto debug_file = find_by_build_id(module.build_id)) return debug_file;
-    throw;
-  }
-}
 
 // The last list holds those with no module.
 std::vector<std::vector<LocationId>> unnamed_locations_by_module(const Profile& profile) {
@@ -42,15 +20,6 @@ std::vector<std::vector<LocationId>> unnamed_locations_by_module(const Profile& 
         profile.locations.id_of(location));
   }
   return lists;
-}
-
-// The file at the module's path is better if it is the same build: it may have more symbols.
-const ElfFile* held_file(const Profile& profile, ModuleId id, const Naming& naming) {
-  const auto held = naming.held_files.find(id);
-  const Module& module = profile.modules[id];
-  if (held == naming.held_files.end() || held->second.build_id() != module.build_id) return nullptr;
-  const auto at_path = module.build_id.empty() ? std::nullopt : ElfFile::try_open(module.path);
-  return at_path && at_path->build_id() == module.build_id ? nullptr : &held->second;
 }
 
 std::vector<std::string> name_modules(Profile& profile, const Naming& naming,
@@ -69,22 +38,26 @@ std::vector<std::string> name_modules(Profile& profile, const Naming& naming,
     ModuleJob job{.module = index < profile.modules.size() ? ModuleId{index} : ModuleId{},
                   .locations = unnamed[index],
                   .include_unexecuted_units = include_unexecuted_units,
-                  .warn = warn,
-                  .library_debug_budget = naming.library_debug_budget};
-    const bool wants_lines = job.include_unexecuted_units && profile.find_event("instructions");
-    if (job.locations.empty() && !wants_lines) continue;
-    std::optional<ElfFile> binary;
-    try {
-      if (job.module) {
-        const ElfFile* held = held_file(profile, job.module, naming);
-        binary = held != nullptr ? *held : open_module(profile.modules[job.module], offered);
+                  .warn = warn};
+    const bool adds_lines = job.include_unexecuted_units && profile.find_event("instructions");
+    if (job.locations.empty() && !adds_lines) continue;
+    std::optional<ModuleFiles> files;
+    if (job.module) {
+      const Module& module = profile.modules[job.module];
+      const auto held = naming.held_files.find(job.module);
+      files = find_module_files(module, offered,
+                                held != naming.held_files.end() ? &held->second : nullptr);
+      if (const std::string cause = files ? "" : explain_missing_files(module); !cause.empty()) {
+        warn(cause + (job.locations.empty() ? "; its code that never ran is left out"
+                                            : "; its functions are shown by address"));
       }
-    } catch (const Error& error) {
-      warn(fmt::format("{}; {}", error.what(),
-                       job.locations.empty() ? "its code that never ran is left out"
-                                             : "its functions are shown by address"));
     }
-    if (binary) job.binary = &*binary;
+    if (files) {
+      job.binary = &files->binary;
+      job.debug_file = files->debug_file_or_null();
+      job.wants_lines = !is_system_library(*files) ||
+                        files->fullest().bytes().size() <= naming.library_debug_budget;
+    }
     symbolize_module(builder, job);
   }
   return warnings;
@@ -94,12 +67,19 @@ std::vector<std::string> name_modules(Profile& profile, const Naming& naming,
 
 std::vector<std::string> symbolize(Profile& profile, const Naming& naming) {
   for (const auto& [module, pid, since] : naming.perf_maps) {
-    name_from_perf_map(profile, module, pid, since);
+    PerfMapFile file(pid, since);
+    file.read_more(true);
+    name_generated_code(profile, module, file.map());
   }
+  const std::vector<ElfFile> offered(naming.binaries.begin(), naming.binaries.end());
+  const std::vector<ModuleId> outdated = modules_with_late_symbols(profile, offered);
   const auto is_named = [](const Location& location) { return !!location.function; };
   std::vector<std::string> warnings;
-  if (!std::ranges::all_of(profile.locations, is_named)) {
-    warnings = name_modules(profile, naming, false);
+  const auto name = [&] { warnings = name_modules(profile, naming, false); };
+  if (!outdated.empty()) {
+    name_again(profile, outdated, name);
+  } else if (!std::ranges::all_of(profile.locations, is_named)) {
+    name();
   }
   if (naming.afterwards) naming.afterwards(profile);
   return warnings;
@@ -107,6 +87,15 @@ std::vector<std::string> symbolize(Profile& profile, const Naming& naming) {
 
 std::vector<std::string> add_unexecuted_lines(Profile& profile, const Naming& naming) {
   return name_modules(profile, naming, true);
+}
+
+std::optional<std::string> warning_of_unfit_binary(const Profile& profile,
+                                                   const std::string& path) {
+  const ElfFile file(path);
+  const auto fits = [&](const Module& module) { return can_stand_for(file, module); };
+  if (profile.modules.empty() || std::ranges::any_of(profile.modules, fits)) return std::nullopt;
+  return fmt::format(
+      "{}: not used, as it is not the build of any program or library in the profile", path);
 }
 
 Profile describe_addresses(const Module& module, std::span<const uint64_t> addresses) {

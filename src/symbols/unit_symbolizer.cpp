@@ -9,12 +9,11 @@ namespace tally {
 using dwarf::Scope;
 
 UnitSymbolizer::UnitSymbolizer(ProfileBuilder& builder, FunctionRows& functions,
-                               dwarf::DebugInfo& debug_info, uint64_t unit)
+                               dwarf::UnitCode code)
     : builder_(builder),
       functions_(functions),
-      debug_info_(debug_info),
-      code_(debug_info.read_unit(unit)),
-      files_(code_.table.file_count()),
+      code_(std::move(code)),
+      files_(code_.file_count),
       frames_(code_.scopes.size()) {}
 
 FileId UnitSymbolizer::file(const std::string& path) {
@@ -29,12 +28,12 @@ FileId UnitSymbolizer::file(const std::string& path) {
 FileId UnitSymbolizer::file(uint32_t number) {
   if (number >= files_.size()) return {};
   std::optional<FileId>& id = files_[number];
-  if (!id) id = file(code_.table.path(number));
+  if (!id) id = file(code_.path(number));
   return *id;
 }
 
-SourceFunction UnitSymbolizer::source_function(dwarf::Reference declaration) {
-  const dwarf::Declaration source = debug_info_.declaration(declaration);
+SourceFunction UnitSymbolizer::source_function(uint64_t declaration) {
+  const dwarf::Declaration source = code_.declaration(declaration);
   const std::string& linkage = source.linkage_name;
   const bool is_mangled = linkage.starts_with("_Z") || linkage.starts_with("_R") ||
                           (code_.is_fortran && demangle(linkage) != linkage);
@@ -73,7 +72,7 @@ UnitSymbolizer::Frame UnitSymbolizer::frame(uint32_t scope, FunctionId outermost
   if (frames_[scope].function) return frames_[scope];
   const Scope& call = code_.scopes[scope];
   const Frame caller = frame(call.caller, outermost);
-  FunctionId& inlined = inlined_functions_[{call.declaration.file, call.declaration.offset}];
+  FunctionId& inlined = inlined_functions_[call.declaration];
   if (!inlined) inlined = functions_.add_inlined(source_function(call.declaration));
   return frames_[scope] = {inlined,
                            builder_.position({caller.function, file(call.call_file), call.call_line,

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <map>
+#include <unordered_map>
 #include <vector>
 
 #include "profile/profile_builder.h"
-#include "symbols/dwarf/debug_info.h"
+#include "symbols/dwarf/unit_code.h"
 #include "symbols/function_rows.h"
 #include "symbols/line_counts.h"
 
@@ -13,8 +13,7 @@ namespace tally {
 // Carries what one unit of debug information says into a profile.
 class UnitSymbolizer {
 public:
-  UnitSymbolizer(ProfileBuilder& builder, FunctionRows& functions, dwarf::DebugInfo& debug_info,
-                 uint64_t unit);
+  UnitSymbolizer(ProfileBuilder& builder, FunctionRows& functions, dwarf::UnitCode code);
 
   const dwarf::UnitCode& code() const { return code_; }
 
@@ -33,18 +32,17 @@ private:
 
   FileId file(uint32_t number);
   FileId file(const std::string& path);
-  SourceFunction source_function(dwarf::Reference declaration);
+  SourceFunction source_function(uint64_t declaration);
   FunctionId function_at(uint64_t address);
   Frame frame(uint32_t scope, FunctionId outermost);
 
   ProfileBuilder& builder_;
   FunctionRows& functions_;
-  dwarf::DebugInfo& debug_info_;
   dwarf::UnitCode code_;
 
   std::vector<std::optional<FileId>> files_;
-  std::vector<Frame> frames_;  // by scope
-  std::map<std::pair<const void*, uint64_t>, FunctionId> inlined_functions_;
+  std::vector<Frame> frames_;                                   // by scope
+  std::unordered_map<uint64_t, FunctionId> inlined_functions_;  // by declaration
 
   // What the last address gave.
   const CodeSpan* span_ = nullptr;

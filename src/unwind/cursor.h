@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "freestanding/byte_cursor.h"
+
 namespace tally::unwind {
 
 // Bytes of a binary, and the address that the first of them has there.
@@ -13,47 +15,38 @@ struct Section {
   uint64_t address = 0;
 };
 
-// Reads DWARF's encodings from untrusted bytes. Past the end it gives zeros and stays failed.
-class Cursor {
+// A cursor for signal handlers, where nothing may throw. Past the end it stays failed.
+class Cursor : public ByteCursor<Cursor> {
 public:
   Cursor() = default;
-  Cursor(const Section& section, uint64_t offset) : section_(section) { seek(offset); }
+  Cursor(const Section& section, uint64_t offset)
+      : ByteCursor(reinterpret_cast<const char*>(section.bytes), section.size),
+        start_(next_),
+        address_(section.address) {
+    skip(offset);
+  }
 
   bool failed() const { return failed_; }
-  bool at_end() const { return offset_ == section_.size; }
-  size_t offset() const { return offset_; }
+  size_t offset() const { return static_cast<size_t>(next_ - start_); }
 
   void fail() {
     failed_ = true;
-    offset_ = section_.size;
+    next_ = end_;
   }
+  void overrun(std::string_view /*what*/) { fail(); }
 
   void seek(uint64_t offset) {
-    if (failed_ || offset > section_.size) return fail();
-    offset_ = offset;
+    if (failed_) return;
+    next_ = start_;
+    skip(offset);
   }
 
   // Moves past the next `size` bytes, and returns a cursor over just those.
   Cursor take(uint64_t size) {
-    if (size > section_.size - offset_) {
-      fail();
-      return *this;
-    }
     Cursor part = *this;
-    part.section_.size = offset_ += size;
+    if (!skip(size)) return *this;
+    part.end_ = next_;
     return part;
-  }
-
-  template <typename T>
-  T read() {
-    T value{};
-    if (sizeof value > section_.size - offset_) {
-      fail();
-      return value;
-    }
-    std::memcpy(&value, section_.bytes + offset_, sizeof value);
-    offset_ += sizeof value;
-    return value;
   }
 
   // Reads a T and extends it, with its sign if it has one.
@@ -62,12 +55,9 @@ public:
     return static_cast<uint64_t>(read<T>());
   }
 
-  uint64_t unsigned_leb() { return leb(false); }
-  uint64_t signed_leb() { return leb(true); }
-
   // A pointer in one of the DW_EH_PE encodings. An indirect one is not followed.
   uint64_t pointer(uint8_t encoding) {
-    const uint64_t here = section_.address + offset_;
+    const uint64_t here = address_ + offset();
     const uint64_t value = number(encoding & 0x0f);
     switch (encoding & 0x70) {
       case 0x00:
@@ -75,7 +65,7 @@ public:
       case 0x10:
         return here + value;
       case 0x30:
-        return section_.address + value;
+        return address_ + value;
       default:
         fail();
         return 0;
@@ -83,17 +73,6 @@ public:
   }
 
 private:
-  uint64_t leb(bool is_signed) {
-    uint64_t value = 0;
-    for (unsigned shift = 7;; shift += 7) {
-      const auto byte = read<uint8_t>();
-      if (shift <= 70) value |= uint64_t{byte & 0x7fU} << (shift - 7);
-      if ((byte & 0x80) != 0) continue;
-      const bool negative = is_signed && (byte & 0x40) != 0 && shift < 64;
-      return negative ? value | ~uint64_t{0} << shift : value;
-    }
-  }
-
   uint64_t number(uint8_t format) {
     switch (format) {
       case 0x0:
@@ -118,8 +97,8 @@ private:
     }
   }
 
-  Section section_;
-  size_t offset_ = 0;
+  const char* start_ = nullptr;
+  uint64_t address_ = 0;
   bool failed_ = false;
 };
 

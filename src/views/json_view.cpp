@@ -133,11 +133,21 @@ private:
     json_.end_array();
   }
 
+  void write_aliases(const Function& function) {
+    if (function.aliases.empty()) return;
+    json_.key("aliases").begin_array();
+    for (const auto& [name, symbol] : function.aliases) {
+      json_.begin_object().key("name").string(name).key("symbol").string(symbol).end_object();
+    }
+    json_.end_array();
+  }
+
   void write_identity(Grouping by, const Breakdown::Row& row) {
     const std::string_view file = path_of(profile_, row.file);
     switch (by) {
       case Grouping::function:
         json_.key("symbol").string_or_null(profile_.functions[row.function].symbol);
+        write_aliases(profile_.functions[row.function]);
         json_.key("module").string_or_null(base_name(path_of(profile_, row.module)));
         json_.key("file").string_or_null(file).key("line").number_or_null(row.line);
         json_.key("calls").number(row.count);

@@ -7,7 +7,7 @@
 
 namespace tally {
 
-// The function's short name or, if `whole`, its full signature.
+// The function's short name or, if `whole`, its full signature. Those of its aliases follow.
 std::string function_label(const Profile& profile, FunctionId function, bool whole = false);
 
 // The path from the current folder, if it lies below it.

@@ -4,6 +4,14 @@ pytest.register_assert_rewrite("harness")
 pytest_plugins = ["skips"]
 
 
+@pytest.fixture(autouse=True, scope="session")
+def with_own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("TALLY_CACHE_MB", raising=False)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

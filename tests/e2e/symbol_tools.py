@@ -26,6 +26,10 @@ def symbols(binary):
     return [(r[3], int(r[0], 16), int(r[1], 16)) for r in rows if len(r) == 4 and r[2] in "tTwW"]
 
 
+def build_id(binary):
+    return run("readelf", "-n", binary).stdout.split("Build ID: ")[1].split()[0]
+
+
 def symbolize(binary, addresses, *arguments, warning=None):
     result = run(DRIVER, binary, *arguments, input="".join(f"{a:x}\n" for a in addresses))
     if warning is None:

@@ -67,8 +67,10 @@ def test_linker_takes_the_symbol_order():
 def test_profiles_that_cannot_serve():
     record("gcc")
     assert_refused(export("llvm-sample", status=2), "no source lines", "-g")
-    assert_refused(export("autofdo", "--binary", "/bin/true", status=2), "another binary")
     build(SOURCE, "-O1")
-    assert_refused(export("symbol-order", "--binary", "skewed", status=2), "another build")
+    for form, binary, cause in [("autofdo", "/bin/true", "another binary"),
+                                ("symbol-order", "skewed", "another build")]:
+        warning, refusal = export(form, "--binary", binary, status=2).stderr.splitlines()
+        assert f"{binary}: not used" in warning and cause in refusal
     tally("sample", "-q", "-o", "p.tally", "--", "./skewed")
     assert tally("export", "--format", "llvm-sample", "p.tally", status=2).stdout == ""

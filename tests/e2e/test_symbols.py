@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 from harness import PROGRAMS, run
-from symbol_tools import differences_from_llvm, entries, instructions, symbolize, symbols
+from symbol_tools import (build_id, differences_from_llvm, entries, instructions, symbolize,
+                          symbols)
 
 SOURCES = PROGRAMS / "symbols"
 CPP = [SOURCES / "shapes.cc", SOURCES / "other.cc"]
@@ -101,10 +102,6 @@ def test_debug_link(original, copy, folder):
     assert everywhere(copy) == original[1]
 
 
-def build_id(binary):
-    return run("readelf", "-n", binary).stdout.split("Build ID: ")[1].split()[0]
-
-
 def test_build_id_folder(original, copy, monkeypatch):
     name = build_id(copy)
     os.makedirs(f"debug/.build-id/{name[:2]}")
@@ -156,8 +153,10 @@ def test_stripped_code_keeps_its_bounds_and_gets_no_names(original, copy):
         for address in stripped.keys() & range(start, start + size):
             entry = original[1][address].entry
             assert stripped[address] == (entry, f"program+{entry:#x}", [])
-    sized = {address for name, address, _ in symbols(original[0]) if not name.endswith(".cold")}
-    assert set(entries(copy)) == sized
+    others = (".cold", "data_start")
+    listed = [line.split() for line in run("nm", original[0]).stdout.splitlines()]
+    assert set(entries(copy)) == {int(row[0], 16) for row in listed
+                                  if row[1] in "tTW" and not row[2].endswith(others)}
 
 
 def test_entries_by_glob(original):

@@ -19,7 +19,10 @@ void memory_maps(std::string_view input) {
   for (const uint64_t address : {0x0UL, 0x1000UL, 0x1010UL, 0x7f0000001000UL, UINT64_MAX}) {
     profile.locations.add({module, address});
   }
-  name_generated_code(profile, module, input);
+  PerfMap map;
+  map.add_lines(input);
+  map.function_at(0x1000, 0);
+  name_generated_code(profile, module, map);
   check_valid(profile);
 }
 

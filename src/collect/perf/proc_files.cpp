@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <climits>
 #include <csignal>
+#include <ctime>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -89,15 +90,28 @@ std::optional<ProcessStatus> status_of(pid_t process) {
   const size_t end_of_name = line.rfind(") ");  // the name may itself hold spaces and brackets
   if (end_of_name == std::string::npos) return std::nullopt;
   const auto fields = split(std::string_view(line).substr(end_of_name + 2), ' ');
-  enum { state, parent, user = 11, kernel, children_user, children_kernel, threads = 17 };
-  if (fields.size() <= threads) return std::nullopt;
+  enum {
+    state,
+    parent,
+    user = 11,
+    kernel,
+    children_user,
+    children_kernel,
+    threads = 17,
+    start = 19
+  };
+  if (fields.size() <= start) return std::nullopt;
   const auto number = [&](size_t field) { return parse_unsigned(fields[field]).value_or(0); };
   const uint64_t tick = 1'000'000'000 / static_cast<uint64_t>(sysconf(_SC_CLK_TCK));
+  timespec uptime{};
+  clock_gettime(CLOCK_BOOTTIME, &uptime);
+  const auto started = static_cast<int64_t>(number(start) * tick / 1'000'000'000);
   return ProcessStatus{.state = fields[state].front(),
                        .parent = static_cast<pid_t>(number(parent)),
                        .threads = number(threads),
                        .user_time = (number(user) + number(children_user)) * tick,
-                       .kernel_time = (number(kernel) + number(children_kernel)) * tick};
+                       .kernel_time = (number(kernel) + number(children_kernel)) * tick,
+                       .start_date = std::time(nullptr) - uptime.tv_sec + started - 1};
 }
 
 pid_t live_thread_of(pid_t process) {

@@ -32,6 +32,7 @@ struct ProcessStatus {
   uint64_t threads = 0;
   uint64_t user_time = 0;  // nanoseconds, with the children that it has waited for
   uint64_t kernel_time = 0;
+  int64_t start_date = 0;  // seconds since the epoch, rounded down
 };
 std::optional<ProcessStatus> status_of(pid_t process);
 

@@ -32,6 +32,7 @@ public:
   const std::string& path() const { return path_; }
   const std::string& build_id() const { return build_id_; }
   bool is_held() const { return !!file_; }
+  bool is_generated() const { return path_ == "[generated]"; }
   // This very file as it is now, unless it has been overwritten with another build.
   std::optional<ElfFile> reopen() const;
 

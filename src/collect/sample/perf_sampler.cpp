@@ -37,7 +37,8 @@ public:
     }
     while (subject_.wait_until(next_wake(), ready) && !subject_.has_ended()) {
       if (options_.process != 0) read_status();
-      pause_ = std::min(2 * pause_, longest_pause);
+      pause_ =
+          std::min(2 * pause_, recorder_.follows_a_perf_map() ? 4 * shortest_pause : longest_pause);
       drain();
       if (waits_ && ticker_.is_due()) waits_->tick();
     }

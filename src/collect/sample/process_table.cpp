@@ -137,7 +137,7 @@ ProcessTable::ThreadState& ProcessTable::state_of(Task task) {
 
 void ProcessTable::add_mapping(AddressSpace& space, pid_t process, const MappedCode& mapping) {
   CodeFile& file = files_.open(process, mapping);
-  const bool is_generated = &file == &files_.generated();
+  const bool is_generated = file.is_generated();
   const uint64_t bias = is_generated ? 0 : mapping.start - file.address_of_offset(mapping.offset);
   space.add({mapping.start, mapping.end, bias, &file});
 }

@@ -78,7 +78,7 @@ StackId Recorder::intern_stack(const Sample& sample) {
   if (sample.user_stack != nullptr) {
     if (sample.user_stack->is_cut) stack = with_marker(stack, cut_stack_marker);
     for (const auto& frame : reversed(sample.user_stack->frames)) {
-      stack = builder_.stack(stack, location_of(frame));
+      stack = builder_.stack(stack, location_of(frame, sample));
     }
   }
   if (sample.state == Sample::State::in_kernel) {
@@ -96,11 +96,14 @@ StackId Recorder::with_marker(StackId caller, std::string_view name, ModuleId mo
   return builder_.stack(caller, marker_location(builder_, name, module));
 }
 
-LocationId Recorder::location_of(const UserStack::Frame& frame) {
+LocationId Recorder::location_of(const UserStack::Frame& frame, const Sample& sample) {
   const CodeFile* file = frame.mapping.file;
   if (file == nullptr) return marker_location(builder_, unknown_marker);
   ModuleId& module = modules_[file];
   if (!module) module = builder_.module(file->path(), file->build_id());
+  if (file->is_generated()) {
+    return generated_.location_of(module, sample.task.process, frame.address, sample.time);
+  }
   return builder_.location({module, frame.address - frame.mapping.bias});
 }
 
@@ -113,6 +116,7 @@ Naming Recorder::finish(bool all_lines) {
   std::ranges::stable_sort(profile_.samples, {}, &TimedSample::time);
   std::vector<std::string>& notes = profile_.runs[run_].notes;
   regions_.finish(notes);
+  generated_.finish();
   if (!name_kernel_functions(builder_)) {
     notes.emplace_back("the kernel hides its symbols; run as root, or lower kernel.kptr_restrict");
   }

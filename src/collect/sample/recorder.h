@@ -8,6 +8,7 @@
 
 #include "collect/clock.h"
 #include "collect/meter/region_labels.h"
+#include "collect/sample/generated_code.h"
 #include "collect/sample/process_table.h"
 #include "collect/sample/sampling_summary.h"
 #include "collect/sample/user_stack.h"
@@ -36,6 +37,7 @@ public:
 
   ProcessTable& processes() { return processes_; }
   SamplingSummary& summary() { return summary_; }
+  bool follows_a_perf_map() const { return generated_.follows_a_map(); }
 
   void add(const Sample& sample);
   // Puts in the summary how many threads there were, and how many were sampled as they ran.
@@ -45,7 +47,7 @@ public:
 private:
   StackId intern_stack(const Sample& sample);
   StackId with_marker(StackId caller, std::string_view name, ModuleId module = {});
-  LocationId location_of(const UserStack::Frame& frame);
+  LocationId location_of(const UserStack::Frame& frame, const Sample& sample);
 
   Profile& profile_;
   RunId run_;
@@ -53,6 +55,7 @@ private:
   uint64_t start_time_ = monotonic_time();
   ProfileBuilder builder_;
   RegionLabels regions_{builder_};
+  GeneratedCode generated_{builder_};
   ProcessTable processes_;
   SamplingSummary summary_;
   std::unordered_set<pid_t> sampled_threads_;

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace tally {
@@ -25,8 +27,11 @@ bool FunctionPattern::matches(const Function& function) const {
     return regexec(compiled_.get(), text.c_str(), 0, nullptr, 0) == 0;
   };
   // Parameter types in a mangled symbol would match by accident.
-  return is_found_in(function.name) || (!function.symbol.starts_with("_Z") &&
-                                        !function.symbol.empty() && is_found_in(function.symbol));
+  const auto is_match = [&](const auto& one) {
+    return is_found_in(one.name) ||
+           (!one.symbol.starts_with("_Z") && !one.symbol.empty() && is_found_in(one.symbol));
+  };
+  return is_match(function) || std::ranges::any_of(function.aliases, is_match);
 }
 
 }  // namespace tally

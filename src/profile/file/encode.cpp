@@ -68,7 +68,8 @@ private:
       if constexpr (Number<T>) {
         add_numbers(chunk, number, rows.size(), to_number(Row{}.*member),
                     [=](size_t row) { return to_number(rows[row].*member); });
-      } else {
+      } else if (std::ranges::any_of(rows,
+                                     [=](const Row& row) { return !(row.*member).empty(); })) {
         for (const Row& row : rows) chunk.add_bytes(number, item_bytes(row.*member));
       }
     });
@@ -108,8 +109,9 @@ private:
   std::string item_bytes(const std::vector<Row>& rows) {
     std::string message;
     pbf_writer chunk(message);
+    if (rows.empty()) return message;
     chunk.add_uint64(rows_field, rows.size());
-    if (!rows.empty()) add_columns(chunk, std::span(rows));
+    add_columns(chunk, std::span(rows));
     return message;
   }
 

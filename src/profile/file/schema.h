@@ -60,7 +60,9 @@ template <> inline constexpr auto fields<SourceFile> = std::tuple{
 template <> inline constexpr auto fields<Function> = std::tuple{
     Field{4, &Function::name}, Field{5, &Function::symbol}, Field{6, &Function::module},
     Field{7, &Function::file}, Field{8, &Function::line}, Field{9, &Function::address},
-    Field{10, &Function::size}};
+    Field{10, &Function::size}, Field{11, &Function::aliases}};
+template <> inline constexpr auto fields<FunctionAlias> = std::tuple{
+    Field{4, &FunctionAlias::name}, Field{5, &FunctionAlias::symbol}};
 template <> inline constexpr auto fields<Position> = std::tuple{
     Field{4, &Position::function}, Field{5, &Position::file}, Field{6, &Position::line},
     Field{7, &Position::discriminator}, Field{8, &Position::inlined_at}};

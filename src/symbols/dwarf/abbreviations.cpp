@@ -56,16 +56,16 @@ bool has_wanted_attributes(uint64_t tag) {
 }  // namespace
 
 Abbreviation Abbreviations::parse_next() {
-  const uint64_t tag = rest_.uleb();
+  const uint64_t tag = rest_.unsigned_leb();
   Abbreviation abbreviation{.tag = static_cast<uint16_t>(tag),
                             .has_children = rest_.byte() != 0,
                             .first_step = static_cast<uint32_t>(steps_.size())};
   const bool is_wanted = has_wanted_attributes(tag);
   for (uint32_t attributes = 0; attributes < most_attributes; ++attributes) {
-    const uint64_t name = rest_.uleb();
-    const uint64_t form = rest_.uleb();
+    const uint64_t name = rest_.unsigned_leb();
+    const uint64_t form = rest_.unsigned_leb();
     if (name == 0 && form == 0) return abbreviation;
-    const int64_t constant = form == DW_FORM_implicit_const ? rest_.sleb() : 0;
+    const uint64_t constant = form == DW_FORM_implicit_const ? rest_.signed_leb() : 0;
     const Attribute attribute =
         is_wanted || name == DW_AT_sibling ? attribute_named(name) : Attribute::ignored;
     const int size = size_of_form(form, encoding_);
@@ -77,16 +77,16 @@ Abbreviation Abbreviations::parse_next() {
       ++abbreviation.steps;
     }
   }
-  rest_.fail("has an entry with too many attributes");
+  rest_.fail("an entry with too many attributes");
 }
 
 Abbreviation Abbreviations::parse_up_to(uint64_t code) {
   if (const auto found = others_.find(code); found != others_.end()) return found->second;
   while (true) {
-    const uint64_t next = rest_.uleb();
+    const uint64_t next = rest_.unsigned_leb();
     if (next == 0) {
       rest_ = rest_.part(0);  // what follows is another unit's
-      rest_.fail("lacks an abbreviation");
+      rest_.fail("an abbreviation is missing");
     }
     const Abbreviation abbreviation = parse_next();
     if (next == in_order_.size() + 1) {

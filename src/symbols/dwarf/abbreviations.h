@@ -56,7 +56,7 @@ struct Abbreviation {
 // A unit's abbreviations, parsed as far as they are asked for.
 class Abbreviations {
 public:
-  Abbreviations(Cursor table, Encoding encoding) : rest_(table), encoding_(encoding) {}
+  Abbreviations(Reader table, Encoding encoding) : rest_(table), encoding_(encoding) {}
 
   Abbreviation find(uint64_t code) {
     return code - 1 < in_order_.size() ? in_order_[code - 1] : parse_up_to(code);
@@ -69,7 +69,7 @@ private:
   Abbreviation parse_up_to(uint64_t code);
   Abbreviation parse_next();
 
-  Cursor rest_;
+  Reader rest_;
   Encoding encoding_;
   std::vector<Abbreviation> in_order_;  // those numbered 1, 2, 3..., as compilers do
   std::unordered_map<uint64_t, Abbreviation> others_;

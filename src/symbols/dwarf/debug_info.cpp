@@ -25,7 +25,7 @@ bool is_cpp(uint64_t language) {
          language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
 }
 
-void skip_children(Unit& unit, Cursor& cursor, Entry& entry) {
+void skip_children(Unit& unit, Reader& cursor, Entry& entry) {
   for (size_t depth = 0;; unit.read(cursor, entry)) {
     if (entry.has_children && !unit.jump_over_children(cursor, entry)) ++depth;
     if (entry.tag == 0 && depth > 0) --depth;
@@ -35,7 +35,7 @@ void skip_children(Unit& unit, Cursor& cursor, Entry& entry) {
 
 }  // namespace
 
-DebugInfo::DebugInfo(const ElfFile& file, std::string binary_path, Complaint complain)
+DebugInfo::DebugInfo(const ElfFile& file, std::string binary_path, WarningHandler complain)
     : file_(file), binary_path_(std::move(binary_path)), complain_(std::move(complain)) {
   try {
     if (std::optional<ElfFile> shared = find_supplementary_file(file)) {
@@ -51,12 +51,16 @@ DebugInfo::DebugInfo(const ElfFile& file, std::string binary_path, Complaint com
 Unit* DebugInfo::find_split_unit(const Unit& skeleton) {
   if (!skeleton.root()[Attribute::dwo_name]) return nullptr;
   try {
-    if (!split_units_) split_units_.emplace(binary_path_);
+    if (!split_units_) split_units_.emplace(binary_path_, file_.elf.path());
     return &split_units_->find(skeleton);
   } catch (const Error& error) {
     complain_(error.what());
     return nullptr;
   }
+}
+
+std::vector<UnitRange> DebugInfo::ranges(Extent extent) {
+  return extent == Extent::indexed ? index_.listed_ranges() : index_.all_ranges();
 }
 
 UnitCode DebugInfo::read_unit(uint64_t offset) {
@@ -72,8 +76,14 @@ UnitCode DebugInfo::read_unit(uint64_t offset) {
   const LineTable& table = current_.files.emplace(unit);
   const uint64_t language = unit.root()[Attribute::language].number;
   is_cpp_ = is_cpp(language);
-  return {table, table.read_rows(), Scopes(unit),
-          unit.string(unit.root()[Attribute::producer]).starts_with("GNU "), is_fortran(language)};
+  return {.rows = table.read_rows(),
+          .scopes = read_scopes(unit),
+          .is_from_gcc = unit.string(unit.root()[Attribute::producer]).starts_with("GNU "),
+          .is_fortran = is_fortran(language),
+          .is_split = split != nullptr,
+          .file_count = static_cast<uint32_t>(table.file_count()),
+          .path = [&table](uint32_t file) { return table.path(file); },
+          .declaration = [this](uint64_t key) { return declaration(key); }};
 }
 
 DebugInfo::OpenUnit& DebugInfo::read_entry(Reference reference, Entry& entry) {
@@ -89,12 +99,17 @@ DebugInfo::OpenUnit& DebugInfo::read_entry(Reference reference, Entry& entry) {
     if (!open->owned) open->owned = std::make_unique<Unit>(*reference.file, start);
     open->unit = open->owned.get();
   }
-  Cursor cursor = open->unit->entries_from(reference.offset);
+  Reader cursor = open->unit->entries_from(reference.offset);
   open->unit->read(cursor, entry);
   return *open;
 }
 
-Declaration DebugInfo::declaration(Reference function) { return declaration(function, 0); }
+Declaration DebugInfo::declaration(uint64_t key) {
+  if (key == no_declaration) return {};
+  DwarfFile& file = current_.unit->file();
+  return declaration({(key & in_supplement) != 0 ? file.supplement : &file, key & ~in_supplement},
+                     0);
+}
 
 // Each attribute comes from the first entry that has it, on the way from the code to the source.
 Declaration DebugInfo::declaration(Reference function, int depth) {
@@ -126,7 +141,7 @@ const std::vector<DebugInfo::Parent>& DebugInfo::parents_below(OpenUnit& open, u
   const auto [found, is_new] = open.parents_below.try_emplace(offset);
   if (!is_new) return found->second;
   Unit& unit = *open.unit;
-  Cursor cursor = unit.entries_from(offset);
+  Reader cursor = unit.entries_from(offset);
   Entry entry;
   unit.read(cursor, entry);
   while (!cursor.at_end()) {
@@ -135,7 +150,7 @@ const std::vector<DebugInfo::Parent>& DebugInfo::parents_below(OpenUnit& open, u
     if (!entry.has_children) continue;
     const uint64_t start = entry.offset;
     skip_children(unit, cursor, entry);
-    found->second.push_back({start, unit.file().info.offset_of(cursor)});
+    found->second.push_back({start, cursor.offset()});
   }
   return found->second;
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "base/warnings.h"
 #include "symbols/dwarf/line_table.h"
 #include "symbols/dwarf/scopes.h"
 #include "symbols/dwarf/split_units.h"
@@ -13,36 +13,13 @@
 
 namespace tally::dwarf {
 
-// What the source says of a function.
-struct Declaration {
-  std::string qualifiers;  // such as "outer::Class::", for C++ that has no linkage name
-  std::string name;
-  std::string linkage_name;
-  std::string path;
-  uint32_t line = 0;
-};
-
-// Everything that one unit says about its code.
-struct UnitCode {
-  LineTable table;
-  std::vector<LineRow> rows;
-  Scopes scopes;
-  bool is_from_gcc = false;
-  bool is_fortran = false;
-};
-
-// The DWARF of one binary, read one unit at a time so that memory does not grow with its size.
-// Damage throws Error. What is missing but leaves the lines usable goes to `complain`.
-class DebugInfo {
+// The DWARF in `file`. What is missing but leaves the lines usable goes to `complain`.
+class DebugInfo : public Units {
 public:
-  using Complaint = std::function<void(std::string_view)>;
-  DebugInfo(const ElfFile& file, std::string binary_path, Complaint complain);
+  DebugInfo(const ElfFile& file, std::string binary_path, WarningHandler complain);
 
-  UnitIndex& index() { return index_; }
-
-  // The result and its references are valid until the next call.
-  UnitCode read_unit(uint64_t offset);
-  Declaration declaration(Reference function);
+  std::vector<UnitRange> ranges(Extent extent) override;
+  UnitCode read_unit(uint64_t offset) override;
 
 private:
   // An entry that has children, and the offset after them.
@@ -59,6 +36,7 @@ private:
 
   Unit* find_split_unit(const Unit& skeleton);
   OpenUnit& read_entry(Reference reference, Entry& entry);
+  Declaration declaration(uint64_t key);
   Declaration declaration(Reference function, int depth);
   std::string qualifiers(OpenUnit& open, uint64_t offset, int depth);
   static const std::vector<Parent>& parents_below(OpenUnit& open, uint64_t offset);
@@ -68,7 +46,7 @@ private:
   std::unique_ptr<DwarfFile> supplement_;
   std::optional<UnitIndex> supplement_index_;
   std::string binary_path_;
-  Complaint complain_;
+  WarningHandler complain_;
   std::optional<SplitUnits> split_units_;
 
   OpenUnit current_;

@@ -2,8 +2,8 @@
 
 namespace tally::dwarf {
 
-Value read_value(Cursor& cursor, uint64_t form, Encoding encoding) {
-  if (form == DW_FORM_indirect) form = cursor.uleb();
+Value read_value(Reader& cursor, uint64_t form, Encoding encoding) {
+  if (form == DW_FORM_indirect) form = cursor.unsigned_leb();
   const auto skipped = [&](uint64_t size) {
     cursor.skip(size);
     return Value{DW_FORM_block, 0};
@@ -14,11 +14,11 @@ Value read_value(Cursor& cursor, uint64_t form, Encoding encoding) {
     case DW_FORM_udata: case DW_FORM_ref_udata: case DW_FORM_strx: case DW_FORM_addrx:
     case DW_FORM_loclistx: case DW_FORM_rnglistx: case DW_FORM_GNU_addr_index:
     case DW_FORM_GNU_str_index:
-      return value(cursor.uleb());
-    case DW_FORM_sdata: return value(static_cast<uint64_t>(cursor.sleb()));
+      return value(cursor.unsigned_leb());
+    case DW_FORM_sdata: return value(cursor.signed_leb());
     case DW_FORM_string: return value(reinterpret_cast<uintptr_t>(cursor.string().data()));
     case DW_FORM_flag_present: return value(1);
-    case DW_FORM_exprloc: case DW_FORM_block: return skipped(cursor.uleb());
+    case DW_FORM_exprloc: case DW_FORM_block: return skipped(cursor.unsigned_leb());
     case DW_FORM_block1: return skipped(cursor.byte());
     case DW_FORM_block2: return skipped(cursor.read<uint16_t>());
     case DW_FORM_block4: return skipped(cursor.read<uint32_t>());
@@ -27,7 +27,7 @@ Value read_value(Cursor& cursor, uint64_t form, Encoding encoding) {
   }
   // clang-format on
   const int size = size_of_form(form, encoding);
-  if (size == variable_size) cursor.fail("has an attribute of unknown form");
+  if (size == variable_size) cursor.fail("an attribute of unknown form");
   return value(cursor.number(static_cast<uint64_t>(size)));
 }
 

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "symbols/cursor.h"
+#include "base/reader.h"
 
 namespace tally::dwarf {
 
@@ -59,7 +59,7 @@ inline int size_of_form(uint64_t form, Encoding encoding) {
 }
 
 // Blocks and 16-byte constants are skipped, and read as 0.
-Value read_value(Cursor& cursor, uint64_t form, Encoding encoding);
+Value read_value(Reader& cursor, uint64_t form, Encoding encoding);
 
 // Whether the linker kept the code that debug information places at this address.
 inline bool is_live(uint64_t address) { return address > 1 && address < UINT64_MAX - 1; }

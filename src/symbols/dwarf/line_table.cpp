@@ -22,7 +22,7 @@ public:
         row_.line += static_cast<uint32_t>(table_.line_base_ + step % table_.line_range_);
         emit();
       } else if (opcode == 0) {
-        run_extended(program_.part(program_.uleb()));
+        run_extended(program_.part(program_.unsigned_leb()));
       } else {
         run_standard(opcode);
       }
@@ -73,11 +73,11 @@ private:
     reset();
   }
 
-  void run_extended(Cursor operation) {
+  void run_extended(Reader operation) {
     const uint8_t opcode = operation.at_end() ? 0 : operation.byte();
     if (opcode == DW_LNE_end_sequence) end_sequence();
     if (opcode == DW_LNE_set_discriminator) {
-      row_.discriminator = static_cast<uint32_t>(operation.uleb());
+      row_.discriminator = static_cast<uint32_t>(operation.unsigned_leb());
     }
     if (opcode == DW_LNE_set_address) {
       row_.code.start = operation.number(operation.remaining());
@@ -89,10 +89,10 @@ private:
     // clang-format off
     switch (opcode) {
       case DW_LNS_copy: emit(); break;
-      case DW_LNS_advance_pc: advance(program_.uleb()); break;
-      case DW_LNS_advance_line: row_.line += static_cast<uint32_t>(program_.sleb()); break;
-      case DW_LNS_set_file: row_.file = static_cast<uint32_t>(program_.uleb()); break;
-      case DW_LNS_set_column: row_.column = static_cast<uint16_t>(program_.uleb()); break;
+      case DW_LNS_advance_pc: advance(program_.unsigned_leb()); break;
+      case DW_LNS_advance_line: row_.line += static_cast<uint32_t>(program_.signed_leb()); break;
+      case DW_LNS_set_file: row_.file = static_cast<uint32_t>(program_.unsigned_leb()); break;
+      case DW_LNS_set_column: row_.column = static_cast<uint16_t>(program_.unsigned_leb()); break;
       case DW_LNS_negate_stmt: row_.is_statement = !row_.is_statement; break;
       case DW_LNS_fixed_advance_pc: row_.code.start += program_.read<uint16_t>(); break;
       case DW_LNS_const_add_pc:
@@ -100,7 +100,7 @@ private:
         break;
       default:
         for (auto n = static_cast<uint8_t>(table_.operand_counts_[opcode - 1]); n > 0; --n) {
-          program_.uleb();
+          program_.unsigned_leb();
         }
     }
     // clang-format on
@@ -122,7 +122,7 @@ private:
   }
 
   const LineTable& table_;
-  Cursor program_;
+  Reader program_;
   LineRow row_;
   bool is_discarded_ = false;
   size_t first_row_ = 0;  // of the open sequence
@@ -135,16 +135,16 @@ LineTable::LineTable(const Unit& unit) : unit_(unit.skeleton_or_self()) {
   if (!offset) return;
   program_ = unit_.file().line.unit_at(offset.number, encoding_.offset_size);
   encoding_.version = program_.read<uint16_t>();
-  if (encoding_.version < 2 || encoding_.version > 5) program_.fail("is of an unknown version");
+  if (encoding_.version < 2 || encoding_.version > 5) program_.fail("an unknown version");
   if (encoding_.version >= 5) program_.skip(2);  // address and segment sizes
 
-  Cursor header = program_.part(program_.number(encoding_.offset_size));
+  Reader header = program_.part(program_.number(encoding_.offset_size));
   instruction_size_ = header.byte();
   if (encoding_.version >= 4) header.skip(1);  // operations per instruction
   starts_as_statement_ = header.byte() != 0;
   line_base_ = header.read<int8_t>();
   line_range_ = header.byte();
-  if (line_range_ == 0) header.fail("has a line range of zero");
+  if (line_range_ == 0) header.fail("a line range of zero");
   operand_counts_ = header.take(header.byte() - uint64_t{1});
   if (encoding_.version >= 5) {
     folders_ = read_names(header);
@@ -155,7 +155,7 @@ LineTable::LineTable(const Unit& unit) : unit_(unit.skeleton_or_self()) {
 }
 
 // Before DWARF 5, both lists count from 1.
-void LineTable::read_old_names(Cursor& header) {
+void LineTable::read_old_names(Reader& header) {
   const auto next_name = [&] {
     const std::string_view text = header.string();
     return text.empty() ? Value{} : Value{DW_FORM_string, reinterpret_cast<uintptr_t>(text.data())};
@@ -164,20 +164,20 @@ void LineTable::read_old_names(Cursor& header) {
   while (const Value text = next_name()) folders_.push_back({text});
   files_.emplace_back();
   while (const Value text = next_name()) {
-    files_.push_back({text, header.uleb()});
-    header.uleb();  // time
-    header.uleb();  // size
+    files_.push_back({text, header.unsigned_leb()});
+    header.unsigned_leb();  // time
+    header.unsigned_leb();  // size
   }
 }
 
-std::vector<LineTable::Name> LineTable::read_names(Cursor& header) const {
+std::vector<LineTable::Name> LineTable::read_names(Reader& header) const {
   std::vector<std::pair<uint64_t, uint64_t>> fields(header.byte());
   for (auto& [meaning, form] : fields) {
-    meaning = header.uleb();
-    form = header.uleb();
+    meaning = header.unsigned_leb();
+    form = header.unsigned_leb();
   }
-  const uint64_t count = header.uleb();
-  if (count > header.remaining()) header.fail("is cut short");
+  const uint64_t count = header.unsigned_leb();
+  if (count > header.remaining()) header.fail("truncated list");
   std::vector<Name> names(count);
   for (Name& name : names) {
     for (const auto& [meaning, form] : fields) {

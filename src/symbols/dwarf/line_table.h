@@ -4,17 +4,9 @@
 #include <vector>
 
 #include "symbols/dwarf/unit.h"
+#include "symbols/dwarf/unit_code.h"
 
 namespace tally::dwarf {
-
-struct LineRow {
-  AddressRange code;  // empty if another row follows at the same address
-  uint32_t file = 0;
-  uint32_t line = 0;
-  uint32_t discriminator = 0;
-  uint16_t column = 0;
-  bool is_statement = false;
-};
 
 // A unit's part of .debug_line.
 class LineTable {
@@ -35,12 +27,12 @@ private:
   };
   class Machine;
 
-  void read_old_names(Cursor& header);
-  std::vector<Name> read_names(Cursor& header) const;
+  void read_old_names(Reader& header);
+  std::vector<Name> read_names(Reader& header) const;
 
   const Unit& unit_;
   Encoding encoding_;
-  Cursor program_{".debug_line", {}};
+  Reader program_{".debug_line", {}};
   uint8_t instruction_size_ = 1;
   bool starts_as_statement_ = true;
   int8_t line_base_ = 0;

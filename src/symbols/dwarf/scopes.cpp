@@ -1,5 +1,7 @@
 #include "symbols/dwarf/scopes.h"
 
+#include <unordered_set>
+
 #include "symbols/ranges.h"
 
 namespace tally::dwarf {
@@ -28,9 +30,21 @@ bool may_hold_code(const Entry& entry, bool is_in_function) {
   }
 }
 
-}  // namespace
+class ScopeReader {
+public:
+  explicit ScopeReader(Unit& unit) : unit_(unit) {}
+  Scopes read();
 
-Scopes::Scopes(Unit& unit) {
+private:
+  uint32_t add(const Entry& entry, uint32_t caller);
+
+  Unit& unit_;
+  Scopes scopes_;
+  std::vector<AddressRange> ranges_;  // of the entry being added
+  std::unordered_set<uint64_t> function_starts_;
+};
+
+Scopes ScopeReader::read() {
   struct Level {
     uint32_t scope = Scope::none;
     bool is_in_function = false;
@@ -38,8 +52,8 @@ Scopes::Scopes(Unit& unit) {
   std::vector<Level> outer;
   Level level;
   Entry entry;
-  for (Cursor cursor = unit.entries_from(unit.root().offset); !cursor.at_end();) {
-    unit.read(cursor, entry);
+  for (Reader cursor = unit_.entries_from(unit_.root().offset); !cursor.at_end();) {
+    unit_.read(cursor, entry);
     if (entry.tag == 0) {
       if (outer.empty()) break;
       level = outer.back();
@@ -48,47 +62,58 @@ Scopes::Scopes(Unit& unit) {
     }
     Level inner = level;
     if (entry.tag == DW_TAG_subprogram) {
-      inner = {add(unit, entry, Scope::none), true};
+      inner = {add(entry, Scope::none), true};
     } else if (entry.tag == DW_TAG_inlined_subroutine && level.scope != Scope::none) {
-      if (const uint32_t call = add(unit, entry, level.scope); call != Scope::none)
-        inner.scope = call;
+      if (const uint32_t call = add(entry, level.scope); call != Scope::none) inner.scope = call;
     }
     if (!entry.has_children) continue;
     const bool may_skip = !outer.empty() && !may_hold_code(entry, level.is_in_function);
-    if (may_skip && unit.jump_over_children(cursor, entry)) continue;
-    if (outer.size() == deepest_nesting) cursor.fail("is nested too deeply");
+    if (may_skip && unit_.jump_over_children(cursor, entry)) continue;
+    if (outer.size() == deepest_nesting) cursor.fail("nested too deeply");
     outer.push_back(level);
     level = inner;
   }
-  std::ranges::stable_sort(pieces_, {}, start_of);
-  pieces_ = without_overlaps(pieces_);
+  std::ranges::stable_sort(scopes_.pieces, {}, start_of);
+  scopes_.pieces = without_overlaps(scopes_.pieces);
+  return std::move(scopes_);
 }
 
-uint32_t Scopes::add(const Unit& unit, const Entry& entry, uint32_t caller) {
+uint32_t ScopeReader::add(const Entry& entry, uint32_t caller) {
   ranges_.clear();
-  unit.append_ranges(entry, ranges_);
+  unit_.append_ranges(entry, ranges_);
   if (ranges_.empty()) return Scope::none;
+  if (caller == Scope::none && !function_starts_.insert(ranges_[0].start).second) {
+    return Scope::none;  // the linker folded it into an earlier function
+  }
   const auto scope = static_cast<uint32_t>(scopes_.size());
-  for (const AddressRange& range : ranges_) pieces_.push_back({range, scope});
-  if (pieces_.size() > most_ranges) unit.entries_from(entry.offset).fail("has too many ranges");
+  for (const AddressRange& range : ranges_) scopes_.pieces.push_back({range, scope});
+  if (scopes_.pieces.size() > most_ranges) unit_.entries_from(entry.offset).fail("too many ranges");
 
+  uint64_t declaration = entry.offset;
+  if (caller != Scope::none) {
+    const Reference origin = unit_.reference(entry[Attribute::origin]);
+    declaration = !origin                        ? no_declaration
+                  : origin.file == &unit_.file() ? origin.offset
+                                                 : origin.offset | in_supplement;
+  }
   const auto number = [&](Attribute name) { return static_cast<uint32_t>(entry[name].number); };
-  const Reference declaration = caller == Scope::none ? Reference{&unit.file(), entry.offset}
-                                                      : unit.reference(entry[Attribute::origin]);
-  scopes_.push_back({declaration, caller, number(Attribute::call_file),
-                     number(Attribute::call_line), number(Attribute::discriminator)});
+  scopes_.all.push_back({declaration, caller, number(Attribute::call_file),
+                         number(Attribute::call_line), number(Attribute::discriminator)});
   return scope;
 }
 
+}  // namespace
+
+Scopes read_scopes(Unit& unit) { return ScopeReader(unit).read(); }
+
 uint32_t Scopes::innermost_at(uint64_t address) const {
-  const Piece* piece = row_holding(pieces_, address);
+  const Piece* piece = row_holding(pieces, address);
   return piece != nullptr ? piece->scope : Scope::none;
 }
 
 uint32_t Scopes::outermost_at(uint64_t address) const {
   uint32_t scope = innermost_at(address);
-  while (scope != Scope::none && scopes_[scope].caller != Scope::none)
-    scope = scopes_[scope].caller;
+  while (scope != Scope::none && all[scope].caller != Scope::none) scope = all[scope].caller;
   return scope;
 }
 

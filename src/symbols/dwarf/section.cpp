@@ -132,7 +132,7 @@ Section::Section(const ElfFile& file, const char* name, std::string_view suffix)
   if (section == nullptr) section = file.find_section(".z" + full_name.substr(1));
   if (section == nullptr) return;
 
-  Cursor stored(name, file.contents(*section));
+  Reader stored(name, file.contents(*section));
   uint32_t method = ELFCOMPRESS_ZLIB;
   if (section->name != full_name) {
     stored.skip(4);  // "ZLIB"
@@ -147,10 +147,10 @@ Section::Section(const ElfFile& file, const char* name, std::string_view suffix)
     return;
   }
   if (method != ELFCOMPRESS_ZLIB && method != compressed_by_zstd) {
-    stored.fail("is compressed by an unknown method");
+    stored.fail("compressed by an unknown method");
   }
   if (size_ > std::min(largest_section, stored.remaining() * largest_expansion)) {
-    stored.fail("would be too large when decompressed");
+    stored.fail("too large when decompressed");
   }
   decompressor_ = std::make_unique<Decompressor>(method, stored.take(stored.remaining()), size_);
 }
@@ -164,14 +164,18 @@ std::string_view Section::extend(uint64_t size) {
   return ready_;
 }
 
-Cursor Section::unit_at(uint64_t offset, uint8_t& offset_size) {
+Reader Section::unit_at(uint64_t offset, uint8_t& offset_size) {
   constexpr uint64_t longest_length = 12;
   if (offset >= size_) fail("{} is cut short", name_);
-  Cursor header(name_, prefix(std::min(size_, offset + longest_length)), offset);
+  Reader header = Reader(name_, prefix(std::min(size_, offset + longest_length))).after(offset);
+  offset_size = 4;
   uint64_t length = header.read<uint32_t>();
-  if (length == UINT32_MAX) length = header.read<uint64_t>();
-  const uint64_t end = offset_of(header) + std::min(length, size_);
-  return Cursor(name_, prefix(end), offset).unit(offset_size);
+  if (length == UINT32_MAX) {
+    offset_size = 8;
+    length = header.read<uint64_t>();
+  }
+  const uint64_t start = header.offset();
+  return Reader(name_, prefix(start + std::min(length, size_))).after(start).part(length, "unit");
 }
 
 }  // namespace tally::dwarf

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "symbols/cursor.h"
+#include "base/reader.h"
 #include "symbols/elf_file.h"
 
 namespace tally::dwarf {
@@ -19,12 +19,10 @@ public:
   uint64_t size() const { return size_; }
 
   // From `offset` to the end of the section.
-  Cursor from(uint64_t offset) { return {name_, prefix(size_), offset}; }
-  // The unit whose length is at `offset`, without that length.
-  Cursor unit_at(uint64_t offset, uint8_t& offset_size);
-  uint64_t offset_of(const Cursor& cursor) const {
-    return static_cast<uint64_t>(cursor.position() - ready_.data());
-  }
+  Reader from(uint64_t offset) { return Reader(name_, prefix(size_)).after(offset); }
+  // The unit whose length is at `offset`, without that length. `offset_size` becomes 4 or, in
+  // 64-bit DWARF, 8.
+  Reader unit_at(uint64_t offset, uint8_t& offset_size);
 
 private:
   class Decompressor;

@@ -10,22 +10,22 @@ namespace {
 
 // .debug_cu_index is a hash table of ids, then a table with a row per unit and a column per
 // section.
-std::unordered_map<uint64_t, PackageOffsets> read_package_index(Cursor index) {
+std::unordered_map<uint64_t, PackageOffsets> read_package_index(Reader index) {
   const auto version = index.read<uint32_t>();
   const uint64_t columns = index.read<uint32_t>();
   index.skip(4);  // rows
   const uint64_t slots = index.read<uint32_t>();
-  Cursor ids = index.part(slots * 8);
-  Cursor rows = index.part(slots * 4);
-  if (columns > 16) index.fail("has too many columns");
+  Reader ids = index.part(slots * 8);
+  Reader rows = index.part(slots * 4);
+  if (columns > 16) index.fail("too many columns");
 
   std::unordered_map<uint64_t, PackageOffsets> units;
   while (!ids.at_end()) {
     const auto id = ids.read<uint64_t>();
     const uint64_t row = rows.read<uint32_t>();
     if (row == 0) continue;
-    Cursor sections = index;
-    Cursor offsets = index;
+    Reader sections = index;
+    Reader offsets = index;
     offsets.skip(row * columns * 4);
     PackageOffsets& unit = units[id];
     for (uint64_t column = 0; column < columns; ++column) {
@@ -42,11 +42,25 @@ std::unordered_map<uint64_t, PackageOffsets> read_package_index(Cursor index) {
 
 }  // namespace
 
-SplitUnits::SplitUnits(const std::string& binary_path)
-    : binary_folder_(real_folder_of(binary_path)) {
-  if (auto package = ElfFile::try_open(binary_path + ".dwp")) {
-    package_ = std::make_unique<DwarfFile>(std::move(*package), ".dwo");
-    packaged_ = read_package_index(package_->cu_index.from(0));
+SplitUnits::SplitUnits(const std::string& binary_path, const std::string& debug_path)
+    : folders_{real_folder_of(binary_path), real_folder_of(debug_path)} {
+  std::set<std::string> stems;
+  for (const std::string& path : {binary_path, debug_path}) {
+    for (const std::string& name : {path, real_path_of(path)}) {
+      stems.insert(name);
+      if (name.ends_with(".debug")) stems.insert(name.substr(0, name.rfind('.')));
+    }
+  }
+  for (const std::string& folder : debug_folders()) {
+    stems.insert({folder + real_path_of(binary_path), join_path(folder, base_name(binary_path))});
+  }
+  for (const std::string& stem : stems) {
+    std::optional<ElfFile> file = ElfFile::try_open(stem + ".dwp");
+    if (!file) continue;
+    DwarfFile& package = packages_.emplace_back(std::move(*file), ".dwo");
+    for (const auto& [id, offsets] : read_package_index(package.cu_index.from(0))) {
+      packaged_.try_emplace(id, &package, offsets);
+    }
   }
 }
 
@@ -63,14 +77,17 @@ bool SplitUnits::open_in_file(const std::string& path, const Unit& skeleton) {
 
 Unit& SplitUnits::find(const Unit& skeleton) {
   if (const auto found = packaged_.find(skeleton.dwo_id()); found != packaged_.end()) {
-    unit_ = std::make_unique<Unit>(*package_, found->second.info, &skeleton, found->second);
+    const auto& [package, offsets] = found->second;
+    unit_ = std::make_unique<Unit>(*package, offsets.info, &skeleton, offsets);
     return *unit_;
   }
   const std::string_view name = skeleton.string(skeleton.root()[Attribute::dwo_name]);
   const std::string recorded = join_path(skeleton.string(skeleton.root()[Attribute::folder]), name);
-  for (const std::string& path :
-       {recorded, join_path(binary_folder_, name), join_path(binary_folder_, base_name(name))}) {
-    if (open_in_file(path, skeleton)) return *unit_;
+  if (open_in_file(recorded, skeleton)) return *unit_;
+  for (const std::string& folder : folders_) {
+    for (const std::string_view end : {name, base_name(name)}) {
+      if (open_in_file(join_path(folder, end), skeleton)) return *unit_;
+    }
   }
   fail("{} is missing or from another build", recorded);
 }

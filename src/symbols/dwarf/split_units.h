@@ -1,6 +1,8 @@
 #pragma once
 
+#include <list>
 #include <memory>
+#include <set>
 #include <string>
 #include <unordered_map>
 
@@ -8,10 +10,11 @@
 
 namespace tally::dwarf {
 
-// Finds what -gsplit-dwarf left out of a binary: in BINARY.dwp, or in each unit's .dwo file.
+// Finds what -gsplit-dwarf left out of a binary: in a .dwp package, or in each unit's .dwo file.
+// It looks beside the binary and beside its debug file, which may be the same.
 class SplitUnits {
 public:
-  explicit SplitUnits(const std::string& binary_path);
+  SplitUnits(const std::string& binary_path, const std::string& debug_path);
 
   // The result lives until the next call. Throws if there is none.
   Unit& find(const Unit& skeleton);
@@ -19,9 +22,9 @@ public:
 private:
   bool open_in_file(const std::string& path, const Unit& skeleton);
 
-  std::string binary_folder_;
-  std::unique_ptr<DwarfFile> package_;
-  std::unordered_map<uint64_t, PackageOffsets> packaged_;  // by id
+  std::set<std::string> folders_;
+  std::list<DwarfFile> packages_;
+  std::unordered_map<uint64_t, std::pair<DwarfFile*, PackageOffsets>> packaged_;  // by id
   std::unique_ptr<DwarfFile> file_;
   std::unique_ptr<Unit> unit_;
 };

@@ -24,10 +24,10 @@ Unit::Unit(DwarfFile& file, uint64_t offset, const Unit* skeleton, const Package
       skeleton_(skeleton),
       offset_(offset),
       entries_(file.info.unit_at(offset, encoding_.offset_size)) {
-  end_ = file.info.offset_of(entries_) + entries_.remaining();
+  end_ = entries_.offset() + entries_.remaining();
   const uint64_t abbreviations = package.abbrev + read_header();
   abbreviations_.emplace(file.abbrev.from(abbreviations), encoding_);
-  Cursor cursor = entries_;
+  Reader cursor = entries_;
   read(cursor, root_);
 
   if (root_[Attribute::dwo_id]) dwo_id_ = root_[Attribute::dwo_id].number;
@@ -47,27 +47,27 @@ Unit::Unit(DwarfFile& file, uint64_t offset, const Unit* skeleton, const Package
 // Returns the offset of the abbreviations.
 uint64_t Unit::read_header() {
   encoding_.version = entries_.read<uint16_t>();
-  if (encoding_.version < 2 || encoding_.version > 5) entries_.fail("is of an unknown version");
+  if (encoding_.version < 2 || encoding_.version > 5) entries_.fail("an unknown version");
   const uint8_t type = encoding_.version >= 5 ? entries_.byte() : uint8_t{DW_UT_compile};
   if (encoding_.version >= 5) encoding_.address_size = entries_.byte();
   const uint64_t abbreviations = entries_.number(encoding_.offset_size);
   if (encoding_.version < 5) encoding_.address_size = entries_.byte();
-  if (encoding_.address_size != 8) entries_.fail("does not have 64-bit addresses");
+  if (encoding_.address_size != 8) entries_.fail("addresses are not of 64 bits");
   if (type == DW_UT_skeleton || type == DW_UT_split_compile) dwo_id_ = entries_.read<uint64_t>();
   if (type == DW_UT_type || type == DW_UT_split_type) entries_.skip(8U + encoding_.offset_size);
   return abbreviations;
 }
 
-Cursor Unit::entries_from(uint64_t offset) const {
-  Cursor cursor = entries_;
-  cursor.skip(offset - file_.info.offset_of(cursor));
+Reader Unit::entries_from(uint64_t offset) const {
+  Reader cursor = entries_;
+  cursor.skip(offset - cursor.offset());
   return cursor;
 }
 
-void Unit::read(Cursor& cursor, Entry& entry) {
-  entry.offset = file_.info.offset_of(cursor);
+void Unit::read(Reader& cursor, Entry& entry) {
+  entry.offset = cursor.offset();
   entry.present_ = 0;
-  const uint64_t code = cursor.uleb();
+  const uint64_t code = cursor.unsigned_leb();
   const Abbreviation abbreviation = code == 0 ? Abbreviation{} : abbreviations_->find(code);
   entry.tag = abbreviation.tag;
   entry.has_children = abbreviation.has_children;
@@ -82,10 +82,10 @@ void Unit::read(Cursor& cursor, Entry& entry) {
   cursor.skip(abbreviation.last_gap);
 }
 
-bool Unit::jump_over_children(Cursor& cursor, const Entry& entry) const {
+bool Unit::jump_over_children(Reader& cursor, const Entry& entry) const {
   const Reference sibling = reference(entry[Attribute::sibling]);
   if (sibling.file != &file_) return false;
-  cursor.skip(sibling.offset - file_.info.offset_of(cursor));
+  cursor.skip(sibling.offset - cursor.offset());
   return true;
 }
 
@@ -143,7 +143,7 @@ void Unit::append_ranges(const Entry& entry, std::vector<AddressRange>& ranges) 
 
 void Unit::append_old_range_list(uint64_t offset, std::vector<AddressRange>& ranges) const {
   if (skeleton_ != nullptr) offset += skeleton_->root_[Attribute::dwo_ranges_base].number;
-  Cursor list = skeleton_or_self().file_.ranges.from(offset);
+  Reader list = skeleton_or_self().file_.ranges.from(offset);
   for (uint64_t base = base_address_;;) {
     const auto start = list.read<uint64_t>();
     const auto end = list.read<uint64_t>();
@@ -162,27 +162,27 @@ void Unit::append_range_list(Value list, std::vector<AddressRange>& ranges) cons
     const uint64_t slot = rnglists_base_ + list.number * encoding_.offset_size;
     offset = rnglists_base_ + file_.rnglists.from(slot).number(encoding_.offset_size);
   }
-  Cursor cursor = file_.rnglists.from(offset);
+  Reader cursor = file_.rnglists.from(offset);
   uint64_t base = base_address_;
   for (uint8_t kind = cursor.byte(); kind != DW_RLE_end_of_list; kind = cursor.byte()) {
     const auto next_address = [&] {
-      return kind <= DW_RLE_startx_length ? indexed_address(cursor.uleb())
+      return kind <= DW_RLE_startx_length ? indexed_address(cursor.unsigned_leb())
                                           : cursor.read<uint64_t>();
     };
     if (kind == DW_RLE_base_address || kind == DW_RLE_base_addressx) {
       base = next_address();
     } else if (kind == DW_RLE_offset_pair) {
-      const uint64_t start = base + cursor.uleb();
-      const uint64_t end = base + cursor.uleb();
+      const uint64_t start = base + cursor.unsigned_leb();
+      const uint64_t end = base + cursor.unsigned_leb();
       if (is_live(base)) append_if_live(ranges, start, end);
     } else if (kind == DW_RLE_start_end || kind == DW_RLE_startx_endx) {
       const uint64_t start = next_address();
       append_if_live(ranges, start, next_address());
     } else if (kind == DW_RLE_start_length || kind == DW_RLE_startx_length) {
       const uint64_t start = next_address();
-      append_if_live(ranges, start, start + cursor.uleb());
+      append_if_live(ranges, start, start + cursor.unsigned_leb());
     } else {
-      cursor.fail("has a range of unknown kind");
+      cursor.fail("a range of unknown kind");
     }
   }
 }

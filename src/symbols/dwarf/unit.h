@@ -60,10 +60,10 @@ public:
   const Unit& skeleton_or_self() const { return skeleton_ != nullptr ? *skeleton_ : *this; }
 
   // From the entry at this offset of the section to the end of the unit.
-  Cursor entries_from(uint64_t offset) const;
-  void read(Cursor& cursor, Entry& entry);
+  Reader entries_from(uint64_t offset) const;
+  void read(Reader& cursor, Entry& entry);
   // After reading `entry`, moves past its children if it says where they end.
-  bool jump_over_children(Cursor& cursor, const Entry& entry) const;
+  bool jump_over_children(Reader& cursor, const Entry& entry) const;
 
   // These give nothing for an absent value, or one of the wrong kind.
   std::string_view string(Value value) const;
@@ -83,7 +83,7 @@ private:
   uint64_t offset_;
   uint64_t end_ = 0;
   Encoding encoding_;
-  Cursor entries_;
+  Reader entries_;
   std::optional<Abbreviations> abbreviations_;
   Entry root_;
   uint64_t dwo_id_ = 0;

@@ -20,10 +20,10 @@ std::vector<UnitRange> disjoint(std::vector<UnitRange> ranges) {
   return without_overlaps(ranges);
 }
 
-void append_address_set(Cursor set, uint8_t offset_size, std::vector<UnitRange>& ranges) {
+void append_address_set(Reader set, uint8_t offset_size, std::vector<UnitRange>& ranges) {
   set.skip(2);  // version
   const uint64_t unit = set.number(offset_size);
-  if (set.byte() != 8) set.fail("does not have 64-bit addresses");
+  if (set.byte() != 8) set.fail("addresses are not of 64 bits");
   set.skip(offset_size == 4 ? 5 : 9);  // segment size, and padding to a multiple of 16
   while (set.remaining() >= 16) {
     const auto start = set.read<uint64_t>();
@@ -37,9 +37,10 @@ void append_address_set(Cursor set, uint8_t offset_size, std::vector<UnitRange>&
 std::vector<UnitRange> UnitIndex::read_aranges() {
   std::vector<UnitRange> ranges;
   try {
-    for (Cursor sets = file_.aranges.from(0); !sets.at_end();) {
+    for (uint64_t offset = 0; offset < file_.aranges.size();) {
       uint8_t offset_size = 0;
-      const Cursor set = sets.unit(offset_size);
+      const Reader set = file_.aranges.unit_at(offset, offset_size);
+      offset = set.offset() + set.remaining();
       append_address_set(set, offset_size, ranges);
     }
   } catch (const Error&) {
@@ -70,8 +71,8 @@ std::vector<UnitRange> UnitIndex::all_ranges() {
 uint64_t UnitIndex::unit_holding(uint64_t offset) {
   while (starts_.back() <= offset) {
     uint8_t offset_size = 0;
-    const Cursor unit = file_.info.unit_at(starts_.back(), offset_size);
-    starts_.push_back(file_.info.offset_of(unit) + unit.remaining());
+    const Reader unit = file_.info.unit_at(starts_.back(), offset_size);
+    starts_.push_back(unit.offset() + unit.remaining());
   }
   return std::ranges::upper_bound(starts_, offset)[-1];
 }

@@ -3,13 +3,9 @@
 #include <vector>
 
 #include "symbols/dwarf/section.h"
+#include "symbols/dwarf/unit_code.h"
 
 namespace tally::dwarf {
-
-struct UnitRange {
-  AddressRange code;
-  uint64_t unit = 0;  // its offset in .debug_info
-};
 
 // Which unit describes which code, and where each unit starts.
 class UnitIndex {

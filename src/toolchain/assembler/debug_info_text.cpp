@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "symbols/cursor.h"
+#include "base/reader.h"
 
 namespace tally {
 namespace {
@@ -50,7 +50,7 @@ public:
     if (!directive.operands.starts_with('"')) return take_number(directive.operands);
     // Clang writes a LEB128 number of several bytes as a string.
     const std::string bytes = take_string(directive.operands) + '\0';
-    return Cursor("debug information", bytes).uleb();
+    return Reader("debug information", bytes).unsigned_leb();
   }
 
   void skip_bytes(uint64_t size) {

@@ -28,7 +28,24 @@ TEST(ShortName, DropsNoise) {
       {"_ZZNK1A3runEiENKUlvE0_clEv", "A::run::{lambda#2}::operator()"},
       {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
       {"_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"},
+      {"_ZN1n13gr$uf6$$udf$e17h318373400bba583bE.llvm.123", "n::größe"},
+      {"_ZN1n8_$u6570$17hf045f5b6630fec7dE", "n::数"},
+      {"_ZN56_$LT$n..Gr$uf6$$udf$e$LT$T$GT$$u20$as$u20$n..Ma$udf$$GT$9l$ue4$"
+       "nge17h5d7f148747a2e2e2E",
+       "<Größe<T> as Maß>::länge"},
+      {"_RNvXCs5JNAybJ9MVI_1nINtB2_u9Gre_6ka8ihENtB2_u6Ma_hiau8lnge_loaB2_",
+       "<Größe<u8> as Maß>::länge"},
+      {"_ZN39_$LT$fn$LP$$RP$$u20$.$GT$$u20$$RF$T$GT$1f17h5d7f148747a2e2e2E", "<fn() -> &T>::f"},
       {"__solver_MOD_step", "solver::step"},
+      {"__solver.impl_MOD_step.constprop.0", "solver::impl::step"},
+      {"_QMsolverFstepPinner", "solver::step::inner"},
+      {"_QPhelper", "helper"},
+      {"_QQmain", "_QQmain"},
+      {"_Z5twiceITkSt8integraliET_S0_", "twice<...>"},
+      {"_Z3bigIiQgtstT_Li2EES0_S0_", "big<...>"},
+      {"_ZN1SIiE1mITkSt8integraliEEiT_", "S<int>::m<...>"},
+      {"_ZNKSt6ranges4lessclIRiS2_Q20totally_ordered_withIT_T0_EEEbOS3_OS4_",
+       "std::ranges::less::operator()<...>"},
   };
   for (const auto& [symbol, name] : cases) EXPECT_EQ(short_name(symbol), name);
 }
