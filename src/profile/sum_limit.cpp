@@ -7,7 +7,7 @@
 namespace tally {
 
 void add_within_limit(uint64_t& sum, uint64_t value, std::string_view file, std::string_view what) {
-  if (value > largest_sum - sum) {
+  if (sum > largest_sum || value > largest_sum - sum) {
     fail("{}: the sum of {} is too large: the limit is 2^63 - 1", file, what);
   }
   sum += value;

@@ -88,6 +88,7 @@ def test_threads_events_and_inlined_frames():
     }
     inlined = stacks("--inlines", "--thread", "Web Content 12", "in")
     assert list(inlined) == [("main", "ns::run", "step")]
+    assert tally("pprof", "--collapsed", "--focus=step", "in").stdout == "main;ns::run 250000\n"
 
 
 def of_events(*events):
@@ -121,6 +122,13 @@ def test_events_are_summed_only_where_they_do_not_overlap(events, totals):
 def test_tracepoints_other_versions_and_edited_text(text):
     Path("in").write_text(f"{text}\n{text}")
     assert stacks("-e", "samples", "--thread", "77", "in") == {("main", "add"): 2}
+
+
+@pytest.mark.parametrize("thread, frame", [
+    ("addr2line", "\t  11 f"), ("#a:1", "\t  11 f"), ("p", "\t11\tf"), ("p", "\t  11 f:")])
+def test_lines_that_look_like_perfs_asides_count(thread, frame):
+    Path("in").write_text(f"{thread} 12345 cycles:\n{frame}\n\t  22 main\n\n" * 2)
+    assert stacks("in") == {("main", frame.split()[1]): 2}
 
 
 def test_perfs_warnings_become_notes():

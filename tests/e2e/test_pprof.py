@@ -67,6 +67,12 @@ def test_base_is_subtracted():
     assert "left out (5 samples)" in graph.stderr and "24 (96.0%)" in graph.stdout
 
 
+def test_a_base_that_costs_more_than_the_profile():
+    assert pprof("--base=new", "old").startswith("Total: -20 samples\n")
+    rows = table("--base=new", "old")
+    assert (rows["lex"], rows["run"], rows["main"]) == ((-24, -24), (5, 1), (0, -20))
+
+
 def test_graph_nodes_edges_and_limits():
     graph = pprof("--dot", "new")
     assert r"run\n55 (55.0%)\rof 59 (59.0%)\r" in graph and r'lex\n34 (34.0%)\r"' in graph

@@ -12,6 +12,7 @@
 #include "formats/cnt/count_file.h"
 #include "formats/cnt/unit_table.h"
 #include "formats/formats.h"
+#include "profile/sum_limit.h"
 #include "profile/tally_file.h"
 #include "recording/cnt_layout.h"
 #include "symbols/elf_file.h"
@@ -105,7 +106,9 @@ void merge_count_files(const LprofRequest& request) {
     }
     // The sum describes the newest build, whose sources are the likeliest to be at hand.
     if (next.program_time > sum.program_time) std::swap(next, sum);
-    std::ranges::transform(sum.counters, next.counters, sum.counters.begin(), std::plus());
+    for (size_t index = 0; index < sum.counters.size(); ++index) {
+      add_within_limit(sum.counters[index], next.counters[index], path, "a line's counts");
+    }
   }
   write_file(request.destination, encode_count_file(sum));
 }

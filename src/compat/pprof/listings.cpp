@@ -16,13 +16,11 @@ namespace tally {
 namespace {
 
 struct ListedCost {
-  uint64_t self = 0;
-  uint64_t cumulative = 0;
+  int64_t self = 0;
+  int64_t cumulative = 0;
 
   std::string columns() const {
-    const auto cell = [](uint64_t cost) {
-      return cost == 0 ? "." : std::to_string(as_signed(cost));
-    };
+    const auto cell = [](int64_t cost) { return cost == 0 ? "." : std::to_string(cost); };
     return fmt::format("{:>6} {:>6}", cell(self), cell(cumulative));
   }
 };
@@ -44,10 +42,10 @@ std::map<FunctionLine, ListedCost> costs_of_lines(const Profile& sum) {
   }
   const Costs cumulative = inclusive_over_stacks(sum, group_of, groups.size());
   std::map<FunctionLine, ListedCost> lines;
-  for (const auto& [line, group] : groups) lines[line].cumulative = cumulative[group][0];
+  for (const auto& [line, group] : groups) lines[line].cumulative = net_cost(cumulative[group]);
   for (size_t row = 0; row < sum.self_costs.size(); ++row) {
     lines[function_line_at(sum, sum.self_costs.key(row).location)].self +=
-        sum.self_costs.values(row)[0];
+        net_cost(sum.self_costs.values(row));
   }
   return lines;
 }
@@ -84,7 +82,7 @@ std::vector<Position> lines_of_instructions(const Profile& sum, FunctionId routi
 class RoutineLister {
 public:
   RoutineLister(const Profile& sum, const FunctionPattern& pattern)
-      : sum_(sum), costs_(signed_costs(sum)), lines_(costs_of_lines(sum)) {
+      : sum_(sum), costs_(sum), lines_(costs_of_lines(sum)) {
     for (const Function& function : sum.functions) {
       const FunctionId id = sum.functions.id_of(function);
       if (costs_.ran(id) && pattern.matches(function)) routines_.push_back(id);
@@ -115,8 +113,8 @@ private:
   std::string heading(FunctionId routine, std::string_view suffix) const {
     return fmt::format("ROUTINE ====================== {}{}\n{:>6} {:>6} ",
                        printable(sum_.functions[routine].name), printable(suffix),
-                       as_signed(costs_.self[routine.index][0]),
-                       as_signed(costs_.inclusive[routine.index][0]));
+                       net_cost(costs_.self[routine.index]),
+                       net_cost(costs_.inclusive[routine.index]));
   }
 
   const SourceLines& lines_of(FileId file) {
@@ -183,8 +181,8 @@ private:
 
   std::string disassembly_of(FunctionId routine,
                              const std::vector<ListedInstruction>& instructions) {
-    const auto total = static_cast<double>(as_signed(costs_.totals[0]));
-    const auto cumulative = static_cast<double>(as_signed(costs_.inclusive[routine.index][0]));
+    const auto total = static_cast<double>(net_cost(costs_.totals));
+    const auto cumulative = static_cast<double>(net_cost(costs_.inclusive[routine.index]));
     std::string text = heading(routine, "");
     text += fmt::format("{} (flat, cumulative) {:.1f}% of total\n", printable(unit_of(sum_)),
                         total == 0 ? 0 : 100 * cumulative / total);
@@ -198,7 +196,7 @@ private:
       std::string rows;
       for (; next < instructions.size() && lines[next] == line; ++next) {
         const ListedInstruction& one = instructions[next];
-        const ListedCost cost{one.self[0], one.inclusive[0]};
+        const ListedCost cost{net_cost(one.self), net_cost(one.inclusive)};
         together = {together.self + cost.self, together.cumulative + cost.cumulative};
         rows += fmt::format("{}    {:>8x}: {}\n", cost.columns(), one.address, one.text);
       }

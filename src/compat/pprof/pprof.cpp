@@ -4,13 +4,13 @@
 
 #include "analysis/events.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/installation.h"
 #include "base/messages.h"
 #include "compat/pprof/reports.h"
 #include "compat/pprof/stack_sum.h"
 #include "formats/callgrind/writer.h"
 #include "formats/stacks/stack_formats.h"
+#include "profile/fractions.h"
 #include "views/graph_view.h"
 
 namespace tally {
@@ -25,49 +25,55 @@ size_t pprof_event(const Profile& profile, const std::string& name) {
   return is_plain_time ? profile.find_event("samples").value_or(0) : 0;
 }
 
-std::string render_pprof(const PprofRequest& request, const Profile& sum, int64_t whole_total) {
+void write_pprof_answer(const PprofRequest& request, const Profile& sum, int64_t whole_total,
+                        const ByteSink& out) {
   switch (request.output) {
     case PprofOutput::list:
     case PprofOutput::disasm:
       if (!request.routines) break;
-      return request.output == PprofOutput::list ? pprof_source_listing(sum, *request.routines)
-                                                 : pprof_disassembly(sum, *request.routines);
+      return out(request.output == PprofOutput::list ? pprof_source_listing(sum, *request.routines)
+                                                     : pprof_disassembly(sum, *request.routines));
     case PprofOutput::collapsed:
-      return collect_bytes([&](auto& out) { write_folded(sum, {}, out); });
+      return write_folded(sum, {}, out);
     case PprofOutput::callgrind:
-      return write_callgrind(sum);
+      return write_callgrind(sum, {}, out);
     case PprofOutput::graph:
-      return render_graph(sum,
-                          {.limits = request.limits,
-                           .title = request.program.empty() ? request.profiles[0] : request.program,
-                           .show_startup = true},
-                          request.graph_format);
+      return out(
+          render_graph(sum,
+                       {.limits = request.limits,
+                        .title = request.program.empty() ? request.profiles[0] : request.program,
+                        .show_startup = true},
+                       request.graph_format));
     default:
       break;
   }
-  return pprof_table(sum, whole_total, request.sort_by_cumulative);
+  out(pprof_table(sum, whole_total, request.sort_by_cumulative));
 }
 
-std::string answer_pprof(const PprofRequest& request) {
-  if (request.output == PprofOutput::help) return pprof_help();
-  if (request.output == PprofOutput::version) return fmt::format("pprof (tally) {}\n", version());
+void answer_pprof(const PprofRequest& request, const ByteSink& out) {
+  if (request.output == PprofOutput::help) return out(pprof_help());
+  if (request.output == PprofOutput::version)
+    return out(fmt::format("pprof (tally) {}\n", version()));
 
   const LoadOptions options{.binary = request.program, .warn = print_warning};
   Profile profile = load_profiles(request.profiles, options);
+  Profile base = request.base.empty() ? Profile() : load_profile(request.base, options);
+  match_fractions(request.profiles[0], profile, base);
+  match_fractions(request.base, base, profile);
   const size_t index = pprof_event(profile, request.profiles[0]);
   const Event event = profile.events[index];
   StackSum sum(request, profile, event);
   sum.add(std::move(profile), index, false);
   if (!request.base.empty()) {
-    Profile base = load_profile(request.base, options);
     const auto same = base.find_event(event.name);
     if (!same) fail("{}: the base has no {} to subtract", request.base, event.name);
     sum.add(std::move(base), *same, true);
   }
-  const bool shows_signs = request.output == PprofOutput::text || request.routines;
-  const Profile costs = sum.finish(shows_signs && !request.drop_negative);
+  const bool is_listing =
+      request.output == PprofOutput::list || request.output == PprofOutput::disasm;
+  const Profile costs = sum.finish(request.output == PprofOutput::text || is_listing);
   if (costs.events[0].inclusive_is_estimated) warn("cumulative costs are estimated from call arcs");
-  return render_pprof(request, costs, sum.whole_total());
+  write_pprof_answer(request, costs, sum.whole_total(), out);
 }
 
 }  // namespace
@@ -78,7 +84,7 @@ int pprof_main(const std::vector<std::string>& arguments) {
   if (request.output == PprofOutput::graph && is_binary && isatty(STDOUT_FILENO) != 0) {
     fail("--{0} writes to standard output; add '> graph.{0}'", request.graph_format);
   }
-  write_output("-", answer_pprof(request));
+  stream_output("-", [&](const ByteSink& out) { answer_pprof(request, out); });
   return 0;
 }
 

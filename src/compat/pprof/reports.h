@@ -1,6 +1,6 @@
 #pragma once
 
-// pprof's text layouts. The profile is a StackSum's.
+// pprof's text layouts. The profile is a StackSum's that allows negative costs.
 
 #include <cstdint>
 #include <string>

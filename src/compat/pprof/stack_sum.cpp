@@ -1,11 +1,14 @@
 #include "compat/pprof/stack_sum.h"
 
 #include <algorithm>
+#include <array>
 
+#include "analysis/costs.h"
 #include "analysis/estimated_stacks.h"
+#include "analysis/kept_stacks.h"
 #include "analysis/lookup.h"
 #include "analysis/selection.h"
-#include "base/error.h"
+#include "base/messages.h"
 #include "base/text.h"
 
 namespace tally {
@@ -19,12 +22,17 @@ StackSum::StackSum(const PprofRequest& request, const Profile& like, const Event
 void StackSum::add(Profile profile, size_t event, bool is_base) {
   estimate_stacks(profile, {event});
   sum_.events[0].inclusive_is_estimated |= profile.events[event].inclusive_is_estimated;
-  const size_t count = profile.stacks.size();
-  const auto focused =
-      request_.focus ? stacks_through(profile, *request_.focus) : std::vector(count, true);
-  const auto ignored =
-      request_.ignore ? stacks_through(profile, *request_.ignore) : std::vector(count, false);
-  focus_has_matched_ |= std::ranges::count(focused, true) > 0;
+  const auto matching = [&](const std::optional<FunctionPattern>& pattern, bool if_none) {
+    std::vector<bool> functions;
+    for (const Function& function : profile.functions) {
+      functions.push_back(pattern ? pattern->matches(function) : if_none);
+    }
+    return functions;
+  };
+  const std::vector<bool> focus = matching(request_.focus, true);
+  const std::vector<bool> kept =
+      kept_stacks(profile, focus, matching(request_.ignore, false), InlinedFrames::count);
+  focus_has_matched_ |= std::ranges::count(focus, true) > 0;
 
   std::vector<LocationId> locations(profile.locations.size());
   std::vector<StackId> stacks;
@@ -35,30 +43,11 @@ void StackSum::add(Profile profile, size_t event, bool is_base) {
   }
   for (size_t row = 0; row < profile.stack_costs.size(); ++row) {
     const uint32_t stack = profile.stack_costs.key(row).stack.index;
-    const int64_t cost = as_signed(profile.stack_costs.values(row)[event]) * (is_base ? -1 : 1);
+    const int64_t cost =
+        static_cast<int64_t>(profile.stack_costs.values(row)[event]) * (is_base ? -1 : 1);
     whole_total_ += cost;
-    if (focused[stack] && !ignored[stack]) costs_[stacks[stack]] += cost;
+    if (kept[stack]) costs_[stacks[stack]] += cost;
   }
-}
-
-// Inlined functions count as being on the stack.
-std::vector<bool> StackSum::stacks_through(const Profile& profile,
-                                           const FunctionPattern& pattern) const {
-  std::vector<bool> functions;
-  for (const Function& function : profile.functions) functions.push_back(pattern.matches(function));
-  std::vector<bool> positions;
-  for (const Position& position : profile.positions) {
-    positions.push_back((position.function && functions[position.function.index]) ||
-                        (position.inlined_at && positions[position.inlined_at.index]));
-  }
-  std::vector<bool> stacks;
-  for (const StackNode& node : profile.stacks) {
-    const Location& location = profile.locations[node.location];
-    stacks.push_back((node.caller && stacks[node.caller.index]) ||
-                     functions[location.function.index] ||
-                     (location.position && positions[location.position.index]));
-  }
-  return stacks;
 }
 
 LocationId StackSum::copy_location(const Profile& profile, const Location& location) {
@@ -106,27 +95,24 @@ Profile StackSum::finish(bool allow_negative) {
   if (request_.focus && !focus_has_matched_) {
     fail("{}: no function in the profile matches", request_.focus->as_given());
   }
-  int64_t dropped = 0;
+  if (allow_negative) sum_.events.push_back({"saved", sum_.events[0].unit, sum_.events[0].kind});
+  uint64_t dropped = 0;
   for (const auto& [stack, cost] : costs_) {
-    if (cost < 0 && !allow_negative) dropped -= cost;
-    if (cost == 0 || (cost < 0 && !allow_negative)) continue;
-    const auto value = static_cast<uint64_t>(cost);
-    builder_.add(SelfCost{sum_.stacks[stack].location}, {&value, 1});
-    builder_.add(StackCost{stack}, {&value, 1});
+    std::array<uint64_t, 2> parts{};
+    parts[cost < 0 ? 1 : 0] = std::abs(cost);
+    if (!allow_negative || request_.drop_negative) dropped += std::exchange(parts[1], 0);
+    if (!any_cost(parts)) continue;
+    const auto values = std::span(parts).first(sum_.events.size());
+    builder_.add(SelfCost{sum_.stacks[stack].location}, values);
+    builder_.add(StackCost{stack}, values);
   }
   if (dropped > 0) {
     const auto message = fmt::format("stacks that cost more in the base are left out ({} {})",
                                      dropped, unit_of(sum_));
-    if (!request_.drop_negative) warn("{}", message);
+    if (!request_.drop_negative) print_warning(message);
     add_note(sum_, message);
   }
   return std::move(sum_);
-}
-
-FunctionCosts signed_costs(const Profile& sum) {
-  FunctionCosts costs(sum);
-  costs.inclusive = inclusive_over_stacks(sum, functions_of_nodes(sum), sum.functions.size());
-  return costs;
 }
 
 }  // namespace tally

@@ -5,14 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "analysis/function_costs.h"
 #include "compat/pprof/request.h"
 #include "profile/profile_builder.h"
 
 namespace tally {
 
 // The costs that a request is about: one event, filtered, less the base, and with a function for
-// each row. A negative cost is held in two's complement, so sums of them come out right.
+// each row.
 class StackSum {
 public:
   StackSum(const PprofRequest& request, const Profile& like, const Event& event);
@@ -21,11 +20,11 @@ public:
 
   // Of everything that was added, before the filters.
   int64_t whole_total() const { return whole_total_; }
-  // Throws if a pattern matched no function.
+  // The profile's second event is the cost of the stacks that cost more in the base, and is there
+  // only with `allow_negative`. Throws if --focus matched no function.
   Profile finish(bool allow_negative);
 
 private:
-  std::vector<bool> stacks_through(const Profile& profile, const FunctionPattern& pattern) const;
   LocationId copy_location(const Profile& profile, const Location& location);
   FunctionId row_of(const Profile& profile, const Location& location, const Position& line);
 
@@ -38,10 +37,10 @@ private:
   bool focus_has_matched_ = false;
 };
 
-// FunctionCosts, without the bounds on inclusive costs that negative ones break.
-FunctionCosts signed_costs(const Profile& sum);
-
-inline int64_t as_signed(uint64_t cost) { return static_cast<int64_t>(cost); }
+// Of a row of costs of a StackSum's profile that allows negative ones.
+inline int64_t net_cost(std::span<const uint64_t> costs) {
+  return static_cast<int64_t>(costs[0]) - static_cast<int64_t>(costs[1]);
+}
 
 // "samples", or what else the costs count.
 inline const std::string& unit_of(const Profile& sum) { return sum.events[0].name; }

@@ -14,10 +14,10 @@ std::string pprof_table(const Profile& sum, int64_t whole_total, bool sort_by_cu
     int64_t cumulative;
     std::string_view name;
   };
-  const FunctionCosts costs = signed_costs(sum);
+  const FunctionCosts costs(sum);
   std::vector<Row> rows;
   for (uint32_t index = 0; index < sum.functions.size(); ++index) {
-    const Row row{as_signed(costs.self[index][0]), as_signed(costs.inclusive[index][0]),
+    const Row row{net_cost(costs.self[index]), net_cost(costs.inclusive[index]),
                   sum.functions[{index}].name};
     if (row.self != 0 || row.cumulative != 0) rows.push_back(row);
   }
@@ -25,7 +25,7 @@ std::string pprof_table(const Profile& sum, int64_t whole_total, bool sort_by_cu
     return std::pair(-(sort_by_cumulative ? row.cumulative : row.self), row.name);
   });
 
-  const auto total = static_cast<double>(as_signed(costs.totals[0]));
+  const auto total = static_cast<double>(net_cost(costs.totals));
   const auto share = [&](int64_t cost) -> std::string {
     if (total == 0) return "-";
     return fmt::format("{:.1f}%", cost == 0 ? 0 : 100 * static_cast<double>(cost) / total);

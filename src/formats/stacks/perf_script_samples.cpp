@@ -10,6 +10,7 @@ namespace tally {
 namespace {
 
 constexpr std::string_view perf_header_rule = "# ========";
+constexpr size_t after_padded_address = 17;  // in a frame's line
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
@@ -41,7 +42,7 @@ bool is_perf_source_code(std::string_view line) {
 // A line that starts with '#' may also be a sample of a thread so named.
 bool is_perf_comment(std::string_view line, const std::optional<PerfSampleLine>& sample) {
   if (!line.starts_with('#')) return false;
-  return !sample || contains(sample->command, ":") || (!sample->time && sample->misaligned > 0);
+  return !sample || contains(sample->command, " :") || (!sample->time && sample->misaligned > 0);
 }
 
 // Yields the lines that may be samples, frames or their continuations.
@@ -67,7 +68,7 @@ public:
       if (const size_t record = text->find("PERF_RECORD_"); record != text->npos) {
         if (text->substr(record).starts_with("PERF_RECORD_LOST")) has_lost_records_ = true;
         follows_record = true;
-      } else if (!(sample && sample->time) && is_perf_message(*text)) {
+      } else if (!(sample && (sample->time || sample->misaligned == 0)) && is_perf_message(*text)) {
         if (contains(*text, " lost ")) losses_.push_back("perf said: " + std::string(trim(*text)));
       } else if (!sample || !trim(sample->rest).starts_with("metric:")) {
         return Line{*text, sample, follows_record};
@@ -146,16 +147,16 @@ private:
   bool continue_sample(std::string_view text) {
     const Last last = std::exchange(last_, Last::other);
     const bool has_tab = text.starts_with('\t');
-    // From -F +brstackinsn and --show-namespace-events.
-    if (has_tab &&
-        (contains(trim(text), "\t") || text.ends_with(':') || text.starts_with("\t\t["))) {
+    const auto frame = parse_perf_frame(text);
+    // Instructions and labels of -F +brstackinsn, and the lines of --show-namespace-events.
+    const bool is_instruction = text.find('\t', 1) == after_padded_address;
+    if (has_tab && (frame ? is_instruction : text.ends_with(':') || text.starts_with("\t\t["))) {
       return true;
     }
     PerfFrameLine* previous = last == Last::frame                      ? &frames_.back()
                               : last == Last::sample && sample_->frame ? &*sample_->frame
                                                                        : nullptr;
     const bool is_source_line = text.starts_with("  ") && text.find_first_not_of(' ') == 2;
-    const auto frame = parse_perf_frame(text);
     // An editor may have changed or dropped the tab before each frame.
     const bool lacks_tabs = !has_tabs_ && !sample_->frame && frame &&
                             !(frame->is_bare && text.size() <= 16) &&
@@ -221,9 +222,9 @@ bool starts_as_perf_script(std::string_view bytes, size_t most_lines, bool count
     const auto next = lines.next_line();
     if (is_surely_perf(*line, next)) return true;
     const bool is_padded = line->text.starts_with('\t') || line->text.starts_with("  ");
-    if (counts_frames && is_padded && line->text.size() > 17) {
+    if (counts_frames && is_padded) {
       const size_t end = line->text.find(' ', line->text.find_first_not_of(" \t"));
-      if (end == 17 && parse_perf_frame(line->text)) return true;
+      if (end == after_padded_address && parse_perf_frame(line->text)) return true;
     }
     line = next;
   }
