@@ -221,18 +221,20 @@ private:
 
   // Many tools leave out the file or object of a callee, or give another than at its own lines.
   std::map<const Context*, Contexts::iterator> misnamed_callees() {
-    std::map<std::string_view, std::vector<Contexts::iterator>> defined;
+    // By name, and by name and file.
+    using Key = std::pair<std::string_view, std::optional<std::string_view>>;
+    std::map<Key, std::vector<Contexts::iterator>> defined;
     for (auto entry = contexts_.begin(); entry != contexts_.end(); ++entry) {
-      if (entry->second.function) defined[entry->first.name].push_back(entry);
+      if (!entry->second.function) continue;
+      defined[{entry->first.name, std::nullopt}].push_back(entry);
+      defined[{entry->first.name, entry->first.file}].push_back(entry);
     }
     std::map<const Context*, Contexts::iterator> meant;
-    for (const auto& entry : contexts_) {
-      const Named& named = entry.first;
-      if (entry.second.function || !defined.contains(named.name)) continue;
-      std::vector<Contexts::iterator> same = defined[named.name];
-      if (same.size() > 1)
-        std::erase_if(same, [&](auto one) { return one->first.file != named.file; });
-      if (same.size() == 1) meant[&entry.second] = same[0];
+    for (const auto& [named, context] : contexts_) {
+      if (context.function) continue;
+      for (const Key& key : {Key(named.name, std::nullopt), Key(named.name, named.file)}) {
+        if (defined[key].size() == 1) meant[&context] = defined[key][0];
+      }
     }
     return meant;
   }
