@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/program_file.h"
 #include "base/sink.h"
 
 namespace tally {
@@ -52,6 +53,7 @@ private:
 class Replacement {
 public:
   explicit Replacement(const std::string& path) : path_(path) {
+    check_not_program(path);
     std::error_code ignored;
     const auto resolved = std::filesystem::canonical(path, ignored);
     target_ = resolved.empty() ? std::filesystem::path(path) : resolved;

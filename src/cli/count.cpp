@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/engine_options.h"
 #include "cli/recording.h"
+#include "profile/run_files.h"
 #include "profile/tally_file.h"
 
 namespace tally {
@@ -12,7 +13,9 @@ namespace {
 [[noreturn]] void record_counts(Recording& recording, CountOptions& count) {
   recording.start(count.command);
   count.on_snapshot = [&](Collected& snapshot, const std::string& path) {
-    write_file(path, encode_profile(recording.complete(std::move(snapshot))));
+    const Profile profile = recording.complete(std::move(snapshot));
+    check_spares_code(path, profile);
+    write_file(path, encode_profile(profile));
   };
   recording.finish(count_program(count));
 }

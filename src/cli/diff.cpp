@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "profile/fractions.h"
+#include "profile/run_files.h"
 #include "symbols/function_glob.h"
 #include "views/diff_view.h"
 #include "views/html/html_view.h"
@@ -59,6 +60,8 @@ public:
   int run() {
     Profile before = reading_.load({files_[0]});
     Profile after = reading_.load({files_[1]});
+    check_spares_code(output_, before);
+    check_spares_code(output_, after);
     match_fractions(files_[0], before, after);
     match_fractions(files_[1], after, before);
     const std::vector<size_t> events = reading_.events(before);

@@ -5,6 +5,7 @@
 #include "base/messages.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "profile/run_files.h"
 #include "views/progress.h"
 
 namespace tally {
@@ -32,6 +33,7 @@ int run_export(const Arguments& arguments) {
   if (is_shown && writer->is_binary) fail("this format is binary: name a file with -o");
 
   const Profile profile = reading.load(files);
+  check_spares_code(output, profile);
   const std::vector<size_t> events = reading.events(profile);
   const ExportOptions settings{events.empty() ? 0 : events[0], reading.binary(), gcc,
                                !reading.event_words().empty(), print_warning};

@@ -2,6 +2,7 @@
 #include "base/messages.h"
 #include "cli/commands.h"
 #include "formats/formats.h"
+#include "profile/run_files.h"
 #include "profile/tally_file.h"
 #include "views/progress.h"
 
@@ -23,7 +24,9 @@ int run_merge(const Arguments& arguments) {
 
   Progress progress("reading");
   load.on_progress = [&](const std::string& activity) { progress.describe(activity); };
-  write_output(output, encode_profile(load_profiles(files, load)));
+  const Profile merged = load_profiles(files, load);
+  check_spares_code(output, merged);
+  write_output(output, encode_profile(merged));
   return 0;
 }
 

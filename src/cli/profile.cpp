@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 
@@ -15,6 +16,42 @@
 
 namespace tally {
 namespace {
+
+// The time must be that of the code that was counted. Only the joined stacks show all of it, since
+// a function that ends by jumping to another is missing from the sampled ones.
+void keep_toggled_samples(Profile& profile, const std::vector<std::string>& globs) {
+  const std::vector<bool> toggles = functions_matching(profile, globs);
+  std::vector<bool> is_inside;
+  for (const StackNode& node : profile.stacks) {
+    is_inside.push_back((node.caller && is_inside[node.caller.index]) ||
+                        toggles[profile.locations[node.location].function.index]);
+  }
+  const auto is_left_out = [&](size_t row) {
+    return !is_inside[profile.stack_costs.key(row).stack.index];
+  };
+  std::erase_if(profile.samples,
+                [&](const TimedSample& sample) { return is_left_out(sample.stack_cost_row); });
+
+  const auto clear = [&](std::span<uint64_t> values, bool sampled) {
+    for (size_t event = 0; event < values.size(); ++event) {
+      if ((profile.events[event].kind == Accuracy::sampled) == sampled) values[event] = 0;
+    }
+  };
+  const CostTable<SelfCost> old = std::exchange(profile.self_costs, {});
+  const auto add_self = [&](SelfCost key, std::span<const uint64_t> all, bool sampled) {
+    std::vector<uint64_t> values(all.begin(), all.end());
+    clear(values, !sampled);
+    if (std::ranges::max(values) != 0) profile.self_costs.add(key, values);
+  };
+  for (size_t row = 0; row < old.size(); ++row) add_self(old.key(row), old.values(row), false);
+  for (size_t row = 0; row < profile.stack_costs.size(); ++row) {
+    const StackCost& key = profile.stack_costs.key(row);
+    if (is_left_out(row)) clear(profile.stack_costs.values(row), true);
+    add_self({profile.stacks[key.stack].location, key.thread}, profile.stack_costs.values(row),
+             true);
+  }
+  add_note(profile, "only the samples in and below the functions of --toggle-collect are kept");
+}
 
 struct Finished {
   ExitStatus status;
@@ -37,7 +74,7 @@ public:
     recording_.start(sampling_.command);
     announce("this runs the program twice; run 1 of 2 samples its time");
     RepeatedInput input;
-    const Finished first = take_samples();
+    const Finished first = complete(sample(sampling_));
     if (first.status.was_interrupted() || first.status.signal == SIGKILL) {
       save_alone(first, "the first run was stopped, so there was no second, and no counts");
       exit_like(first.status);
@@ -50,6 +87,8 @@ public:
     try {
       second = simulate();
       joined = join(first, second);
+      if (!counting_.triggers.toggle.empty())
+        keep_toggled_samples(joined, counting_.triggers.toggle);
     } catch (const Error& error) {
       save_alone(first, "the second run failed, so there are no counts");
       fail("{}; {} holds the samples alone", error.what(), recording_.path());
@@ -63,22 +102,11 @@ private:
     if (!recording_.quiet()) print_message(message);
   }
 
-  Finished complete(Collected collected) const {
+  Finished complete(Collected collected) {
     return {collected.status.value_or(ExitStatus{}), recording_.complete(std::move(collected))};
   }
 
-  Finished take_samples() const {
-    Finished run = complete(sample(sampling_));
-    const std::vector<std::string>& toggles = counting_.triggers.toggle;
-    if (toggles.empty()) return run;
-    // The time must be that of the code that is counted.
-    keep_stacks(run.profile, functions_matching(run.profile, toggles), {});
-    add_note(run.profile,
-             "only the samples in and below the functions of --toggle-collect are kept");
-    return run;
-  }
-
-  Finished simulate() const {
+  Finished simulate() {
     const auto start = std::chrono::system_clock::now();
     Collected result = count_program(counting_);
     Run& run = *result.profile.runs.begin();

@@ -14,8 +14,10 @@
 #include "base/file.h"
 #include "base/installation.h"
 #include "base/messages.h"
+#include "base/program_file.h"
 #include "base/text.h"
 #include "collect/perf/proc_files.h"
+#include "profile/run_files.h"
 #include "profile/tally_file.h"
 #include "symbols/symbolize.h"
 #include "views/progress.h"
@@ -101,15 +103,17 @@ void Recording::start(std::vector<std::string> command, const std::string& name)
     path_ = fmt::format("{}.{}.tally", name.empty() ? base_name(command_[0]) : name, collector_);
     if (rank) path_ = with_rank_inserted(path_, *rank);
   }
+  check_spares_command(path_, command_);
   check_writable(path_);
   start_date_ = std::chrono::system_clock::now();
   start_ = std::chrono::steady_clock::now();
 }
 
-Profile Recording::complete(Collected collected) const {
+Profile Recording::complete(Collected collected) {
   std::optional<Progress> progress;
   if (!quiet_) progress.emplace("reading symbols");
-  auto& [profile, naming, status, warnings] = collected;
+  auto& [profile, naming, status, warnings, mapped_files] = collected;
+  mapped_files_.merge(mapped_files);
   if (profile.runs.empty()) profile.runs.add({});
   Run& run = *profile.runs.begin();
   if (run.wall_time == 0) run.wall_time = in_nanoseconds(std::chrono::steady_clock::now() - start_);
@@ -132,6 +136,13 @@ Profile Recording::complete(Collected collected) const {
 }
 
 void Recording::save(const Profile& profile) const {
+  try {
+    check_spares_code(path_, profile, mapped_files_);
+    check_not_program(path_);
+  } catch (const Error& error) {  // the run itself made or used the file
+    write_file(path_ + ".tally", encode_profile(profile));
+    fail("{}; the profile is in {}.tally", error.what(), path_);
+  }
   std::optional<Progress> progress;
   if (!quiet_) progress.emplace("writing " + path_);
   write_file(path_, encode_profile(profile));
@@ -140,7 +151,7 @@ void Recording::save(const Profile& profile) const {
   if (!quiet_) print_aside(render_summary(profile, path_, Terminal::on(STDERR_FILENO)));
 }
 
-void Recording::finish(Collected collected) const {
+void Recording::finish(Collected collected) {
   const ExitStatus status = collected.status.value_or(ExitStatus{});
   save(complete(std::move(collected)));
   exit_like(status);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,13 +31,13 @@ public:
 
   // Fills in what the collector left empty in its Run, symbolizes, and makes the warnings notes.
   // With -q, which hides notes, they are printed.
-  Profile complete(Collected collected) const;
+  Profile complete(Collected collected);
 
   // Writes a complete profile, and prints the summary unless -q was given.
   void save(const Profile& profile) const;
 
   // Completes and saves, then ends as the program did.
-  [[noreturn]] void finish(Collected collected) const;
+  [[noreturn]] void finish(Collected collected);
 
 private:
   std::string collector_;
@@ -45,6 +45,7 @@ private:
   bool quiet_ = false;
   std::string path_;
   std::vector<std::string> command_;
+  std::set<std::string> mapped_files_;
   std::chrono::system_clock::time_point start_date_;
   std::chrono::steady_clock::time_point start_;
 };

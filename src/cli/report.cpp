@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "profile/run_files.h"
 #include "views/branch_view.h"
 #include "views/findings_view.h"
 #include "views/graph_view.h"
@@ -47,6 +48,7 @@ public:
   void run() {
     const Profile profile =
         reading_.load(files_, by_ == "line" || by_ == "file" || source_ || assembly_);
+    check_spares_code(output_, profile);
     settle_view(profile);
     write_result(output_, render(profile));
   }

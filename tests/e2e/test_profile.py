@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import TALLY, TESTS, assert_refused, build, function, report, run, tally
+from sampling import program, share, stacks
 
 
 def test_joins_time_counts_and_misses():
@@ -24,6 +25,50 @@ def test_joins_time_counts_and_misses():
     line = max(profile["lines"], key=lambda line: line["self"]["cpu_time"])
     assert line["executions"] == line["self"]["data_writes"] == 50_000_000
     assert line["self"]["d1_write_misses"] < 10
+
+
+def profile_jumps(*arguments, options=()):
+    tally("profile", "-q", "-o", "p.tally", *options, program("tail_calls.c"), *arguments)
+    return stacks("-e", "cpu_time", "p.tally")
+
+
+@pytest.mark.parametrize("options", [[], ["--stacks", "--repeatable"]])
+def test_functions_that_end_by_jumping_get_their_time(options):
+    costs = profile_jumps(options=options)
+    assert share(costs, "main", "first", "middle", "last") == share(costs, "last") > 0.5
+
+
+def test_only_certain_tail_callers_are_added():
+    costs = profile_jumps("either")
+    assert share(costs, "main", "either", "last") == share(costs, "last") > 0.5
+    assert share(costs, "left", "last") == share(costs, "right", "last") == 0
+    assert "several chains of tail calls" in " ".join(tally("report", "p.tally").stdout.split())
+
+
+def test_toggle_limits_the_time_as_well_as_the_counts():
+    costs = profile_jumps("threads", 3, options=["--toggle-collect", "busy"])
+    assert share(costs, "busy") == 1
+    profile = report("p.tally")
+    assert function(profile, "busy")["inclusive"] == profile["totals"]
+
+
+def test_each_thread_has_its_own_time_and_counts():
+    profile_jumps("threads", 4)
+    threads = report("--by", "thread", "p.tally")["threads"]
+    assert len(threads) == 9
+    busy = [row for row in threads if row["self"]["instructions"] > 1e8]
+    assert sorted(row["pid"] == row["tid"] for row in busy) == [False, True]
+    assert threads[:2] == busy and all(row["self"]["samples"] > 5 for row in busy)
+
+
+def test_threads_that_cannot_be_paired_share_a_row():
+    tally("sample", "-q", "-o", "a.tally", program("tail_calls.c"), "threads", 3)
+    tally("count", "-q", "-o", "b.tally", program("tail_calls.c"), "threads", 4)
+    joined = report("--by", "thread", "a.tally", "b.tally")
+    assert sorted(row["tid"] or 0 for row in joined["threads"])[:2] == [0, 0]
+    assert len(joined["threads"]) == 3
+    for event in "samples", "instructions":
+        assert sum(row["self"][event] for row in joined["threads"]) == joined["totals"][event]
 
 
 @pytest.mark.parametrize("size", [0, 6, 300_000])

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import TALLY, TESTS, assert_refused, build, function, report, run, tally
+from harness import PROGRAMS, TALLY, TESTS, assert_refused, build, function, report, run, tally
 from sampling import plugin, program, share, stacks
 
 PROFILE = "out.tally"
@@ -83,6 +83,31 @@ def test_stacks_reach_their_root(sampler, mode, frames, flags):
         assert any(row["module"] == "[vdso]" for row in report(PROFILE)["functions"])
 
 
+@both_samplers
+@pytest.mark.parametrize("flags", [["-O2"], ["-O0", "-static"]])
+def test_stacks_cross_musl_which_has_no_unwind_tables(sampler, flags):
+    sample(build("sample/with_musl.c", *flags, compiler="musl-gcc"), sampler=sampler)
+    costs = stacks("-e", "cpu_time", PROFILE)
+    in_handler = share(costs, "_start", "main", "raise", "handler", "sort_and_print")
+    in_main = share(costs, "_start", "main", "sort_and_print") - in_handler
+    for part in in_handler, in_main, share(costs, "in_thread", "sort_and_print"):
+        assert part == pytest.approx(1 / 3, abs=0.15)
+    assert share(costs, "[cut stack]") < 0.1
+    assert share(costs, "compare") == share(costs, "sort_and_print", "compare")
+
+
+@both_samplers
+def test_stacks_of_go_cross_its_runtime_stack(sampler):
+    run("go", "build", PROGRAMS / "sample" / "switching.go", env={"HOME": "/tmp", **os.environ})
+    sample("./switching", sampler=sampler)
+    costs = stacks("-e", "cpu_time", PROFILE)
+    leaf = share(costs, "main.leaf")
+    assert leaf > 0.05 and share(costs, "main.main", "main.callsLeaf", "main.leaf") == leaf
+    switched = share(costs, "runtime.Stack.func1")
+    assert switched > 0.05
+    assert share(costs, "main.main", "main.callsRuntime", "runtime.Stack.func1") > 0.9 * switched
+
+
 @needs_perf
 def test_stack_deeper_than_the_copy_is_marked():
     summary = sample_busy("too_deep", 0.05)
@@ -106,9 +131,18 @@ def test_threads_keep_their_names(sampler):
 def test_many_threads(sampler):
     summary = sample_busy("crowd", 0.003, 150, sampler=sampler)
     threads = report("--by", "thread", PROFILE)["threads"]
-    assert share(stacks("-e", "cpu_time", PROFILE), "in_crowd", "work") > 0.7
     # The ptrace sampler competes with the threads for a CPU, and must own up to what it missed.
-    assert len(threads) > 100 or (sampler == "ptrace" and "samples cover only" in summary)
+    missed = re.search(r"threads never seen running: (\d+) of 151", summary)
+    assert len(threads) == 151 - (int(missed[1]) if missed else 0)
+    assert len(threads) > 100 or sampler == "ptrace"
+    covered = re.search(r"cover only (\d+) ms of (\d+) ms of CPU time", summary)
+    sampled = report(PROFILE)["totals"]["cpu_time"] / 1e6
+    if covered:
+        assert int(covered[1]) == pytest.approx(sampled, abs=1) and int(covered[2]) >= 450
+    else:
+        assert sampled >= 0.9 * 450
+    if len(threads) > 30:
+        assert share(stacks("-e", "cpu_time", PROFILE), "in_crowd", "work") > 0.7
 
 
 @both_samplers
@@ -140,6 +174,17 @@ def test_wall_shows_where_threads_wait(sampler, flags):
     assert int(re.search(r"\((\d+) samples\)", summary_of_cpu)[1]) < 150
     costs = stacks(PROFILE)
     assert share(costs, "_start", "main", "work_and_nap", "nap") == share(costs, "nap")
+
+
+@both_samplers
+def test_cpu_time_counts_only_the_samples_of_running_threads(sampler):
+    sample("--wall", program("busy.c"), "short_naps", 0.05, sampler=sampler)
+    totals = report(PROFILE)["totals"]
+    assert 0 < totals["cpu_time_samples"] <= totals["cpu_time"] / 1e6 + 2
+    assert totals["cpu_time_samples"] < totals["samples"]
+    for options in [], ["--own-code"]:
+        text = tally("report", "-e", "cpu_time", *options, PROFILE).stdout
+        assert f"({totals['cpu_time_samples']} samples)" in text
 
 
 @both_samplers

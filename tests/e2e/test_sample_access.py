@@ -114,6 +114,14 @@ def test_attach_ends_with_the_process(sampler):
     assert process.returncode == 0 and share(stacks("out.tally"), "main", "work") > 0.9
 
 
+@pytest.mark.parametrize("command", ["sample", "stat"])
+def test_process_that_has_rewritten_its_title(command):
+    script = '$0 = "server *:80"; $| = 1; print "ready\\n"; <STDIN>'
+    with server(["perl", "-e", script]) as process:
+        tally(command, "-q", "-p", process.pid, "-d", 0.01, "-o", "out.tally")
+    assert report("out.tally")["runs"][0]["command"] == ["server *:80"]
+
+
 def test_process_that_is_gone():
     with subprocess.Popen(["true"]) as process:
         process.wait()

@@ -66,6 +66,7 @@ private:
       Mailbox& mailbox = thread.slab->mailbox;
       switch (mailbox.request) {
         case Request::describe_file:
+          mapped_files_.insert(text_of(mailbox));
           modules_.describe_file(*thread.slab);
           break;
         case Request::zero_costs:
@@ -199,6 +200,7 @@ private:
     Collected result =
         make_count_profile(ledger_.take(), options_, modules_, names_, std::move(notes));
     result.status = status;
+    result.mapped_files = mapped_files_;
     result.warnings = gather_warnings();
     return result;
   }
@@ -210,6 +212,7 @@ private:
   LiveThreads threads_{session_, modules_, names_};
   Ledger ledger_{!options_.on_part};
   std::set<std::string> warnings_;
+  std::set<std::string> mapped_files_;
   std::set<uint32_t> pids_without_last_part_;
 };
 

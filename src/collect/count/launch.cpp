@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "base/process.h"
+#include "base/program_file.h"
 
 namespace tally {
 
@@ -18,16 +18,8 @@ namespace {
 
 // Shells and env give such a file to /bin/sh.
 bool is_script_without_interpreter(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  char start[128];
-  const ssize_t size = read(file.get(), start, sizeof start);
-  if (size < 0) return false;
-  const std::string_view text(start, size);
-  return !text.starts_with("#!") &&
-         !text.starts_with(
-             "\x7f"
-             "ELF") &&
-         text.find('\0') == std::string_view::npos;
+  return access(path.c_str(), R_OK) == 0 && !is_program_file(path) &&
+         start_of_file(path).find('\0') == std::string::npos;
 }
 
 void check_repeatable() {

@@ -139,6 +139,7 @@ void ProcessTable::add_mapping(AddressSpace& space, pid_t process, const MappedC
   CodeFile& file = files_.open(process, mapping);
   const bool is_generated = file.is_generated();
   const uint64_t bias = is_generated ? 0 : mapping.start - file.address_of_offset(mapping.offset);
+  if (mapping.is_file()) mapped_files_.insert(mapping.path);
   space.add({mapping.start, mapping.end, bias, &file});
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -45,6 +46,7 @@ public:
   ThreadId row_of(Task task);
   // Call it at the end. Returns how many threads it has known.
   size_t list_living_threads();
+  const std::set<std::string>& mapped_files() const { return mapped_files_; }
 
 private:
   struct ProcessState {
@@ -72,6 +74,7 @@ private:
   RunId run_;
   bool lists_all_;
   CodeFiles files_;
+  std::set<std::string> mapped_files_;
   std::unordered_map<pid_t, ProcessState> processes_;
   std::unordered_map<pid_t, ThreadState> threads_;
 };

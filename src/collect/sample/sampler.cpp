@@ -106,6 +106,7 @@ Collected sample(const SampleOptions& options) {
     notes.push_back(fmt::format("sampled with ptrace in place of perf events ({})", *why_ptrace));
   }
   result.naming = recorder.finish(options.all_lines);
+  result.mapped_files = recorder.processes().mapped_files();
   return result;
 }
 

@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "profile/merge/appender.h"
+#include "profile/merge/same_threads.h"
+#include "profile/merge/tail_calls.h"
 
 namespace tally {
 namespace {
@@ -102,9 +104,16 @@ Profile join_profiles(std::vector<NamedProfile> kinds) {
   Profile joined;
   joined.events = plan.events;
   Appender appender(joined);
+  std::vector<RunId> single_runs;
   for (const size_t kind : plan.order) {
     const Profile source = std::move(kinds[kind].profile);
     const IdMap<Function>& functions = appender.append(source, plan.parts[kind]);
+    if (source.runs.size() == 1 &&
+        std::ranges::count(single_runs, RunId{joined.runs.size() - 1}) == 0) {
+      // A timeline places its samples by the run of their process.
+      const auto place = source.samples.empty() ? single_runs.end() : single_runs.begin();
+      single_runs.insert(place, RunId{joined.runs.size() - 1});
+    }
     for (RankSpread spread : source.rank_spreads) {
       const auto column = plan.parts[kind].columns[spread.event];
       if (!column) continue;
@@ -113,7 +122,17 @@ Profile join_profiles(std::vector<NamedProfile> kinds) {
       joined.rank_spreads.push_back(spread);
     }
   }
-  for (std::string& note : plan.notes()) {
+  std::vector<std::string> notes = plan.notes();
+  if (!unite_same_threads(joined, single_runs)) {
+    notes.emplace_back(
+        "Where the runs had different numbers of threads or processes of one name, those share a "
+        "row.");
+  }
+  if (!joined.stacks.empty() && joined.has_call_counts && !restore_tail_callers(joined)) {
+    notes.emplace_back(
+        "Some samples were reached by one of several chains of tail calls, and lack those frames.");
+  }
+  for (std::string& note : notes) {
     if (joined.runs.empty()) joined.runs.add({.collector = "merge"});
     joined.runs.begin()->notes.push_back(std::move(note));
   }

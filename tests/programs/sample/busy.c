@@ -12,6 +12,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -168,6 +169,14 @@ KEEP void work_and_nap(void) {
   NO_TAIL_CALL;
 }
 
+// The same stack is sampled both asleep and running.
+KEEP void short_naps(void) {
+  while (seconds_of(CLOCK_THREAD_CPUTIME_ID) < seconds) {
+    for (int i = 0; i < 2000; i++)
+      syscall(SYS_nanosleep, &(struct timespec){0, i ? -1 : 2000000}, NULL);
+  }
+}
+
 // epoll_wait is one of the calls that a stop breaks off.
 KEEP void short_waits(void) {
   struct epoll_event event;
@@ -237,7 +246,8 @@ static const struct {
              MODE(too_deep),     MODE(in_handler),   MODE(in_vdso),     MODE(in_kernel),
              MODE(in_coroutine), MODE(generated),    MODE(threads),     MODE(family),
              MODE(plugins),      MODE(work_and_nap), MODE(short_waits), MODE(touch_pages),
-             MODE(server),       MODE(killed),       MODE(crowd),       MODE(long_transfers)};
+             MODE(server),       MODE(killed),       MODE(crowd),       MODE(long_transfers),
+             MODE(short_naps)};
 
 int main(int count, char** words) {
   arguments = words;
