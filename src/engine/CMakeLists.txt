@@ -4,7 +4,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tally-engine ${sources})
 tally_unite_by_folder(tally-engine)
 target_sources(tally-engine PRIVATE
-  switch.S ../freestanding/strings.S ../x86/decoder.cpp ../x86/relocator.cpp)
+  switch.S ${TALLY_PROCESSOR_DIR}/strings.S ../x86/decoder.cpp ../x86/relocator.cpp)
 target_link_libraries(tally-engine PRIVATE tally_settings gcc)
 target_compile_options(tally-engine PRIVATE
   -O2 -fPIE -fvisibility=hidden -fno-stack-protector -fno-sanitize=all -fcf-protection=none

@@ -3,7 +3,7 @@
 #include <asm/unistd.h>
 
 #include "engine/thread_offsets.h"
-#include "freestanding/x86_64.h"
+#include "processor/x86_64/in_process.h"
 
         .intel_syntax noprefix
         .text

@@ -8,6 +8,9 @@
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "freestanding/system.h"
 
 namespace tally::freestanding {
@@ -45,5 +48,48 @@ constexpr Sandbox sandbox_requested(int64_t number, uint64_t first, uint64_t sec
 
 // The kernel refuses strict mode to a thread that has a filter.
 inline bool may_become_strict() { return system_call(SYS_prctl, PR_GET_SECCOMP) == 0; }
+
+// Strict mode cannot make exceptions, so this stands in for it. It kills by SIGSYS, not SIGKILL.
+constexpr sock_filter strict_filter[] = {
+    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_read, 4, 0),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_write, 3, 0),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit, 2, 0),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rt_sigreturn, 1, 0),
+    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
+    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+};
+
+// If the system call that the program is about to make asks for a sandbox, changes its arguments to
+// ask for one that lets tally's own calls through. The kernel is left to refuse a bad request.
+inline void admit_own_calls(int64_t number, uint64_t& first, uint64_t& second, uint64_t& third) {
+  const Sandbox sandbox = sandbox_requested(number, first, second, third);
+  const sock_filter* steps = strict_filter;
+  size_t count = std::size(strict_filter);
+  if (sandbox == Sandbox::filter && is_readable(third)) {
+    steps = pointer<sock_fprog>(third)->filter;
+    count = pointer<sock_fprog>(third)->len;
+    if (count == 0 || !is_readable(address_of(steps)) ||
+        !is_readable(address_of(steps + count - 1)))
+      return;
+  } else if (sandbox == Sandbox::strict && may_become_strict()) {
+    system_call(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  } else {
+    return;
+  }
+  struct Request {
+    sock_fprog program;
+    sock_filter steps[BPF_MAXINSNS];
+  };
+  count += std::size(own_calls_pass);
+  auto* const request = count <= BPF_MAXINSNS ? map_pages<Request>(1) : nullptr;
+  if (request == nullptr) return;
+  std::copy_n(steps, count - std::size(own_calls_pass),
+              std::ranges::copy(own_calls_pass, request->steps).out);
+  request->program = {static_cast<uint16_t>(count), request->steps};
+  third = address_of(&request->program);
+  if (number == SYS_prctl) second = SECCOMP_MODE_FILTER;
+  if (number == SYS_seccomp) first = SECCOMP_SET_MODE_FILTER;
+}
 
 }  // namespace tally::freestanding

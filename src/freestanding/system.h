@@ -7,13 +7,18 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 
-#include "freestanding/x86_64.h"
+#include "processor/in_process.h"
 
 namespace tally::freestanding {
+
+using processor::quiet_addresses;
+constexpr uint64_t page_size = processor::smallest_page_size;
 
 constexpr uint64_t align_down(uint64_t value, uint64_t unit) { return value & ~(unit - 1); }
 constexpr uint64_t align_up(uint64_t value, uint64_t unit) {
@@ -33,7 +38,8 @@ inline uint64_t as_argument(const volatile void* object) { return address_of(obj
 
 constexpr uint64_t own_call_mark = TALLY_OWN_CALL_MARK;
 
-// Returns the result, or minus the error number. Only mmap may have six arguments.
+// Makes a call as tally's own (see sandbox.h), and returns the result or minus the error number.
+// Only mmap may have six arguments.
 template <typename... Arguments>
 int64_t system_call(int64_t number, Arguments... arguments) {
   uint64_t values[6] = {as_argument(arguments)...};
@@ -42,7 +48,7 @@ int64_t system_call(int64_t number, Arguments... arguments) {
   } else {
     values[4] = own_call_mark << 32 | static_cast<uint32_t>(values[4]);
   }
-  return enter_kernel(number, values);
+  return processor::enter_kernel(number, values);
 }
 
 constexpr bool is_error(int64_t result) { return result < 0 && result > -4096; }
@@ -56,10 +62,27 @@ T* map_pages(size_t count, uint64_t preferred_address = 0) {
   return is_error(address) ? nullptr : pointer<T>(address);
 }
 
+#ifndef MADV_POPULATE_READ  // from Linux 5.14
+#define MADV_POPULATE_READ 22
+#define MADV_POPULATE_WRITE 23
+#endif
+
 // Takes page faults now, in a way that the kernel does not count as the program's.
 inline void populate(const void* start, size_t size, int advice = MADV_POPULATE_WRITE) {
   const uint64_t first_page = align_down(address_of(start), page_size);
   system_call(SYS_madvise, first_page, address_of(start) + size - first_page, advice);
+}
+
+// The kernel reads the signal set before it rejects the first argument.
+inline bool is_readable(uint64_t address) {
+  const uint64_t page = align_down(address, page_size);
+  return page != 0 && system_call(SYS_rt_sigprocmask, -1, page, 0, sizeof page) == -EINVAL;
+}
+
+// While waiting for a lock. Sleeping, unlike spinning, lets a holder of lower priority finish.
+inline void sleep_for_a_moment() {
+  const timespec moment{0, 20'000};
+  system_call(SYS_nanosleep, &moment, 0);
 }
 
 constexpr uint64_t all_signals = ~uint64_t{0};

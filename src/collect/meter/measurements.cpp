@@ -206,6 +206,9 @@ Measurements read_measurements(const MeterMemory& memory, const std::vector<Even
           "Some regions or calls never had a turn on the counters, so their events are missing; "
           "ask for fewer events.");
   warn_if(memory.is_full(), "The memory for regions and probes filled up; later ones are missing.");
+  warn_if(memory.header().lacks_addresses,
+          "A process ran out of address space (see ulimit -v), so its later regions and probes are "
+          "missing.");
   warn_if(!result.threads.empty() && !ticks_are_steady(),
           "This machine's time-stamp counter is not steady, so times may be off.");
   return result;

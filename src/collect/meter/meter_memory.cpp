@@ -11,7 +11,7 @@
 namespace tally {
 namespace {
 
-// It is sparse, but must leave the program nearly all of its address space.
+// It is sparse, but tally maps all of it, and must keep nearly all of its own address space.
 size_t meter_memory_size() {
   constexpr rlim_t usual = rlim_t{16} << 30;
   rlimit addresses{};
@@ -34,6 +34,7 @@ MeterMemory::MeterMemory(std::span<const CounterCode> counters)
          meter::first_descriptor);
   }
   if (ftruncate(file_.get(), static_cast<off_t>(size_)) != 0) fail_with_errno(subject, "create");
+  lseek(file_.get(), meter::descriptor_position, SEEK_SET);
   void* const start =
       mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file_.get(), 0);
   if (start == MAP_FAILED) fail_with_errno(subject, "map");

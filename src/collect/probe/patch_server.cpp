@@ -34,9 +34,18 @@ AddressRange loaded_range(const ElfFile& file, uint64_t bias) {
 template <typename Element, typename Source>
 meter::Ref<Element> copy_into(const meter::Memory& memory, const std::vector<Source>& source) {
   auto* const copy = memory.claim<Element>(source.size() * sizeof(Source));
-  if (copy == nullptr) fail("the memory for probes is full");
+  if (copy == nullptr) fail("the memory for probes is full; raise 'ulimit -v' and 'ulimit -f'");
   std::copy_n(reinterpret_cast<const Element*>(source.data()), source.size(), copy);
   return memory.ref(copy);
+}
+
+void make_room_for_untimed_calls(const MeterMemory& memory, size_t probe_count) {
+  meter::Ref<uint64_t>* group = &memory.at(
+      memory.header().untimed_calls, meter::most_probes / meter::probes_per_group * sizeof *group);
+  for (size_t first = 0; first < probe_count; first += meter::probes_per_group, ++group) {
+    if (!*group)
+      *group = copy_into<uint64_t>(memory.memory(), std::vector<uint64_t>(meter::probes_per_group));
+  }
 }
 
 std::string patch_failure(std::string_view module, std::string_view cause) {
@@ -48,9 +57,9 @@ std::string patch_failure(std::string_view module, std::string_view cause) {
 PatchServer::PatchServer(const MeterMemory& memory, ProbeSelection selection,
                          std::string_view library)
     : memory_(memory), selection_(std::move(selection)) {
-  const auto* counts = memory.memory().claim<uint64_t>(meter::most_probes * sizeof(uint64_t));
-  if (counts == nullptr) fail("too little memory for probes; raise 'ulimit -v' and 'ulimit -f'");
-  memory.header().untimed_calls = memory.memory().ref(counts);
+  const std::vector<meter::Ref<uint64_t>> groups(meter::most_probes / meter::probes_per_group);
+  memory.header().untimed_calls = copy_into<meter::Ref<uint64_t>>(memory.memory(), groups);
+  make_room_for_untimed_calls(memory, next_probe_);
   std::vector<char> path(library.begin(), library.end());
   path.push_back('\0');
   memory.header().probe_library = copy_into<char>(memory.memory(), path);
@@ -122,6 +131,7 @@ size_t PatchServer::module_at(const MappedCode& mapping) {
   ModulePlan plan = plan_module(ElfFile(path), selection_);
   const size_t count = plan.functions.size();
   if (next_probe_ + count > meter::most_probes) fail("too many functions are probed");
+  make_room_for_untimed_calls(memory_, next_probe_ + count);
   const size_t code_size =
       emit_trampolines(plan, {.code_address = loaded_range(plan.file, 0).start}).code.size();
   modules_.push_back({std::move(plan), next_probe_, code_size});

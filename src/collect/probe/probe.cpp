@@ -16,12 +16,15 @@
 namespace tally {
 namespace {
 
-// AddressSanitizer stops a program in which it is not the first library.
+// AddressSanitizer stops a program in which it is not the first library. The probe library's
+// default options switch that off, unless the program has its own.
 std::string library_that_must_be_first(const std::string& program) {
   const std::optional<ElfFile> file = ElfFile::try_open(program);
   const ElfSection* names = file ? file->find_section(".dynstr") : nullptr;
   if (names == nullptr) return {};
-  for (const std::string_view name : split(file->contents(*names), '\0')) {
+  const auto words = split(file->contents(*names), '\0');
+  if (std::ranges::count(words, "__asan_default_options") == 0) return {};
+  for (const std::string_view name : words) {
     if (name.starts_with("libasan.so")) return std::string(name);
   }
   return {};

@@ -83,14 +83,18 @@ public:
   }
 
   void add_untimed_calls(const MeterMemory& memory) {
-    const uint64_t* const counts =
-        &memory.at(memory.header().untimed_calls, (meter::most_probes - 1) * sizeof(uint64_t));
+    const auto* const groups =
+        &memory.at(memory.header().untimed_calls,
+                   meter::most_probes / meter::probes_per_group * sizeof(meter::Ref<uint64_t>));
     const std::vector<uint64_t> no_cost(profile_.events.size());
     for (const auto& [number, probe] : probes_) {
-      if (counts[number] == 0) continue;
+      meter::Ref<uint64_t> place = groups[number / meter::probes_per_group];
+      place.units += number % meter::probes_per_group;
+      const uint64_t calls = memory.at(place);
+      if (calls == 0) continue;
       builder_.add(SelfCost{location_of(number)}, no_cost);
-      builder_.add(Arc{.callee = location_of(number), .calls = counts[number]}, no_cost);
-      untimed_.add(probe.function->name, counts[number]);
+      builder_.add(Arc{.callee = location_of(number), .calls = calls}, no_cost);
+      untimed_.add(probe.function->name, calls);
     }
   }
 

@@ -16,6 +16,8 @@ constexpr std::pair<std::string_view, meter::Hook> hooked_functions[] = {
     {"__call_tls_dtors", meter::stack_unwound},  // after pthread_exit or a cancellation
     {"_exit", meter::process_ends},
     {"execve", meter::process_execs},
+    {"prctl", meter::calls_prctl},
+    {"syscall", meter::calls_syscall},
 };
 
 bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes) {
@@ -27,6 +29,11 @@ bool is_rust_catch(std::string_view name) {
   return name.ends_with("3std9panicking12catch_unwind7cleanup") ||
          starts_with_any(name, {"_ZN3std9panicking3try7cleanup17h",
                                 "_ZN3std9panicking12catch_unwind7cleanup17h"});
+}
+
+bool is_c_library(ModuleSymbols symbols) {
+  const bool is_musl = address_of_symbol("__dls3", symbols) != 0;
+  return is_musl || address_of_symbol("gnu_get_libc_version", symbols) != 0;
 }
 
 bool has_text_relocations(const ElfFile& file) {
@@ -51,9 +58,9 @@ std::optional<meter::Hook> hook_for(std::string_view name, ModuleSymbols symbols
   if (is_rust_catch(name)) return meter::stack_unwound;
   for (const auto& [hooked, hook] : hooked_functions) {
     if (name != hooked) continue;
-    // Only glibc's jmp_buf is understood, and another execve may be a wrapper of glibc's.
-    const bool needs_glibc = hook == meter::long_jump || hook == meter::process_execs;
-    if (!needs_glibc || address_of_symbol("gnu_get_libc_version", symbols) != 0) return hook;
+    // Another library's function of such a name may be anything, such as a wrapper of the real one.
+    const bool needs_libc = hook == meter::long_jump || hook >= meter::process_execs;
+    if (!needs_libc || is_c_library(symbols)) return hook;
   }
   return std::nullopt;
 }

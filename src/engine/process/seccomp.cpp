@@ -138,7 +138,7 @@ std::optional<int64_t> judge(const Thread& thread, const Filters* filters, int64
     system_call(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
     return system_call(SYS_getpid);  // for which the kernel ends the thread
   }
-  seccomp_data call{static_cast<int>(number), system_call_architecture, thread.pc};
+  seccomp_data call{static_cast<int>(number), processor::system_call_architecture, thread.pc};
   std::ranges::copy(arguments.values, call.args);
   const uint32_t verdict = strictest_verdict(*filters, call);
   switch (verdict & SECCOMP_RET_ACTION_FULL) {

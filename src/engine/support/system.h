@@ -15,6 +15,8 @@ namespace tally::engine {
 
 using namespace freestanding;
 
+constexpr uint64_t huge_page_size = 2 << 20;
+
 // Prints one line on stderr and ends the process with status 125.
 [[noreturn]] void die(const char* what, const char* detail = "");
 [[noreturn]] void die_for_want_of_addresses();

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "processor/in_process.h"
 #include "recording/events/counter_code.h"
 
 namespace tally::meter {
@@ -16,6 +17,8 @@ namespace tally::meter {
 constexpr char memory_name[] = "tally-meter-1";  // the number is the layout's version
 constexpr int first_descriptor = 240;
 constexpr int descriptor_count = 4;
+// Where tally leaves the descriptor, so that a library can tell it by reading /proc/PID/fdinfo.
+constexpr uint64_t descriptor_position = 0x7a11'7a11;
 
 constexpr size_t unit = 8;  // of sizes and offsets
 
@@ -34,7 +37,7 @@ enum ReadingIndex : size_t { ticks, time_enabled, time_running, first_count };
 constexpr size_t most_values = first_count + most_counters;
 constexpr size_t reading_size(size_t counters) { return counters > 0 ? first_count + counters : 1; }
 
-inline uint64_t read_ticks() { return __builtin_ia32_rdtsc(); }
+using processor::read_ticks;
 
 // Durations are counted in buckets that are at most 1/64 as wide as their value.
 struct Octave {
@@ -139,6 +142,8 @@ struct Thread {
 
 struct ModuleRequest;
 
+constexpr uint32_t probes_per_group = 512;
+
 struct Header {
   uint64_t capacity;  // in units
   uint64_t used;      // in units; above `capacity` once a record did not fit
@@ -151,9 +156,11 @@ struct Header {
   // For probes.
   Ref<ModuleRequest> requests;  // a futex: tally takes the list, and waits while it is empty
   uint32_t is_closed;
-  uint64_t probe_cost;          // ticks for `calibration_calls` calls of an empty function
-  Ref<char> probe_library;      // as LD_PRELOAD names it
-  Ref<uint64_t> untimed_calls;  // by probe
+  uint64_t probe_cost;               // ticks for `calibration_calls` calls of an empty function
+  Ref<char> probe_library;           // as LD_PRELOAD names it
+  Ref<Ref<uint64_t>> untimed_calls;  // by probe, in groups of `probes_per_group`
+
+  bool lacks_addresses;  // a process could not map what it needed
 };
 
 template <typename Record>

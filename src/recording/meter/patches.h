@@ -15,6 +15,8 @@ enum Hook : uint32_t {
   stack_unwound,  // every call deeper than this one is over
   process_ends,
   process_execs,
+  calls_prctl,  // these two may install a seccomp filter
+  calls_syscall,
   calibration_probe,
   first_probe,
 };

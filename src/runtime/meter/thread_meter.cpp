@@ -29,7 +29,7 @@ bool ThreadMeter::start() {
   make_top(memory.ref(bottom));
   start_counters();
   if (memory.header().wants_timelines) {
-    if (const auto* timeline = memory.claim<Timeline>()) record_->timeline = memory.ref(timeline);
+    if (const auto* timeline = claim<Timeline>()) record_->timeline = memory.ref(timeline);
   }
   memory.publish(memory.header().threads, record_);
   process_ = process;
@@ -63,7 +63,7 @@ void* ThreadMeter::allocate(size_t bytes) {
   bytes = (bytes + unit - 1) / unit * unit;
   if (bytes > free_size_) {
     const size_t size = bytes > page_size ? bytes : page_size;
-    char* const chunk = attachment.memory.claim<char>(size);
+    char* const chunk = claim<char>(size);
     if (chunk == nullptr) return nullptr;
     populate(chunk, size);
     free_ = chunk;

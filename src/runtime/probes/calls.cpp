@@ -1,5 +1,6 @@
 // What happens when a probed function is entered and when it returns.
 
+#include "freestanding/sandbox.h"
 #include "recording/meter/patches.h"
 #include "runtime/meter/thread_meter.h"
 #include "runtime/probes/environment.h"
@@ -9,7 +10,7 @@
 namespace tally::meter {
 namespace {
 
-static_assert(calibration_probe == 5, "stubs.S has the number");
+static_assert(calibration_probe == 7, "stubs.S has the number");
 
 // As stubs.S saves them.
 struct SavedRegisters {
@@ -186,13 +187,6 @@ private:
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ProbeThread probe_thread;
 
-// glibc keeps it in the seventh word of a jmp_buf, disguised with a value from the thread's header.
-uint64_t stack_pointer_in(const uint64_t* jump_buffer) {
-  uint64_t guard = 0;
-  asm("mov %%fs:0x30, %0" : "=r"(guard));
-  return (jump_buffer[6] >> 17 | jump_buffer[6] << 47) ^ guard;
-}
-
 void unwind_to(uint64_t stack_pointer, const uint64_t* slot) {
   probe_thread.release_if_below(stack_pointer);
   if (!probe_thread.is_in_a_call() || !probe_thread.claim(slot)) return;
@@ -213,11 +207,16 @@ void note_end_of_process(const uint64_t* slot) {
 
 void run_hook(uint32_t hook, const uint64_t* slot, SavedRegisters& registers) {
   if (hook == modules_changed) patch_new_modules();
-  if (hook == long_jump) unwind_to(stack_pointer_in(pointer<uint64_t>(registers.rdi)), slot);
+  if (hook == long_jump)
+    unwind_to(processor::stack_pointer_in(pointer<uint64_t>(registers.rdi), has_glibc()), slot);
   // A stub in the slot belongs to a live function that made a tail call.
   if (hook == stack_unwound) {
     unwind_to(reinterpret_cast<uintptr_t>(is_in_stub(*slot) ? slot : slot + 1), slot);
   }
+  if (hook == calls_prctl) admit_own_calls(SYS_prctl, registers.rdi, registers.rsi, registers.rdx);
+  if (hook == calls_syscall)
+    admit_own_calls(static_cast<int64_t>(registers.rdi), registers.rsi, registers.rdx,
+                    registers.rcx);
   if (hook == process_ends || hook == process_execs) note_end_of_process(slot);
   if (hook == process_execs) {
     registers.rdx = address_of(with_probe_library(pointer<char*>(registers.rdx)));
@@ -238,7 +237,8 @@ void run_hook(uint32_t hook, const uint64_t* slot, SavedRegisters& registers) {
     if (is_timed) return stub;
   }
   const Memory memory = attachment.memory;
-  __atomic_fetch_add(memory.at(memory.header().untimed_calls) + probe, 1, __ATOMIC_RELAXED);
+  const Ref<uint64_t> group = memory.at(memory.header().untimed_calls)[probe / probes_per_group];
+  __atomic_fetch_add(memory.at(group) + probe % probes_per_group, 1, __ATOMIC_RELAXED);
   return nullptr;
 }
 

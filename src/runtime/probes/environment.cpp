@@ -19,7 +19,7 @@ constexpr std::string_view preload_prefix = "LD_PRELOAD=";
 char* joined(std::initializer_list<std::string_view> pieces) {
   size_t size = 1;
   for (const std::string_view piece : pieces) size += piece.size();
-  char* const text = attachment.memory.claim<char>(size);
+  char* const text = claim<char>(size);
   if (text == nullptr) return nullptr;
   char* end = text;
   for (const std::string_view piece : pieces) end = std::copy(piece.begin(), piece.end(), end);
@@ -39,7 +39,7 @@ char** with_probe_library(char** environment) {
     if (const char* list = after_prefix(environment[count], preload_prefix)) others = list;
   }
   if (holds_text(others, library)) return environment;
-  auto** const copy = memory.claim<char*>((count + 2) * sizeof(char*));
+  auto** const copy = claim<char*>((count + 2) * sizeof(char*));
   char* const preload = joined({preload_prefix, others, *others != '\0' ? ":" : "", library});
   if (copy == nullptr || preload == nullptr) return environment;
   size_t kept = 0;

@@ -3,6 +3,7 @@
 #include <link.h>
 #include <linux/futex.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <ctime>
 
@@ -12,6 +13,7 @@
 #include "runtime/probes/stubs.h"
 
 #pragma weak _r_debug
+extern "C" [[gnu::weak]] r_debug* _dl_debug_addr;  // musl's
 
 namespace tally::meter {
 namespace {
@@ -41,7 +43,7 @@ bool wait_for_answer(ModuleRequest& request) {
 
 ModuleRequest* ask_for_patches(const link_map& module) {
   const Memory memory = attachment.memory;
-  auto* const request = memory.claim<ModuleRequest>();
+  auto* const request = claim<ModuleRequest>();
   if (request == nullptr) return nullptr;
   request->pid = system_call(SYS_getpid);
   request->bias = module.l_addr;
@@ -51,7 +53,9 @@ ModuleRequest* ask_for_patches(const link_map& module) {
                        reinterpret_cast<uintptr_t>(backtrace_without_stubs)};
   memory.publish(memory.header().requests, request);
   system_call(SYS_futex, &memory.header().requests, FUTEX_WAKE, 1);
-  return wait_for_answer(*request) ? request : nullptr;
+  if (!wait_for_answer(*request)) return nullptr;
+  return map_up_to(std::min(memory.header().used, memory.header().capacity) * unit) ? request
+                                                                                    : nullptr;
 }
 
 // These two return a negated errno.
@@ -136,7 +140,7 @@ const r_debug* next_namespace(const r_debug* space) {
 
 // A program that names _r_debug has a copy of it, which the loader does not keep up to date.
 const r_debug* first_namespace() {
-  if (&_r_debug == nullptr) return nullptr;
+  if (!has_glibc()) return &_dl_debug_addr != nullptr ? _dl_debug_addr : nullptr;
   for (const ElfW(Dyn)* entry = _r_debug.r_map->l_ld; entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr != 0) {
       return pointer<r_debug>(entry->d_un.d_ptr);
@@ -146,6 +150,8 @@ const r_debug* first_namespace() {
 }
 
 }  // namespace
+
+bool has_glibc() { return &_r_debug != nullptr; }
 
 void patch_new_modules() {
   const r_debug* const first = first_namespace();

@@ -6,4 +6,7 @@ namespace tally::meter {
 // before the program starts or with the loader's lock held.
 void patch_new_modules();
 
+// The other C library that it knows is musl.
+bool has_glibc();
+
 }  // namespace tally::meter

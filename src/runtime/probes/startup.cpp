@@ -32,4 +32,10 @@ void measure_probe_cost(Header& header) {
 }
 
 }  // namespace
+
+// A shared AddressSanitizer would stop the program for not being its first library.
+extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
+  return "verify_asan_link_order=0";
+}
+
 }  // namespace tally::meter

@@ -2,21 +2,8 @@
 // which ones its callee leaves alone. The library uses no vector registers, so it needs neither to
 // save them nor to align the stack.
 
+#include "processor/x86_64/entries.inc"
 #include "runtime/probes/stubs.h"
-
-.macro routine name
-  .globl \name
-  .hidden \name
-  .type \name, @function
-  .p2align 4
-\name:
-  .cfi_startproc
-.endm
-
-.macro end name
-  .cfi_endproc
-  .size \name, . - \name
-.endm
 
 #define SAVED 72
 
@@ -35,11 +22,9 @@
   .endr
 .endm
 
-  .text
-
 // The stack holds the function's body, the probe's number and the return address.
 // A stub makes the call again, in the same slot, so that the processor predicts both returns.
-routine tally_probe_enter
+function tally_probe_enter
   .cfi_def_cfa_offset 24
   save
   mov %rsp, %rdx
@@ -58,17 +43,17 @@ routine tally_probe_enter
   add $16, %rsp
   .cfi_def_cfa_offset 8
   jmp *-16(%rsp)
-end tally_probe_enter
+end_function tally_probe_enter
 
-routine tally_probe_leave
+function tally_probe_leave
   save
   lea SAVED(%rsp), %rdi
   call tally_probe_on_return
   restore
   ret
-end tally_probe_leave
+end_function tally_probe_leave
 
-routine tally_probe_reveal
+function tally_probe_reveal
   pushfq
   .cfi_adjust_cfa_offset 8
   save
@@ -78,10 +63,10 @@ routine tally_probe_reveal
   popfq
   .cfi_adjust_cfa_offset -8
   ret
-end tally_probe_reveal
+end_function tally_probe_reveal
 
-routine tally_probe_empty_function
-  push $5  // meter::calibration_probe
+function tally_probe_empty_function
+  push $7  // meter::calibration_probe
   .cfi_adjust_cfa_offset 8
   lea 1f(%rip), %rax
   push %rax
@@ -90,7 +75,7 @@ routine tally_probe_empty_function
 1:
   .cfi_def_cfa_offset 8
   ret
-end tally_probe_empty_function
+end_function tally_probe_empty_function
 
 // To an unwinder a stub is a frame of no size, and that needs care: libgcc tells frames apart by
 // their CFA, so it needs one that no real frame has, whereas libunwind takes the CFA for the stack
@@ -120,7 +105,7 @@ end tally_probe_empty_function
 #define CALLERS_RSP \
   VALUE_OF(RSP), VALUE_OF(RIP), LITERAL(15), AND, LITERAL(10), AT_LEAST, LITERAL(8), TIMES, PLUS
 
-routine tally_probe_stubs
+function tally_probe_stubs
   .cfi_escape DEF_CFA_EXPRESSION, 13, CALLERS_RSP, ADD(2)
   .cfi_escape VAL_EXPRESSION, RSP, 11, CALLERS_RSP
   // The operand of the push, plus one since unwinders look just before a return address.
@@ -135,7 +120,7 @@ routine tally_probe_stubs
     int3
     .set index, index + 1
   .endr
-end tally_probe_stubs
+end_function tally_probe_stubs
 
   .bss
   .globl tally_probe_return_addresses
@@ -150,5 +135,3 @@ tally_probe_return_addresses:
   .cfi_escape EXPRESSION, RIP, 5, VALUE_OF(RIP), ROUND_DOWN(8)
   .zero 8 * TALLY_STUB_COUNT
   .cfi_endproc
-
-  .section .note.GNU-stack, "", @progbits

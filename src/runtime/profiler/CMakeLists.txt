@@ -1,6 +1,6 @@
 # libprofiler. It uses no C++ library, so that C programs can link it.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp *.S)
-add_library(tally_profiler_objects OBJECT ${sources})
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(tally_profiler_objects OBJECT ${sources} ${TALLY_PROCESSOR_DIR}/profiler_entries.S)
 target_link_libraries(tally_profiler_objects PRIVATE tally_settings)
 target_compile_options(tally_profiler_objects PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics>

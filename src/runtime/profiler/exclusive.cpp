@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cerrno>
-#include <ctime>
 
 #include "freestanding/system.h"
 
@@ -22,11 +21,7 @@ alignas(16) char own_stack[128 * 1024];
 void Exclusive::run(void (*work)(void*), void* context) {
   const int saved_errno = errno;
   const SignalsHeld held;
-  while (is_locked.exchange(true, std::memory_order_acquire)) {
-    // Sleeping, unlike spinning, lets a holder of lower priority finish.
-    const timespec moment{0, 20'000};
-    system_call(SYS_nanosleep, &moment, 0);
-  }
+  while (is_locked.exchange(true, std::memory_order_acquire)) sleep_for_a_moment();
   tally_profiler_call_on_stack(context, work, own_stack + sizeof own_stack);
   is_locked.store(false, std::memory_order_release);
   errno = saved_errno;

@@ -51,9 +51,7 @@ __attribute__((constructor)) void start_from_environment() {
   profile.is_shared = wants_process_id() || (taken != nullptr && profile.name.view() == taken);
   profile.process = system_call(SYS_getpid);
   setenv(taken_variable, name, 1);
-  prepare();
-
-  const auto toggle = static_cast<int>(number_variable("CPUPROFILESIGNAL", NSIG - 1));
+  const int toggle = prepare().toggle_signal;
   if (toggle == 0) {
     start(profile.name.view(), {}, profile.is_shared);
     return;

@@ -50,14 +50,11 @@ private:
     return object_.has_value();
   }
 
-  // The kernel reads the signal set before it rejects the first argument.
   bool is_readable(uint64_t address) {
     const uint64_t page = align_down(address, page_size);
-    if (page == 0) return false;
-    if (page == readable_page_) return true;
-    if (system_call(SYS_rt_sigprocmask, -1, page, 0, sizeof page) != -EINVAL) return false;
+    if (page != readable_page_ && !freestanding::is_readable(page)) return false;
     readable_page_ = page;
-    return true;
+    return page != 0;
   }
 
   std::optional<LoadedObject> object_;
@@ -75,11 +72,8 @@ unwind::Walk walk_own_stack(const unwind::Registers& registers, std::span<uint64
 
 unwind::Registers registers_of(const ucontext_t& context) {
   processor::RegisterValues values;
-  for (unsigned number = 0; number < values.size(); ++number) {
-    const char* slot =
-        reinterpret_cast<const char*>(&context) + processor::offset_in_signal_context(number);
-    std::memcpy(&values[number], slot, sizeof values[number]);
-  }
+  for (unsigned number = 0; number < values.size(); ++number)
+    values[number] = processor::register_in(context, number);
   return unwind::Registers(values);
 }
 

@@ -12,6 +12,9 @@
 #include "runtime/profiler/exclusive.h"
 #include "runtime/profiler/own_stack.h"
 #include "runtime/profiler/timers.h"
+#include "runtime/sandbox_watch.h"
+
+extern "C" [[gnu::visibility("hidden")]] void tally_profiler_handler(int, siginfo_t*, void*);
 
 namespace tally::profiler {
 namespace {
@@ -89,7 +92,7 @@ void record(const ucontext_t& context, uint64_t count) {
 }
 
 // CPU timers fire only on the kernel's tick. Counting the overruns keeps the total time true.
-void on_tick(int /*number*/, siginfo_t* signal, void* context) {
+extern "C" void tally_profiler_on_tick(int /*number*/, siginfo_t* signal, void* context) {
   if (!session.timers.sent(*signal) || session.owner == 0) return;
   if (session.options.filter_in_thread != nullptr) {
     ProfilerOptions options{};
@@ -109,9 +112,10 @@ void on_tick(int /*number*/, siginfo_t* signal, void* context) {
 bool take_signal(int number, bool even_if_used) {
   struct sigaction action {};
   if (sigaction(number, nullptr, &action) != 0) return false;
-  const bool is_free = action.sa_handler == SIG_DFL || action.sa_sigaction == on_tick;
+  const bool is_free =
+      action.sa_handler == SIG_DFL || action.sa_sigaction == tally_profiler_handler;
   if (!is_free && !even_if_used) return false;
-  action.sa_sigaction = on_tick;
+  action.sa_sigaction = tally_profiler_handler;
   action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
   sigfillset(&action.sa_mask);
   session.signal = number;
@@ -121,6 +125,10 @@ bool take_signal(int number, bool even_if_used) {
 // SIGURG comes first because it is harmless without a handler, debuggers pass it on quietly, and it
 // leaves SIGPROF to the program.
 bool take_some_signal() {
+  // The C library's calls are best avoided, since the program may have sandboxed itself by now.
+  uint64_t kept[4] = {};  // the handler comes first
+  system_call(SYS_rt_sigaction, session.signal, 0, kept, sizeof *kept);
+  if (kept[0] == reinterpret_cast<uint64_t>(&tally_profiler_handler)) return true;
   if (session.settings.signal != 0) return take_signal(session.settings.signal, true);
   if (take_signal(SIGURG, false) || take_signal(SIGPROF, false)) return true;
   for (int number = SIGRTMAX - 1; number >= SIGRTMIN; --number) {
@@ -142,7 +150,8 @@ void name_file(std::string_view name) {
   session.name.clear() << name;
   session.path.clear();
   char folder[PATH_MAX];
-  if (!name.starts_with('/') && getcwd(folder, sizeof folder) != nullptr) {
+  if (!name.starts_with('/') && system_call(SYS_getcwd, folder, sizeof folder) > 0 &&
+      folder[0] == '/') {
     session.path << folder << "/";
   }
   session.path << name;
@@ -162,6 +171,8 @@ void close_file() {
   write_fully(2, text.view());
 }
 
+bool may_sample() { return session.owner != 0 || session.settings.toggle_signal != 0; }
+
 void continue_in_child() {
   Exclusive::unlock_after_fork();
   Exclusive::run([] {
@@ -176,7 +187,7 @@ void continue_in_child() {
 
 }  // namespace
 
-void prepare() {
+const Settings& prepare() {
   static constinit std::atomic<bool> is_prepared;
   bool is_first = false;
   Exclusive::run([&] {
@@ -184,9 +195,11 @@ void prepare() {
     if (!is_first) return;
     session.settings = Settings::from_environment();
     LoadedObject::index_static_program();
+    SandboxWatch<may_sample>::start();
   });
   if (is_first) pthread_atfork(nullptr, nullptr, continue_in_child);
   if (session.settings.per_thread) session.timers.start_watcher();
+  return session.settings;
 }
 
 bool start(std::string_view name, const ProfilerOptions& options, bool shared) {

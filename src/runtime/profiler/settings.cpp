@@ -22,6 +22,20 @@ bool process_timer_is_fair() {
   return major > 6 || (major == 6 && std::strtol(rest + 1, nullptr, 10) >= 4);
 }
 
+// The value of a variable that should be a number from 1 to `most`. It is 0 if the variable is not
+// set or, with a warning, has another value.
+uint64_t number_variable(const char* name, uint64_t most) {
+  const char* text = secure_getenv(name);
+  if (text == nullptr || *text == '\0') return 0;
+  char* rest = nullptr;
+  const uint64_t value = std::strtoul(text, &rest, 10);
+  if (*rest == '\0' && value >= 1 && value <= most) return value;
+  LongText message;
+  message << "libprofiler: ignoring " << name << ": not a number from 1 to " << most << "\n";
+  write_fully(2, message.view());
+  return 0;
+}
+
 }  // namespace
 
 Settings Settings::from_environment() {
@@ -34,19 +48,8 @@ Settings Settings::from_environment() {
           .wall_time = wall_time,
           .per_thread = secure_getenv("CPUPROFILE_PER_THREAD_TIMERS") != nullptr || signal != 0 ||
                         (!wall_time && !process_timer_is_fair()),
-          .signal = signal};
-}
-
-uint64_t number_variable(const char* name, uint64_t most) {
-  const char* text = secure_getenv(name);
-  if (text == nullptr || *text == '\0') return 0;
-  char* rest = nullptr;
-  const uint64_t value = std::strtoul(text, &rest, 10);
-  if (*rest == '\0' && value >= 1 && value <= most) return value;
-  LongText message;
-  message << "libprofiler: ignoring " << name << ": not a number from 1 to " << most << "\n";
-  write_fully(2, message.view());
-  return 0;
+          .signal = signal,
+          .toggle_signal = static_cast<int>(number_variable("CPUPROFILESIGNAL", NSIG - 1))};
 }
 
 }  // namespace tally::profiler

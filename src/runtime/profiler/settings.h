@@ -9,14 +9,11 @@ struct Settings {
   uint64_t frequency = 0;
   bool wall_time = false;
   bool per_thread = false;
-  int signal = 0;  // 0 leaves the choice to the library
+  int signal = 0;         // 0 leaves the choice to the library
+  int toggle_signal = 0;  // starts and stops the profile that CPUPROFILE names
 
   static Settings from_environment();
   uint64_t period() const { return 1'000'000'000 / frequency; }
 };
-
-// The value of a variable that should be a number from 1 to `most`. It is 0 if the variable is not
-// set or, with a warning, has another value.
-uint64_t number_variable(const char* name, uint64_t most);
 
 }  // namespace tally::profiler

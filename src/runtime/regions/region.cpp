@@ -1,4 +1,5 @@
-// The region library's entry points. The first call finds out which tool, if any, is listening.
+// The region library's entry points. As the program starts, it finds out which tool, if any, is
+// listening.
 
 #include <pthread.h>
 #include <tally/region.h>
@@ -9,23 +10,19 @@
 #include "runtime/meter/attachment.h"
 #include "runtime/regions/fortran_name.h"
 #include "runtime/regions/region_recorder.h"
+#include "runtime/sandbox_watch.h"
 
 namespace tally::meter {
 namespace {
 
 enum Listener : int { nobody, unknown, engine, recorder };
 
-// Natively these instructions change nothing, and the answer is 0.
 inline uint64_t ask_engine(RegionRequest request, const char* name = nullptr) {
   const uint64_t words[6] = {static_cast<uint64_t>(request), reinterpret_cast<uintptr_t>(name)};
-  uint64_t answer = 0;
-  asm volatile(
-      "rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi; xchgq %%rbx, %%rbx"
-      : "+d"(answer)
-      : "a"(words)
-      : "cc", "memory");
-  return answer;
+  return processor::make_client_request(words);
 }
+
+bool is_recording() { return true; }
 
 void find_listener() {
   const int saved_errno = errno;
@@ -34,6 +31,8 @@ void find_listener() {
     found = engine;
   } else if (attach()) {
     prepare_region_recording();
+    // The probe library has a watch of its own.
+    if (!attachment.memory.header().probe_library) SandboxWatch<is_recording>::start();
     found = recorder;
   }
   __atomic_store_n(&tally_region_listener, found, __ATOMIC_RELEASE);
@@ -42,9 +41,14 @@ void find_listener() {
 
 int listener() { return __atomic_load_n(&tally_region_listener, __ATOMIC_ACQUIRE); }
 
-[[gnu::noinline]] void tell_any_listener(RegionRequest request, const char* name) {
+// Before the program can sandbox itself. Another constructor may begin a region even earlier.
+[[gnu::constructor]] void find_listener_once() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (listener() == unknown) pthread_once(&once, find_listener);
+}
+
+[[gnu::noinline]] void tell_any_listener(RegionRequest request, const char* name) {
+  find_listener_once();
   if (name == nullptr) name = "(null)";
   if (listener() == engine) {
     ask_engine(request, name);

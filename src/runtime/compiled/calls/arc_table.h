@@ -3,10 +3,6 @@
 // One thread's calls, in a hash table that mcount.S searches. Arcs never move, so a signal handler
 // may add one at any time.
 
-#define TALLY_ARC_BUCKET_BITS 16
-
-#ifndef __ASSEMBLER__
-
 #include <cstddef>
 #include <cstdint>
 
@@ -36,8 +32,8 @@ public:
   }
 
 private:
-  static constexpr size_t bucket_count = size_t{1} << TALLY_ARC_BUCKET_BITS;
-  static constexpr size_t arcs_in_first_chunk = 2048;  // each further chunk is twice as large
+  static constexpr size_t bucket_count = size_t{1} << 16;  // as in mcount.S
+  static constexpr size_t arcs_in_first_chunk = 2048;      // each further chunk is twice as large
 
   CountedArc* new_arc();
 
@@ -47,5 +43,3 @@ private:
 };
 
 }  // namespace tally::compiled
-
-#endif

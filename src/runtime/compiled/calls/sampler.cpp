@@ -42,7 +42,8 @@ void on_tick(int, siginfo_t* info, void* context) asm("__tally_calls_on_tick");
 #pragma GCC visibility pop
 
 void on_tick(int /*signal*/, siginfo_t* info, void* context) {
-  const uintptr_t address = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
+  const uintptr_t address =
+      processor::register_in(*static_cast<ucontext_t*>(context), processor::program_counter);
   const uint32_t ticks = 1 + (info->si_code == SI_TIMER ? info->si_overrun : 0);
   const Sampler* sampler = &own_sampler;
   const Sampler* last = sampler->next;

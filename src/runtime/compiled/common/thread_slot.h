@@ -4,7 +4,7 @@
 // thread-local variables will not do: the general kind needs a call, and the initial-exec kind
 // stops dlopen from loading a library that has large thread-local arrays of its own.
 
-#include <cstdint>
+#include "processor/in_process.h"
 
 namespace tally::compiled {
 
@@ -21,11 +21,7 @@ struct SlotProbe {
 // pthread_getspecific, else unclaimed_slot.
 intptr_t claim_thread_slot(SlotProbe probe);
 
-inline char* thread_pointer() {
-  char* pointer = nullptr;
-  asm("mov %%fs:0, %0" : "=r"(pointer));
-  return pointer;
-}
+using processor::thread_pointer;
 
 inline intptr_t& thread_word(intptr_t slot) {
   return *reinterpret_cast<intptr_t*>(thread_pointer() + slot);

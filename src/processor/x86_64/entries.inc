@@ -17,7 +17,7 @@
 .endm
 
 // Defines \name\()_slot, the offset from %fs of a word that each thread has for itself, and
-// \name\()_probe; see thread_slot.h.
+// \name\()_probe; see runtime/compiled/common/thread_slot.h.
 .macro thread_slot name
   .section .tbss, "awT", @nobits
   .balign 8

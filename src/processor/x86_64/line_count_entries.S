@@ -1,4 +1,6 @@
-#include "runtime/compiled/common/stubs.inc"
+// The entry points of `tally cc -ql`.
+
+#include "processor/x86_64/entries.inc"
 
 thread_slot __tally_lines
 

@@ -1,5 +1,8 @@
-#include "runtime/compiled/calls/arc_table.h"
-#include "runtime/compiled/common/stubs.inc"
+// The entry points of `tally cc -pg`. runtime/compiled/calls/arc_table.h has the layout.
+
+#include "processor/x86_64/entries.inc"
+
+#define ARC_BUCKET_BITS 16
 
 thread_slot __tally_calls
 
@@ -16,7 +19,7 @@ function \name
   jz 3f
   mov (%rsp), %rax
   lea (%r10, %rax, 2), %eax
-  and $((1 << TALLY_ARC_BUCKET_BITS) - 1) << 2, %eax
+  and $((1 << ARC_BUCKET_BITS) - 1) << 2, %eax
   mov (%r11, %rax, 2), %r11
   mov (%rsp), %rax
 1:
