@@ -1,4 +1,5 @@
 // busy threads|processes WORKERS CALLS: that many workers at once, each calling one small function.
+// busy turns WORKERS CALLS: threads, one after another.
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +27,14 @@ int main(int argc, char** argv) {
       if (fork() == 0) _exit(work(NULL) != NULL);
     }
     while (wait(NULL) > 0) continue;
+    return 0;
+  }
+  if (strcmp(argv[1], "turns") == 0) {
+    for (int i = 0; i < workers; i++) {
+      pthread_t thread;
+      if (pthread_create(&thread, NULL, work, NULL) != 0) return 1;
+      pthread_join(thread, NULL);
+    }
     return 0;
   }
   pthread_t threads[workers];

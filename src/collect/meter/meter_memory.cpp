@@ -11,14 +11,14 @@
 namespace tally {
 namespace {
 
-// It is sparse, but tally maps all of it, and must keep nearly all of its own address space.
+// It is sparse, but tally maps all of it, and must keep most of its own address space.
 size_t meter_memory_size() {
   constexpr rlim_t usual = rlim_t{16} << 30;
   rlimit addresses{};
   rlimit file{};
   getrlimit(RLIMIT_AS, &addresses);
   getrlimit(RLIMIT_FSIZE, &file);
-  return std::min({usual, addresses.rlim_cur / 16, file.rlim_cur});
+  return std::min({usual, addresses.rlim_cur / 4, file.rlim_cur});
 }
 
 }  // namespace

@@ -20,10 +20,11 @@ void for_each_mapped_part(Visit visit) {
   visit(scratch, scratch + scratch_size);
   visit(shadow_stack_limit(),
         std::min<int64_t>(i1, ll + static_cast<int64_t>(align_up(last_level_size, page_size))));
-  visit(settings.simulates_caches     ? i1
-        : settings.most_contexts != 0 ? context_cache
-                                      : branch_predictor,
-        0);
+  if (settings.simulates_caches) visit(i1, context_cache);
+  if (settings.most_contexts != 0)
+    visit(context_cache, context_cache + context_cache_size -
+                             (areas::contexts.end - int64_t{usable_end(areas::contexts)}));
+  visit(branch_predictor, 0);
   visit(0, align_up(sizeof(ThreadSlab), page_size));
   for (const Area area : areas::all) {
     const bool is_unused = (area.start == areas::misses.start && !settings.simulates()) ||

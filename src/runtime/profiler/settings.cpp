@@ -16,7 +16,7 @@ namespace {
 // Before Linux 6.4 the signal of a process's CPU timer goes to the main thread, not the busy one.
 bool process_timer_is_fair() {
   utsname system{};
-  uname(&system);
+  system_call(SYS_uname, &system);
   char* rest = nullptr;
   const long major = std::strtol(system.release, &rest, 10);
   return major > 6 || (major == 6 && std::strtol(rest + 1, nullptr, 10) >= 4);
