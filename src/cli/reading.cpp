@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "analysis/events.h"
+#include "analysis/laws.h"
 #include "analysis/lookup.h"
 #include "analysis/selection.h"
 #include "base/error.h"
@@ -83,7 +84,10 @@ Profile Reading::load(std::vector<std::string> paths, bool shows_lines) const {
   progress.describe("selecting");
   select_threads(profile);
   remap_paths(profile);
+  const bool is_lawful = !admit_breaches(profile);
   select_code(profile, shows_lines);
+  const bool is_filtered = inlines_ || own_code_ || !focus_.empty() || !ignore_.empty();
+  if (is_lawful && is_filtered) audit(paths[0] + " filtered", profile);
   return profile;
 }
 

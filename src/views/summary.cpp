@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/events.h"
+#include "analysis/laws.h"
 #include "base/shell_words.h"
 #include "base/text.h"
 #include "views/findings_view.h"
@@ -10,9 +11,9 @@
 #include "views/table_view.h"
 
 namespace tally {
+namespace {
 
-std::string render_summary(const Profile& profile, const std::string& path,
-                           const Terminal& terminal) {
+std::string summary_of(const Profile& profile, const std::string& path, const Terminal& terminal) {
   const ViewOptions options{
       .terminal = terminal, .events = choose_events(profile, {}), .limit = 10};
   std::string text = "\n" + render_header(profile, options.events, terminal);
@@ -25,6 +26,16 @@ std::string render_summary(const Profile& profile, const std::string& path,
   // Not wrapped, so that the command can be copied.
   return text + fmt::format("\nProfile written. To see more: tally report {}\n",
                             printable(command_line({path})));
+}
+
+}  // namespace
+
+std::string render_summary(const Profile& profile, const std::string& path,
+                           const Terminal& terminal) {
+  if (find_breaches(profile, Scrutiny::quick).empty()) return summary_of(profile, path, terminal);
+  Profile labelled = profile;
+  admit_breaches(labelled);
+  return summary_of(labelled, path, terminal);
 }
 
 }  // namespace tally

@@ -1,7 +1,7 @@
 import pytest
 
 pytest.register_assert_rewrite("harness")
-pytest_plugins = ["skips"]
+pytest_plugins = ["laws", "skips"]
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -170,6 +170,7 @@ def test_own_code(shop):
     assert line["self"]["instructions"] > 0.9 * charged > 1000
 
 
+@pytest.mark.breaks_laws
 def test_a_file_that_breaks_a_law_is_found_out():
     Path("p").write_text(
         "events: Ir\nfn=main\n1 1\ncfn=work\ncalls=1 1\n1 90\nfn=work\n1 9\ntotals: 10\n"
@@ -178,6 +179,11 @@ def test_a_file_that_breaks_a_law_is_found_out():
         "p: the calls do not add up: the calls of work have 90 instructions, "
         "but it and its callees have 9\n"
     )
+    assert report("p")["events"][0]["inclusive_kind"] == "estimated"
+    assert report("p", "--focus", "work")["events"][0]["kind"] == "estimated"
+    for view in [], ["--tree"], ["--json"], ["--format", "html"], ["--format", "dot"]:
+        assert "do not add up" in text("p", *view), view
+    assert "do not add up" in tally("diff", "p", "p").stdout
 
 
 def test_one_process_of_many(shop):

@@ -1,4 +1,5 @@
 // Records profiles with the built tally, each once, in a folder of their own.
+import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -6,7 +7,14 @@ import { join, resolve } from "node:path";
 
 const program = resolve(process.env.TALLY_PREFIX ?? "../build", "bin/tally");
 export const folder = mkdtempSync(join(tmpdir(), "tally-web-"));
-export const removeProfiles = () => rmSync(folder, { recursive: true });
+const breachLog = (process.env.TALLY_BREACH_LOG = join(folder, "breaches"));
+
+/** Fails if a profile that was recorded broke a law. The made-up files need not keep them. */
+export function removeProfiles() {
+  const breaches = readFileSync(breachLog, { encoding: "utf8", flag: "a+" });
+  rmSync(folder, { recursive: true });
+  assert.doesNotMatch(breaches, /\.tally/);
+}
 
 copyFileSync("../tests/programs/html/phases.c", join(folder, "phases.c"));
 export const source = readFileSync(join(folder, "phases.c"), "utf8").split("\n");
