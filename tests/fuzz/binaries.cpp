@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "symbols/debug_file.h"
 #include "symbols/entry_points.h"
 #include "symbols/module_symbolizer.h"
 #include "targets.h"
@@ -21,10 +22,10 @@ public:
 
   void walk() {
     unwind::Registers registers;
-    for (unsigned number = 0; number < unwind::register_count;
-         number += 1 + (number == 8 ? 1 : 0)) {
-      registers.set(number, number == unwind::rip ? pc_ : stack_start + 8 * number);
+    for (unsigned number = 0; number < unwind::register_count / 2; ++number) {
+      registers.set(number, stack_start + 8 * number);
     }
+    registers.set(unwind::program_counter, pc_);
     std::array<uint64_t, 3> frames{};
     unwind::walk(*this, registers, frames);
   }
@@ -64,7 +65,9 @@ void elf_file(std::string_view input) {
     }
   }
   ProfileBuilder builder(profile);
-  symbolize_module(builder, {module, &binary, locations, true, [](const std::string&) {}});
+  const std::optional<ElfFile> debug_file = find_debug_file(binary);
+  symbolize_module(builder, {module, &binary, locations, true, [](const std::string&) {},
+                             debug_file ? &*debug_file : nullptr});
   check_valid(profile);
 }
 

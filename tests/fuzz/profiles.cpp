@@ -76,7 +76,8 @@ void gmon_file(std::string_view input) {
 void read_as(std::string_view format, std::string_view input) {
   const auto reader = std::ranges::find(profile_readers(), format, &ProfileReader::name);
   if (reader == profile_readers().end()) std::abort();
-  if (reader->recognises(input)) check_valid(reader->read("input", input, {}));
+  const bool is_alike = reader->resembles != nullptr && reader->resembles(input);
+  if (reader->recognises(input) || is_alike) check_valid(reader->read("input", input, {}));
 }
 
 }  // namespace tally::fuzz

@@ -72,6 +72,17 @@ def binaries():
         add("elf", Path("library"))
     run("gfortran", "-g", *SMALL_LIBRARY, "loop.f90", "-o", "library")
     add("elf", Path("library"))
+    run("g++", "-O2", "-s", "-fno-exceptions", "-fno-asynchronous-unwind-tables", "-DPART=2",
+        *SMALL_LIBRARY, "sample.cc", "-o", "library")
+    add("elf", Path("library"))
+    Path("packed").write_bytes(output_of("xz", "-0c", "seeds/elf/0"))
+    run("objcopy", "--add-section=.gnu_debugdata=packed", "--add-gnu-debuglink=packed", "library")
+    add("elf", Path("library"))
+    for new in (0, 1):
+        run("gcc", f"-DNEW={new}", "-nostdlib", "-static", "-s", "-Wl,-N,--build-id=none",
+            HERE / "go_table.S", "-o", "go")
+        add("go", Path("go"))
+    add("cache", bytes(160))
     for flags in (["-O0"], ["-O2", "-mstackrealign", "-mincoming-stack-boundary=3"]):
         run("g++", *flags, "-DPART=3", *SMALL_LIBRARY, "sample.cc", "-o", "library")
         frames = section("library", ".eh_frame")

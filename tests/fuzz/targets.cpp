@@ -11,6 +11,7 @@ namespace tally::fuzz {
 Target find_target(std::string_view name) {
   static const std::map<std::string_view, Target> targets = {
       {"assembly", assembly},
+      {"cache", cache_file},
       {"callgrind", [](std::string_view input) { read_as("callgrind", input); }},
       {"cfi", call_frames},
       {"cnt", count_file},
@@ -18,6 +19,7 @@ Target find_target(std::string_view name) {
       {"folded", [](std::string_view input) { read_as("folded", input); }},
       {"gcov", gcov_files},
       {"gmon", gmon_file},
+      {"go", elf_file},
       {"gperftools", [](std::string_view input) { read_as("gperftools", input); }},
       {"maps", memory_maps},
       {"names", names},

@@ -38,6 +38,9 @@ void read_as(std::string_view format, std::string_view input);
 void elf_file(std::string_view input);
 void call_frames(std::string_view input);
 
+// cache.cpp
+void cache_file(std::string_view input);
+
 // texts.cpp
 void assembly(std::string_view input);
 void memory_maps(std::string_view input);
