@@ -17,6 +17,16 @@ target_include_directories(tally_settings INTERFACE
 target_compile_options(tally_settings INTERFACE
   -Wall -Wextra ${shadowing} -Wno-missing-field-initializers $<$<BOOL:${TALLY_WERROR}>:-Werror>)
 
+include(CheckSourceCompiles)
+check_source_compiles(CXX [[
+  #include <sys/mman.h>
+  #include <sys/syscall.h>
+  int main() { return MADV_POPULATE_READ + SYS_epoll_pwait2; }]] TALLY_HAS_RECENT_HEADERS)
+if(NOT TALLY_HAS_RECENT_HEADERS)
+  target_compile_options(tally_settings INTERFACE
+    $<$<COMPILE_LANGUAGE:CXX>:-include${PROJECT_SOURCE_DIR}/cmake/older_headers.h>)
+endif()
+
 # With TALLY_UNITY, compiles each folder of a target as one unit, as clang-tidy reads it.
 function(tally_unite_by_folder target)
   if(NOT TALLY_UNITY)

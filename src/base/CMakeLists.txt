@@ -2,6 +2,9 @@ find_package(fmt REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(utf8cpp REQUIRED)
 tally_layer(base fmt::fmt ZLIB::ZLIB utf8cpp)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12) # where <fmt/core.h> otherwise lacks fmt::format
+  target_compile_definitions(tally_base PUBLIC FMT_DEPRECATED_HEAVY_CORE)
+endif()
 tally_way(to_libraries ${TALLY_BIN_DIR} ${CMAKE_INSTALL_LIBDIR})
 tally_way(to_helpers ${TALLY_BIN_DIR} ${CMAKE_INSTALL_LIBEXECDIR})
 set_property(SOURCE installation.cpp PROPERTY COMPILE_DEFINITIONS

@@ -137,7 +137,7 @@ private:
     if (const auto target = call.target()) return a_.jmp(in_module(*target));
     uint8_t as_jump[x86::longest_instruction];
     std::memcpy(as_jump, call.bytes, call.shape.length);
-    as_jump[call.shape.modrm_offset] ^= (2 ^ 4) << 3;  // FF /2 becomes FF /4
+    as_jump[call.shape.modrm_offset] ^= (0x2 ^ 0x4) << 3;  // FF /2 becomes FF /4
     call.bytes = as_jump;
     relocate(call);
   }
