@@ -167,7 +167,7 @@ private:
     thread_.pc = exit_.way.site;
     if (outcome == SyscallOutcome::restarts || counter_ == 0) return;
     --thread_.counter(counter_);
-    --thread_.ticks;
+    thread_.ticks -= settings.ticks_per_instruction();
     thread_.cut = {.is_due = true,
                    .path = {path_.trace, path_.start, static_cast<uint8_t>(path_.end - 1)}};
   }

@@ -97,7 +97,7 @@ struct Filters;
 struct Thread {
   uint64_t registers[16];  // of the program; in translated code, only those that it has given up
   uint64_t flags;
-  uint64_t ticks;       // the running total of instructions
+  uint64_t ticks;       // the running total of instructions, in ticks
   const uint8_t* host;  // where to enter the code cache
   Thread* self;
   uint64_t engine_stack;

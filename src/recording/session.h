@@ -97,6 +97,8 @@ struct EngineSettings {
 
   uint64_t log_size() const { return extent_size >> halvings; }
   bool simulates() const { return simulates_caches || simulates_branches; }
+  // The running count of instructions is also the caches' clock, and each may make two accesses.
+  uint32_t ticks_per_instruction() const { return simulates_caches ? 2 : 1; }
   uint32_t event_count() const {
     if (simulates_branches) return most_events;
     return simulates_caches ? conditional_branches : 1;

@@ -45,13 +45,22 @@ class RandomProgram:
         address = self.address()
         self.add(f"mov {base}, {address - 20}")
         self.add(f"mov {index}, 3")
-        at = self.pick.choice([f"[{base} + {index} * 4 + 8]"] * 3 + [f"[{address}]"])
-        text, kind, size = self.pick.choice(
-            [(f"mov {base}, {at}", "read", 8), (f"mov {at}, {index}", "write", 8)]
-            + [(f"add {at}, dl", "read", 1), (f"adc edx, {at}", "read", 4)]
-            + [(f"movups xmm0, {at}", "read", 16), (f"fstp tbyte ptr {at}", "write", 10)]
+        places = [f"[{base} + {index} * 4 + 8]"] * 4
+        at = self.pick.choice(places + [f"[{address}]", f"[rip + data + {address - DATA}]"])
+        accesses = (
+            [(f"mov {at}, {index}", "write", 8), (f"add {at}, dl", "read", 1)]
+            + [(f"adc edx, {at}", "read", 4), (f"movups xmm0, {at}", "read", 16)]
+            + [(f"fstp tbyte ptr {at}", "write", 10)]
             + [(f"vmovups {at}, ymm0", "write", 32)] * HAS_AVX2
         )
+        # The same operand again means the same place, unless a register has changed.
+        for _ in range(self.pick.choice([0, 0, 1, 2])):
+            text, kind, size = self.pick.choice(accesses)
+            self.add(text, (kind, address, size))
+            if base in at and self.pick.random() < 0.3:
+                self.add(f"lea {base}, [{base} + 4096]")
+                address += 4096
+        text, kind, size = self.pick.choice(accesses + [(f"mov {base}, {at}", "read", 8)])
         self.add(text, (kind, address, size))
 
     def stack(self):

@@ -47,9 +47,10 @@ private:
   // What is still open is closed with the thread's totals.
   void read_values(uint64_t offset, uint64_t* values) const {
     for (size_t event = 0; event < width_; ++event) {
+      const uint64_t unit = event == instructions ? settings_.ticks_per_instruction() : 1;
       uint64_t value = slab_.at(offset + event * sizeof value);
-      if (value > INT64_MAX) value += totals_origin + totals_[event];
-      values[event] = value > INT64_MAX ? 0 : std::min(value, totals_[event]);
+      if (value > INT64_MAX) value += totals_origin + totals_[event] * unit;
+      values[event] = value > INT64_MAX ? 0 : std::min(value / unit, totals_[event]);
     }
   }
 

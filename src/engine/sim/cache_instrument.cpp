@@ -4,7 +4,6 @@
 
 #include <bit>
 
-#include "engine/sim/cache_model.h"
 #include "engine/sim/instruments.h"
 #include "engine/translate/helpers.h"
 #include "engine/translate/instruction_emitter.h"
@@ -31,9 +30,17 @@ bool is_push_or_pop(const Instruction& instruction) {
          instruction.opcode != 0xc8;  // enter
 }
 
-void emit_stamp(Assembler& a, const Mem& resident_stamp, int16_t stamp) {
-  a.lea(scratch_a, at(no_register, ticks_register, stamps_per_instruction_log2, stamp));
-  a.mov(resident_stamp, scratch_a);
+// Returns the register that holds it.
+Reg emit_stamp(Assembler& a, const Mem& resident_stamp, int16_t stamp) {
+  const Reg holder = stamp != 0 ? scratch_a : ticks_register;
+  if (stamp != 0) a.lea(holder, at(ticks_register, stamp));
+  a.mov(resident_stamp, holder);
+  return holder;
+}
+
+bool is_same_place(const Mem& a, const Mem& b) {
+  return a.base == b.base && a.index == b.index && a.scale_log2 == b.scale_log2 &&
+         a.segment == b.segment && a.displacement == b.displacement;
 }
 
 // Copying routines span two lines with every other vector, which is too often for a helper. Expects
@@ -52,8 +59,8 @@ void emit_spanning_hit(int16_t stamp, const uint8_t* resume) {
   cold.alu_constant(Alu::cmp, scratch_a, line_size);
   cold.mov(scratch_a, place::helper_address);
   const Label second_is_absent = cold.skip_if(Condition::not_equal);
-  emit_stamp(cold, field(offsetof(Resident, stamp)), stamp);
-  cold.mov(field(sizeof(Resident) + offsetof(Resident, stamp)), scratch_a);
+  const Reg holder = emit_stamp(cold, field(offsetof(Resident, stamp)), stamp);
+  cold.mov(field(sizeof(Resident) + offsetof(Resident, stamp)), holder);
   cold.jmp(resume);
   cold.bind(first_is_absent);
   cold.bind(second_is_absent);
@@ -81,19 +88,21 @@ Instrument& start_cache_instrument() {
 void CacheInstrument::begin_trace(Assembler& a, MissSlots& slots) {
   Instrument::begin_trace(a, slots);
   fetched_count_ = 0;
+  latest_ = {};
+  has_accessed_ = false;
 }
 
 int16_t CacheInstrument::stamp_of(const Moment& moment, size_t access) {
-  return static_cast<int16_t>(((moment.ahead + 1) << stamps_per_instruction_log2) + access);
+  return static_cast<int16_t>(moment.ahead * settings.ticks_per_instruction() + access);
 }
 
-// Fetching such a line again changes nothing.
-bool CacheInstrument::is_newest_in_set(uint64_t line) const {
+// 0 if the trace has fetched nothing in that line's set so far.
+uint64_t CacheInstrument::newest_in_set_of(uint64_t line) const {
   for (size_t index = fetched_count_; index-- > 0;) {
     if (((fetched_lines_[index] ^ line) >> i1_shape.line_log2 & i1_shape.set_mask) == 0)
-      return fetched_lines_[index] == line;
+      return fetched_lines_[index];
   }
-  return false;
+  return 0;
 }
 
 // Into scratch_a.
@@ -121,20 +130,26 @@ void CacheInstrument::emit_miss_site(const Check& check) {
   cold.mov(rsp, scratch_b);
   cold.jmp(code_->position());
   while (address_of(cold.position()) % alignof(MissSite) != 0) cold.raw(0xcc);
-  cold.put(MissSite{check.misses, check.size, check.stamp, check.event, check.unchecked});
+  cold.put<MissSite>(check);
 }
 
-void CacheInstrument::emit_fetch_check(const Check& check) {
-  const uint64_t first = align_down(check.address, i1_shape.line_size());
-  const uint64_t last = align_down(check.address + check.size - 1, i1_shape.line_size());
-  if (first != last && !check.skips_first_line && i1_shape.set_mask == 0) {
+void CacheInstrument::emit_fixed_check(const Check& check) {
+  const FirstLevelShape& shape = check.event == i1_misses ? i1_shape : d1_shape;
+  const uint64_t first = align_down(check.address, shape.line_size());
+  const uint64_t last = align_down(check.address + check.size - 1, shape.line_size());
+  if (first != last && !check.skips_first_line && shape.set_mask == 0) {
     code_->jmp(store.cold.position());  // both lines are in one set, and need different stamps
   } else {
     for (uint64_t line = check.skips_first_line ? last : first; line <= last;
-         line += i1_shape.line_size()) {
-      const int64_t resident = i1_shape.resident_offset(line);
-      code_->alu_constant(Alu::cmp, in_gs(resident),
-                          static_cast<int32_t>(line >> i1_shape.tag_shift), dword);
+         line += shape.line_size()) {
+      const int64_t resident = shape.resident_offset(line);
+      if (const uint64_t tag = line >> shape.tag_shift; tag <= INT32_MAX) {
+        code_->alu_constant(Alu::cmp, in_gs(resident), static_cast<int32_t>(tag),
+                            shape.tag_shift != 0 ? dword : qword);
+      } else {
+        code_->mov_constant(scratch_a, tag);
+        code_->alu(Alu::cmp, scratch_a, in_gs(resident));
+      }
       code_->jump_if(Condition::not_equal, store.cold.position());
       emit_stamp(*code_, in_gs(resident + offsetof(Resident, stamp)), check.stamp);
     }
@@ -173,10 +188,10 @@ void CacheInstrument::emit_data_check(const Check& check) {
 }
 
 void CacheInstrument::add_check(const Check& check, bool are_flags_dead) {
-  const bool is_fetch = check.event == i1_misses;
-  if (are_flags_dead) return is_fetch ? emit_fetch_check(check) : emit_data_check(check);
+  if (are_flags_dead) return check.is_fixed ? emit_fixed_check(check) : emit_data_check(check);
   Check& deferred = deferred_[deferred_count_] = check;
-  if (!is_fetch) code_->mov(place::deferred_address(deferred.address = deferred_count_), scratch_a);
+  if (!check.is_fixed)
+    code_->mov(place::deferred_address(deferred.address = deferred_count_), scratch_a);
   ++deferred_count_;
 }
 
@@ -187,7 +202,7 @@ void CacheInstrument::catch_up(bool are_flags_dead) {
     code_->flags_to_ax();
   }
   for (const Check& check : std::span(deferred_, std::exchange(deferred_count_, 0))) {
-    if (check.event != i1_misses) code_->mov(scratch_a, place::deferred_address(check.address));
+    if (!check.is_fixed) code_->mov(scratch_a, place::deferred_address(check.address));
     add_check(check, true);
   }
   if (!are_flags_dead) {
@@ -199,14 +214,15 @@ void CacheInstrument::catch_up(bool are_flags_dead) {
 // Whether this push or pop is followed by another, with no other access or new line of code
 // between.
 bool CacheInstrument::continues_stack_run(const Moment& moment) const {
-  constexpr size_t longest_run = 1 << stamps_per_instruction_log2;
+  constexpr size_t longest_run = 8;
   const Instruction& first = *moment.instruction().shape;
   if (!is_push_or_pop(first) || stack_run_ + 2U > std::min(longest_run, d1_shape.line_size() / 8))
     return false;
   for (const PlacedInstruction& next : moment.block.instructions.subspan(moment.index + 1)) {
     // An indirect call's guard may leave before it.
-    if (!is_newest_in_set(align_down(next.end() - 1, i1_shape.line_size())) ||
-        next->flags_read == status_flags || next->flow == Flow::indirect_call)
+    const uint64_t line = align_down(next.end() - 1, i1_shape.line_size());
+    if (newest_in_set_of(line) != line || next->flags_read == status_flags ||
+        next->flow == Flow::indirect_call)
       break;
     if (is_push_or_pop(*next.shape))
       return next->accesses[0].is_write == first.accesses[0].is_write;
@@ -219,10 +235,17 @@ void CacheInstrument::check_fetch(const Moment& moment, bool are_flags_dead) {
   const PlacedInstruction& instruction = moment.instruction();
   const uint64_t first_line = align_down(instruction.address, i1_shape.line_size());
   const uint64_t last_line = align_down(instruction.end() - 1, i1_shape.line_size());
-  const bool has_first = is_newest_in_set(first_line);
-  if (has_first && (last_line == first_line || is_newest_in_set(last_line))) return;
-  add_check({instruction.address, slots_->take(moment.number, {i1_misses, ll_instruction_misses}),
-             instruction->length, stamp_of(moment, 0), i1_misses, has_first},
+  const uint64_t before_first = newest_in_set_of(first_line);
+  const uint64_t before_last = newest_in_set_of(last_line);
+  // Fetching the newest line of a set again changes nothing.
+  const bool has_first = before_first == first_line;
+  if (has_first && before_last == last_line) return;
+  // Only the order within a set matters, and a stamp of 0 saves an instruction.
+  const bool is_first_in_set = (has_first || before_first == 0) && before_last == 0;
+  add_check({{slots_->take(moment.number, {i1_misses, ll_instruction_misses}), instruction->length,
+              is_first_in_set ? int16_t{0} : stamp_of(moment, 0), i1_misses, 0, has_first},
+             instruction.address,
+             true},
             are_flags_dead);
   fetched_lines_[fetched_count_++] = first_line;
   if (last_line != first_line) fetched_lines_[fetched_count_++] = last_line;
@@ -233,16 +256,30 @@ void CacheInstrument::check_data(const Moment& moment, bool are_flags_dead) {
   const AccessCounts counts = fixed_accesses(*instruction.shape);
   for (size_t number = 0; number < size_t{counts.reads} + counts.writes; ++number) {
     const Access& access = instruction->accesses[number];
-    const CountedEvent event = access.is_write ? d1_write_misses : d1_read_misses;
-    const Slot slots = slots_->take(moment.number, {event, static_cast<CountedEvent>(event + 1)});
+    const Mem place = instruction.address_of(access);
+    const bool is_simple = !instruction->has_32_bit_address && place.segment == Segment::none &&
+                           access.size <= d1_shape.line_size() && d1_shape.set_mask != 0;
+    const Latest before = std::exchange(latest_, is_simple ? Latest{place, access.size} : Latest{});
     const uint8_t earlier =
         std::exchange(stack_run_, continues_stack_run(moment) ? stack_run_ + 1 : 0);
+    if (is_simple && earlier == 0 && access.size <= before.size &&
+        is_same_place(place, before.place))
+      continue;
+    const CountedEvent event = access.is_write ? d1_write_misses : d1_read_misses;
+    const Slot slots = slots_->take(moment.number, {event, static_cast<CountedEvent>(event + 1)});
     if (earlier != 0 && stack_run_ != 0) continue;
-    emit_address(instruction, access);
-    add_check({0, slots, access.size, stamp_of(moment, number), event, false,
-               static_cast<uint8_t>(earlier != 0 ? earlier - 1 : 0)},
-              are_flags_dead);
+    const bool is_fixed = is_simple && (bit(place.base) | bit(place.index)) == 0;
+    if (!is_fixed) emit_address(instruction, access);
+    const int16_t stamp =
+        std::exchange(has_accessed_, true) ? stamp_of(moment, number) : int16_t{0};
+    add_check(
+        {{slots, access.size, stamp, event, static_cast<uint8_t>(earlier != 0 ? earlier - 1 : 0)},
+         static_cast<uint64_t>(place.displacement),
+         is_fixed},
+        are_flags_dead);
   }
+  if ((instruction->written_registers & (bit(latest_.place.base) | bit(latest_.place.index))) != 0)
+    latest_ = {};
 }
 
 void CacheInstrument::before(const Moment& moment, bool are_flags_dead) {
@@ -257,6 +294,10 @@ void CacheInstrument::before(const Moment& moment, bool are_flags_dead) {
   const bool is_vector = instruction.special == Special::vector_indexed;
   // Stepping to a boundary must not pass an instruction that shows the trap flag, or that traps.
   if (is_string || is_vector || instruction.flags_read == status_flags) catch_up(false);
+  if (is_string || is_vector) {
+    latest_ = {};
+    has_accessed_ = true;
+  }
   if (is_string) emit_string_start(moment);
   if (is_vector) emit_vector_access(moment);
 }

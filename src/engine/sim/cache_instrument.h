@@ -2,11 +2,13 @@
 
 // Checks each fetch and access against the first-level caches of cache_model.h.
 //
-// A run of pushes or of pops spans at most two lines, so only its first and last are checked.
+// A run of pushes or of pops spans at most two lines, so only its first and last are checked. An
+// access to the same place as the one before is not checked at all.
 //
 // Checks change the flags. Where those are live, an access's address is put aside and checked, in
 // the same order, at the next place where they are dead or at the end of the block.
 
+#include "engine/sim/cache_model.h"
 #include "engine/translate/instrument.h"
 
 namespace tally::engine {
@@ -20,24 +22,24 @@ public:
   void catch_up(bool are_flags_dead) override;
 
 private:
-  struct Check {
-    uint64_t address;  // of a fetch; for deferred data, the index of its place in the Thread
-    Slot misses;
-    uint16_t size;
-    int16_t stamp;
-    recording::CountedEvent event;
-    bool skips_first_line;
-    uint8_t unchecked;
+  struct Check : MissSite {
+    uint64_t address;  // if it is fixed; if not and deferred, the index of its place in the Thread
+    bool is_fixed;
+  };
+  // The access before, while its registers are unchanged.
+  struct Latest {
+    x86::Mem place;
+    uint16_t size = 0;
   };
 
   static int16_t stamp_of(const Moment& moment, size_t access);
-  bool is_newest_in_set(uint64_t line) const;
+  uint64_t newest_in_set_of(uint64_t line) const;
   bool continues_stack_run(const Moment& moment) const;
   void check_fetch(const Moment& moment, bool are_flags_dead);
   void check_data(const Moment& moment, bool are_flags_dead);
   void add_check(const Check& check, bool are_flags_dead);
   void emit_address(const x86::PlacedInstruction& instruction, x86::Access access);
-  void emit_fetch_check(const Check& check);
+  void emit_fixed_check(const Check& check);
   void emit_data_check(const Check& check);
   void emit_miss_site(const Check& check);
   void emit_string_start(const Moment& moment);
@@ -45,6 +47,8 @@ private:
 
   uint64_t fetched_lines_[TracePlan::longest_trace * 2] = {};  // so far in the trace, in order
   size_t fetched_count_ = 0;
+  Latest latest_;
+  bool has_accessed_ = false;
   uint8_t stack_run_ = 0;  // the pushes or pops so far of a run that goes on
   Check deferred_[sizeof Thread::deferred_addresses / sizeof(uint64_t)] = {};
   size_t deferred_count_ = 0;

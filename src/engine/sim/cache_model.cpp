@@ -22,28 +22,31 @@ constexpr auto default_d1 = FirstLevelShape::of(default_first_level, thread_area
 constexpr auto default_ll = LastLevelShape::of(default_last_level);
 
 int64_t stamp_of(const Thread& thread, const MissSite& site) {
-  return static_cast<int64_t>(thread.ticks << stamps_per_instruction_log2) + site.stamp;
+  return static_cast<int64_t>(thread.ticks) + site.stamp;
 }
 
-void count_miss(Thread& thread, const MissSite& site, auto misses_last_level) {
+void count_miss(Thread& thread, const MissSite& site) {
   __builtin_prefetch(&thread.counter(site.misses));
   auto& owed = thread.slab().owed_misses;
   if (const Slot due = std::exchange(owed[thread.next_owed_miss++ % std::size(owed)], site.misses))
     ++thread.counter(due);
   ++thread.running[site.event - 1];
-  if (!misses_last_level()) return;
+}
+
+void count_last_level_miss(Thread& thread, const MissSite& site) {
   ++thread.counter(site.misses + sizeof(uint64_t));
   ++thread.running[site.event];
 }
 
 bool simulate(Thread& thread, const FirstLevelShape& shape, const MissSite& site, uint64_t address,
               bool shares_stamp) {
-  const bool missed =
-      FirstLevel(thread, shape).misses(address, site.size, stamp_of(thread, site), shares_stamp);
-  if (missed)
-    count_miss(thread, site,
-               [&] { return LastLevel(thread, ll_shape).misses(address, site.size); });
-  return missed;
+  const uint64_t end = address + site.size;
+  const uint64_t start = site.skips_first_line ? align_down(end - 1, shape.line_size()) : address;
+  if (!FirstLevel(thread, shape).misses(start, end - start, stamp_of(thread, site), shares_stamp))
+    return false;
+  count_miss(thread, site);
+  if (LastLevel(thread, ll_shape).misses(address, site.size)) count_last_level_miss(thread, site);
+  return true;
 }
 
 // Apart, so that the common case saves fewer registers.
@@ -52,16 +55,46 @@ bool simulate(Thread& thread, const FirstLevelShape& shape, const MissSite& site
   const MissSite& last = *pointer<MissSite>(thread.helper_argument);
   const int64_t step = last.event == d1_write_misses ? -8 : 8;
   for (int back = last.unchecked; back >= 0; --back) {
-    const MissSite site{static_cast<Slot>(last.misses - back * 2 * sizeof(uint64_t)), last.size,
-                        static_cast<int16_t>(last.stamp - back), last.event};
+    const MissSite site{static_cast<Slot>(last.misses - back * 2 * sizeof(uint64_t)),
+                        last.size,
+                        static_cast<int16_t>(last.stamp - back),
+                        last.event,
+                        0,
+                        last.skips_first_line};
     simulate(thread, site.event == i1_misses ? i1_shape : d1_shape, site,
              thread.helper_address - back * step, false);
   }
 }
 
-// The usual case is an instruction that begins in the line of the one before.
+template <const LastLevelShape& last_level>
+[[gnu::no_caller_saved_registers, gnu::flatten, gnu::noinline]] void fetch_from_last_level() {
+  Thread& thread = current_thread();
+  const MissSite& site = *pointer<MissSite>(thread.helper_argument);
+  if (LastLevel(thread, last_level).misses(thread.helper_address, site.size))
+    count_last_level_miss(thread, site);
+}
+
+// Code comes back so often that it is nearly always the newest in its set of LL.
 template <const FirstLevelShape& shape, const LastLevelShape& last_level>
-[[gnu::no_caller_saved_registers, gnu::flatten, gnu::noinline]] void simulate_spanning_site() {
+[[gnu::no_caller_saved_registers, gnu::flatten]] void simulate_fetch_miss() {
+  Thread& thread = current_thread();
+  const MissSite& site = *pointer<MissSite>(thread.helper_argument);
+  const uint64_t last = thread.helper_address + site.size - 1;
+  const uint64_t line = align_down(last, shape.line_size());
+  if ((line > thread.helper_address && !site.skips_first_line) ||
+      !FirstLevel(thread, shape).try_miss(line, stamp_of(thread, site))) {
+    return simulate_rare_site();
+  }
+  count_miss(thread, site);
+  const LastLevel below(thread, last_level);
+  if (!below.is_newest(thread.helper_address) ||
+      !below.is_newest(thread.helper_address + site.size - 1))
+    fetch_from_last_level<last_level>();
+}
+
+// The usual case is a copy, whose every other vector spans two lines.
+template <const FirstLevelShape& shape, const LastLevelShape& last_level>
+[[gnu::no_caller_saved_registers, gnu::flatten, gnu::noinline]] void simulate_spanning_access() {
   Thread& thread = current_thread();
   const MissSite& site = *pointer<MissSite>(thread.helper_argument);
   const FirstLevel cache(thread, shape);
@@ -73,26 +106,27 @@ template <const FirstLevelShape& shape, const LastLevelShape& last_level>
   }
   if (cache.try_hit(second, stamp_of(thread, site))) return;
   if (!cache.try_miss(second, stamp_of(thread, site))) return simulate_rare_site();
-  count_miss(thread, site, [&] {
-    return LastLevel(thread, last_level).misses(thread.helper_address, site.size);
-  });
+  count_miss(thread, site);
+  if (LastLevel(thread, last_level).misses(thread.helper_address, site.size))
+    count_last_level_miss(thread, site);
 }
 
 template <const FirstLevelShape& shape, const LastLevelShape& last_level>
-[[gnu::no_caller_saved_registers, gnu::flatten]] void simulate_miss_site() {
+[[gnu::no_caller_saved_registers, gnu::flatten]] void simulate_data_miss() {
   Thread& thread = current_thread();
   const MissSite& site = *pointer<MissSite>(thread.helper_argument);
   const uint64_t address = thread.helper_address;
-  const LastLevel below(thread, last_level);
-  below.prefetch(address);
+  LastLevel(thread, last_level).prefetch(address);
   const uint64_t line = align_down(address, shape.line_size());
   const uint64_t end = address + site.size;
-  if (end > line + shape.line_size()) return simulate_spanning_site<shape, last_level>();
+  if (end > line + shape.line_size()) return simulate_spanning_access<shape, last_level>();
   if (site.unchecked != 0 || end > line + last_level.line_size() ||
       !FirstLevel(thread, shape).try_miss(line, stamp_of(thread, site))) {
     return simulate_rare_site();
   }
-  count_miss(thread, site, [&] { return below.misses_line(thread.helper_address); });
+  count_miss(thread, site);
+  if (LastLevel(current_thread(), last_level).misses_line(thread.helper_address))
+    count_last_level_miss(thread, site);
 }
 
 // One of the reads or writes that a string or vector instruction makes.
@@ -182,14 +216,14 @@ void simulate_moved_pages(Thread& thread, uint64_t from, uint64_t size, uint64_t
 
 uint64_t fetch_miss_helper() {
   return reinterpret_cast<uint64_t>(i1_shape == default_i1 && ll_shape == default_ll
-                                        ? &simulate_miss_site<default_i1, default_ll>
-                                        : &simulate_miss_site<i1_shape, ll_shape>);
+                                        ? &simulate_fetch_miss<default_i1, default_ll>
+                                        : &simulate_fetch_miss<i1_shape, ll_shape>);
 }
 
 uint64_t data_miss_helper() {
   return reinterpret_cast<uint64_t>(d1_shape == default_d1 && ll_shape == default_ll
-                                        ? &simulate_miss_site<default_d1, default_ll>
-                                        : &simulate_miss_site<d1_shape, ll_shape>);
+                                        ? &simulate_data_miss<default_d1, default_ll>
+                                        : &simulate_data_miss<d1_shape, ll_shape>);
 }
 
 [[gnu::flatten]] void repeated_string_helper() {

@@ -18,18 +18,16 @@ void reset_simulation(Thread& thread);
 // Pages that mremap moves keep their physical addresses, and so their place in a real LL.
 void simulate_moved_pages(Thread& thread, uint64_t from, uint64_t size, uint64_t to);
 
-// An access's stamp is the running count times this, plus an offset for its place in the block.
-constexpr int stamps_per_instruction_log2 = 3;
-
 // Follows a miss stub in the cold code. Thread::helper_argument points at it, and
 // Thread::helper_address is the address.
 struct MissSite {
   Slot misses;  // first level, then last
   uint16_t size;
-  int16_t stamp;
+  int16_t stamp;                  // to be added to the ticks register
   recording::CountedEvent event;  // for the first level; the next one is for the last
   // The pushes or pops right before this one that were not checked. Theirs are the slots before.
   uint8_t unchecked = 0;
+  bool skips_first_line = false;  // a fetch that begins in the line of the one before
 };
 
 // As Thread::helper_argument, for an instruction whose number of accesses varies. Its slots count

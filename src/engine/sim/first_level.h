@@ -118,7 +118,7 @@ private:
     for (int32_t& way : set) {
       asm("cmp %2, %0; cmovg %2, %0; cmovg %3, %1"
           : "+&r"(lowest), "+&r"(oldest)
-          : "r"(entry_of(way).stamp), "r"(&way)
+          : "m"(entry_of(way).stamp), "r"(&way)
           : "cc");
     }
     return oldest;

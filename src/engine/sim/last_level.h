@@ -37,6 +37,13 @@ public:
     const uint64_t line = address >> shape_.line_log2;
     return is_packed() ? misses_packed(line) : misses_listed(line);
   }
+  // Whether an access would hit, and change nothing.
+  bool is_newest(uint64_t address) const {
+    const uint64_t line = address >> shape_.line_log2;
+    if (!is_packed()) return *list_of(set_of(line)) == line;
+    return tags_of(set_of(line))[stored_order_of(set_of(line)) & 15] == tag_of(line);
+  }
+
   void prefetch(uint64_t address) const {
     __builtin_prefetch(tags_of(set_of(address >> shape_.line_log2)));
   }
@@ -56,6 +63,7 @@ private:
   }
   uint64_t set_of(uint64_t line) const { return line & ((uint64_t{1} << shape_.set_log2) - 1); }
 
+  uint32_t tag_of(uint64_t line) const { return (line >> shape_.set_log2) + 1; }
   uint64_t* list_of(uint64_t set) const {
     return &thread_.at<uint64_t>(thread_area::ll) + set * shape_.ways;
   }
@@ -84,7 +92,7 @@ private:
     constexpr uint64_t ones = 0x1111'1111'1111'1111;
     Tags& tags = tags_of(set_of(line));
     const uint64_t order = stored_order_of(set_of(line)) ^ first_order;
-    const auto tag = static_cast<uint32_t>(line >> shape_.set_log2) + 1;
+    const uint32_t tag = tag_of(line);
     const uint32_t matches = ways_that_hold(tags, tag);
     uint64_t way = order >> 4 * (shape_.ways - 1) & 15;
     if (matches != 0) {

@@ -72,7 +72,8 @@ Path path_of(const Exit& exit) {
 }
 
 Progress progress_of(const Step* steps, const Path& path) {
-  Progress progress{{static_cast<uint16_t>(path.end - path.start)}};
+  Progress progress{
+      {static_cast<uint16_t>((path.end - path.start) * settings.ticks_per_instruction())}};
   if (!settings.simulates()) return progress;
   for (const Step& step : std::span(steps + path.start, steps + path.end)) {
     progress.amounts[1] += step.reads;
