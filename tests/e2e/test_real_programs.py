@@ -36,6 +36,7 @@ MODES = ["count", "count --stacks", "sim", "sample"]
 LONG = [(name, mode) for name in PROGRAMS for mode in MODES]
 SHORT = [(name, mode) for name, mode in LONG
          if name in ("go", "rust") or name in ("node", "jvm") and mode in ("count", "sample")]
+PATIENCE = 1200 if "TALLY_TEST_LONG" in os.environ else 120
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +45,7 @@ def prepared(request, tmp_path_factory):
     program, folder = PROGRAMS[request.param], tmp_path_factory.mktemp(request.param)
     if program.build:
         run(*program.build, cwd=folder)
-    return program, folder, run(*program.command, cwd=folder, timeout=1200).stdout
+    return program, folder, run(*program.command, cwd=folder, timeout=PATIENCE).stdout
 
 
 @pytest.mark.parametrize("prepared, mode", LONG if "TALLY_TEST_LONG" in os.environ else SHORT,
@@ -53,8 +54,8 @@ def test_runs_as_it_does_natively(prepared, mode, tmp_path):
     program, folder, native = prepared
     profile = tmp_path / "profile.tally"
     command = [*mode.split(), "-q", "-o", profile, "--", *program.command]
-    assert tally(*command, cwd=folder, timeout=1200).stdout == native
-    tally("check", profile, timeout=1200)
+    assert tally(*command, cwd=folder, timeout=PATIENCE).stdout == native
+    tally("check", profile, timeout=PATIENCE)
     if mode != "sample" and program.calls:
         figures = report(profile)
         assert {name: function(figures, name)["calls"] for name in program.calls} == program.calls

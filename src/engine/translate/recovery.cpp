@@ -19,7 +19,9 @@ struct Whereabouts {
   uint64_t address = 0;
 };
 
-Whereabouts find_step(const uint8_t* host) {
+// Instructions that need no code share their place with the next one. `wants_boundary` prefers one
+// of those, lest a loop of nothing else never reach a boundary.
+Whereabouts find_step(const uint8_t* host, bool wants_boundary) {
   const Trace* trace = store.trace_around(host);
   Whereabouts found;
   if (trace == nullptr) return found;
@@ -28,7 +30,11 @@ Whereabouts find_step(const uint8_t* host) {
     uint64_t address = block.start;
     for (size_t index = 0; index < block.step_count; ++index, address += step++->length) {
       if (store.at(trace->body + step->offset) > host) return found;
-      found = {trace, &block, step, address};
+      const bool has_boundary = wants_boundary && found.step != nullptr &&
+                                found.step->is_boundary &&
+                                store.at(trace->body + found.step->offset) == host;
+      if (!has_boundary || step->is_boundary || step->is_repeated)
+        found = {trace, &block, step, address};
     }
   }
   return found;
@@ -83,7 +89,7 @@ void unspill_flags(Thread& thread) {
 bool recover_state(Thread& thread, const mcontext_t& context, Interruption interruption) {
   const uint8_t* host = pointer(context.gregs[REG_RIP]);
   const bool has_run = interruption == Interruption::trap;
-  const Whereabouts where = find_step(host - (has_run ? 1 : 0));
+  const Whereabouts where = find_step(host - (has_run ? 1 : 0), interruption == Interruption::asynchronous);
   if (where.step == nullptr) return false;
   const Trace& trace = *where.trace;
   const Step& step = *where.step;
