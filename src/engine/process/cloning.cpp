@@ -156,11 +156,11 @@ void exit_thread(Thread& thread, int status) {
     if (keep_as_spare(thread)) set_and_exit(&thread.is_vacant, status);
     const EngineLock lock;
     forget_thread(thread);
-    discount_thread();
   }
   finish_slab(thread.slab());
-  unmap_and_exit(&thread.at<uint8_t>(thread_area::scratch),
-                 thread.is_freed_by_parent ? 0 : thread_area::size, status);
+  if (!thread.is_freed_by_parent) unmap_own_thread_and_exit(thread, status);
+  system_call(SYS_exit, status);
+  __builtin_unreachable();
 }
 
 void exit_process(Thread& thread, int status) {

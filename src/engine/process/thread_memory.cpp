@@ -1,5 +1,7 @@
 #include "engine/process/thread_memory.h"
 
+#include "engine/switch.h"
+
 namespace tally::engine {
 
 using namespace recording;
@@ -65,6 +67,12 @@ int64_t mapped_size_from(int64_t offset) {
   return size;
 }
 
+void discount_thread() {
+  footprint.add(
+      addresses_are_scarce ? -mapped_size_from(thread_area::scratch) : -int64_t{thread_area::size},
+      -mapped_size_from(0));
+}
+
 }  // namespace
 
 Thread* map_thread() {
@@ -84,10 +92,17 @@ void unmap_thread(Thread& thread) {
   discount_thread();
 }
 
-void discount_thread() {
-  footprint.add(
-      addresses_are_scarce ? -mapped_size_from(thread_area::scratch) : -int64_t{thread_area::size},
-      -mapped_size_from(0));
+// The limit on addresses follows the footprint down, so what is unmapped last must be small.
+void unmap_own_thread_and_exit(Thread& thread, int status) {
+  using thread_area::branch_predictor;
+  using thread_area::scratch;
+  system_call(SYS_munmap, &thread.at<uint8_t>(scratch), branch_predictor - scratch);
+  system_call(SYS_munmap, &thread.slab(), slab_size);
+  {
+    const EngineLock lock;
+    discount_thread();
+  }
+  unmap_and_exit(&thread.at<uint8_t>(branch_predictor), -branch_predictor, status);
 }
 
 bool map_slab(Thread& thread) {

@@ -10,8 +10,7 @@ namespace tally::engine {
 // A zeroed area with a new slab, and with only `self` and `extent` set. Null if it does not fit.
 Thread* map_thread();
 void unmap_thread(Thread& thread);
-// Takes an area out of the footprint, for a thread that is about to unmap itself.
-void discount_thread();
+[[noreturn]] void unmap_own_thread_and_exit(Thread& thread, int status);
 
 // Maps `thread.extent` as its slab, in place of what is there.
 bool map_slab(Thread& thread);
