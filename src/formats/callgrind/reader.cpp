@@ -41,12 +41,15 @@ public:
   }
 
 private:
+  struct Work {
+    LocationId first;
+    bool is_called = false;
+    std::vector<uint64_t> inclusive;
+  };
   // What the file holds under one name, of which a function has several if they have suffixes.
   struct Context {
     FunctionId function;  // none unless it has cost lines
-    bool is_called = false;
-    SelfCost first;
-    std::vector<uint64_t> inclusive;
+    std::map<ThreadId, Work> threads;
   };
   using Contexts = std::map<Named, Context>;
   struct Call {
@@ -201,21 +204,22 @@ private:
     const LocationId here =
         context == nullptr ? LocationId{} : code_.location_for(context->function, file_, place_);
     if (const auto jump = std::exchange(pending_jump_, {}); jump && here) add_jump(here, *jump);
-    if (here && !context->first.location) context->first = {here, header_.thread()};
+    Work* const work = here ? &context->threads[header_.thread()] : nullptr;
+    if (here && !work->first) work->first = here;
     if (std::optional<Call> call = std::exchange(pending_call_, {})) {
       call->caller = context;
       calls_.push_back(*call);
       profile_.arcs.add({here, {}, header_.thread(), call->count}, values_);
     } else if (here && any_cost(values_)) {
-      add_inclusive(*context, values_);
+      add_inclusive(*work, values_);
       profile_.self_costs.add({here, header_.thread()}, values_);
     }
   }
 
-  void add_inclusive(Context& context, std::span<const uint64_t> values) {
-    context.inclusive.resize(values.size());
+  void add_inclusive(Work& work, std::span<const uint64_t> values) {
+    work.inclusive.resize(values.size());
     for (size_t event = 0; event < values.size(); ++event) {
-      add_within_limit(context.inclusive[event], values[event], name_, profile_.events[event].name);
+      add_within_limit(work.inclusive[event], values[event], name_, profile_.events[event].name);
     }
   }
 
@@ -255,8 +259,10 @@ private:
 
       const std::span<uint64_t> values = profile_.arcs.values(row);
       const bool calls_itself = !header_.has_name_suffixes() && call.caller == &callee;
-      callee.is_called |= !calls_itself;
-      if (call.caller != nullptr && !calls_itself) add_inclusive(*call.caller, values);
+      const ThreadId thread = profile_.arcs.key(row).thread;
+      callee.threads[thread].is_called |= !calls_itself;
+      if (call.caller != nullptr && !calls_itself)
+        add_inclusive(call.caller->threads[thread], values);
       if (calls_itself || code_.is_deeper(named.name)) std::ranges::fill(values, 0);
     }
   }
@@ -264,9 +270,11 @@ private:
   void add_root_arcs() {
     if (profile_.arcs.empty()) return;
     for (const auto& [named, context] : contexts_) {
-      if (context.is_called || code_.is_deeper(named.name) || !any_cost(context.inclusive))
-        continue;
-      profile_.arcs.add({{}, context.first.location, context.first.thread}, context.inclusive);
+      if (code_.is_deeper(named.name)) continue;
+      for (const auto& [thread, work] : context.threads) {
+        if (!work.is_called && any_cost(work.inclusive))
+          profile_.arcs.add({{}, work.first, thread}, work.inclusive);
+      }
     }
   }
 
