@@ -58,6 +58,9 @@ bool is_gcov_notes(std::string_view bytes) {
   return bytes.starts_with("oncg") || (bytes.starts_with("gcno") && bytes.find('\0') < 32);
 }
 bool is_gcov_data(std::string_view bytes) {
+  // An AutoFDO profile has the same magic number, and a small number for a version.
+  const bool is_feedback = bytes.size() >= 8 && bytes.substr(5, 3) == std::string_view("\0\0\0", 3);
+  if (is_feedback) return false;
   return bytes.starts_with("adcg") || (bytes.starts_with("gcda") && bytes.find('\0') < 32);
 }
 
