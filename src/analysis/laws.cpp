@@ -169,13 +169,17 @@ private:
     Costs inclusive(functions, events_);
     Costs of_cycle(functions, events_);
     std::vector<LocationId> entries(functions);
+    std::vector<uint64_t> rows(functions);  // each of which may have been rounded
     for (size_t row = 0; row < profile_.self_costs.size(); ++row) {
-      self.add(function_of(profile_.self_costs.key(row).location), profile_.self_costs.values(row));
+      const uint32_t function = function_of(profile_.self_costs.key(row).location);
+      self.add(function, profile_.self_costs.values(row));
+      ++rows[function];
     }
     for (size_t row = 0; row < profile_.arcs.size(); ++row) {
       const Arc& arc = profile_.arcs.key(row);
       const uint32_t callee = function_of(arc.callee);
       entries[callee] = arc.callee;
+      ++rows[callee];
       inclusive.add(callee, profile_.arcs.values(row));
       if (!arc.site || cycles_[function_of(arc.site)] != cycles_[callee])
         of_cycle.add(cycles_[callee], profile_.arcs.values(row));
@@ -189,7 +193,7 @@ private:
             std::max(std::min(inclusive[function][event], of_cycle[cycles_[function]][event]),
                      self[function][event]);
       }
-      accounts.add(&Accounts::expected, function, {entries[function]}, allowed);
+      accounts.add(&Accounts::expected, function, {entries[function], {}, rows[function]}, allowed);
       accounts.add(&Accounts::found, function, {}, inclusive[function]);
     }
     for (size_t event = 0; event < events_; ++event) {

@@ -109,7 +109,7 @@ void Recording::start(std::vector<std::string> command, const std::string& name)
   start_ = std::chrono::steady_clock::now();
 }
 
-Profile Recording::complete(Collected collected) {
+Profile Recording::complete(Collected&& collected) {
   std::optional<Progress> progress;
   if (!quiet_) progress.emplace("reading symbols");
   auto& [profile, naming, status, warnings, mapped_files] = collected;

@@ -31,7 +31,7 @@ public:
 
   // Fills in what the collector left empty in its Run, symbolizes, and makes the warnings notes.
   // With -q, which hides notes, they are printed.
-  Profile complete(Collected collected);
+  Profile complete(Collected&& collected);
 
   // Writes a complete profile, and prints the summary unless -q was given.
   void save(const Profile& profile) const;

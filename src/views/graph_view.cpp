@@ -75,8 +75,9 @@ private:
   }
 
   std::string legend(const std::string& title, size_t nodes) const {
+    constexpr size_t legend_width = 110;
     std::string label = title + "\\l";
-    const auto add = [&](const std::string& line) { label += dot_text(line, 110) + "\\l"; };
+    const auto add = [&](const std::string& line) { label += dot_text(line, legend_width) + "\\l"; };
     add(fmt::format("Total {}: {} ({})", event_.name, format_cost(total_, event_),
                     describe_accuracy(event_)));
     const uint64_t samples = sample_count(profile_, options_.event);
@@ -88,7 +89,10 @@ private:
                     part_of_total(options_.limits.node_fraction),
                     part_of_total(options_.limits.edge_fraction)));
     const std::vector<std::string> notes = distinct_notes(profile_);
-    for (size_t note = 0; note < std::min<size_t>(notes.size(), 6); ++note) add(notes[note]);
+    for (size_t note = 0; note < std::min<size_t>(notes.size(), 6); ++note) {
+      const std::string lines = Terminal{.width = legend_width}.paragraph(notes[note]);
+      for (const std::string_view line : split(trim(lines), '\n')) add(std::string(line));
+    }
     return fmt::format("Legend [shape=plaintext, fontsize=12, label=\"{}\"];\n", label);
   }
 

@@ -8,6 +8,8 @@ import pytest
 from harness import assert_refused, build, function, report, run, tally
 
 SMALL = "events: Ir\nfl=a.c\nfn=main\n1 10\ncfn=leaf\ncalls=2 5\n2 30\nfn=leaf\n5 30\n"
+# When it simulates caches, Callgrind charges the call of _Exit two instructions that never ran.
+miscounts_exit = pytest.mark.breaks_laws
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +41,7 @@ def figures(profile):
     )
 
 
+@miscounts_exit
 def test_reads_callgrind(files):
     profile = report(files / "full")
     kinds = {event["name"]: event["kind"] for event in profile["events"]}
@@ -54,6 +57,7 @@ def test_reads_callgrind(files):
     assert fib["calls"] == 4 * 15 + 1973 and fib["inclusive"] == fib["self"]
 
 
+@miscounts_exit
 def test_parts_and_contexts_are_summed(files):
     whole, parts = report(files / "full"), report(files / "parts")
     for name in ("work", "fib", "measure"):
@@ -74,6 +78,7 @@ def test_reads_cachegrind(files):
     assert work["calls"] is None and work["inclusive"]["instructions"] is None
 
 
+@miscounts_exit
 def test_callgrind_export_reads_back(files):
     tally("export", "--format", "callgrind", files / "full", "-o", "ours")
     before, after = report("--branches", files / "full"), report("--branches", "ours")
@@ -86,6 +91,7 @@ def test_callgrind_export_reads_back(files):
     assert annotated("callgrind_annotate", "ours", "TOTALS") == before["totals"]["instructions"]
 
 
+@miscounts_exit
 def test_cachegrind_export(files):
     tally("export", "--format", "cachegrind", files / "full", "-o", "ours")
     profile = report(files / "full")

@@ -47,6 +47,7 @@ def test_one_run_as_each_tool_writes_it(text):
     assert list(report("in")["totals"].values()) == [100]
 
 
+@pytest.mark.breaks_laws
 def test_costs_that_were_rounded_down_are_not_made_up():
     assert figures("events: ms|fn=main|1 1|cfn=f|calls=1 1|1 9|fn=f|1 8")["f"][0] == 8
 

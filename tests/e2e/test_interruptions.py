@@ -84,10 +84,13 @@ def test_closed_standard_error_costs_no_profile(inputs, closed_pipe, command):
 
 @pytest.mark.parametrize("command", WRITERS)
 def test_interrupt_while_writing_leaves_a_whole_file(inputs, command):
+    Path("out").write_text("old")
     run(*words(command, inputs), status=-signal.SIGINT,
         env={**os.environ, "LD_PRELOAD": f"{inputs}/at_write.so"})
     assert os.listdir() == ["out"]
-    if " -- " in command:
+    if command.startswith("export"):  # it streams, and so stops at once
+        assert Path("out").read_text() == "old"
+    elif " -- " in command:
         assert report("out")["events"]
     else:
         run(*words(command, inputs, "again"))

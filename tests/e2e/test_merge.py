@@ -85,6 +85,7 @@ def test_ranks_of_an_mpi_job():
         assert (spread["minimum"], spread["lagging_rank"]) == (0, 0)
 
 
+@pytest.mark.breaks_laws  # it has PLT stubs that nothing calls
 def test_file_of_format_version_1():
     old = report(TESTS / "data" / "version-1.tally")
     assert old["totals"] == {"instructions": 55406, "cpu_time": 1220000, "samples": 61}

@@ -80,7 +80,8 @@ def test_separate_threads_and_callers():
         ("--toggle-collect=both --toggle-collect=small", "large both small"),
         ("--toggle-collect=large --collect-atstart=yes", "both"),
         ("--instr-atstart=no --collect-atstart=no", "large start large toggle small toggle large"),
-        ("--zero-before=small", "large both"),
+        # Callgrind's own calls no longer add up once it has zeroed them.
+        pytest.param("--zero-before=small", "large both", marks=pytest.mark.breaks_laws),
     ],
 )
 def test_the_same_part_is_collected_as_by_callgrind(options, steps):
