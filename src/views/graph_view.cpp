@@ -77,7 +77,9 @@ private:
   std::string legend(const std::string& title, size_t nodes) const {
     constexpr size_t legend_width = 110;
     std::string label = title + "\\l";
-    const auto add = [&](const std::string& line) { label += dot_text(line, legend_width) + "\\l"; };
+    const auto add = [&](const std::string& line) {
+      label += dot_text(line, legend_width) + "\\l";
+    };
     add(fmt::format("Total {}: {} ({})", event_.name, format_cost(total_, event_),
                     describe_accuracy(event_)));
     const uint64_t samples = sample_count(profile_, options_.event);

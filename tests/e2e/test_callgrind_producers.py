@@ -20,7 +20,8 @@ def figures(text):
 
 @pytest.mark.parametrize("text", [
     # Python's lsprof
-    "events: Ticks|summary: 100|fi=a.py|fn=main|1 10|cfn=f|cfi=b.py|calls=2 1|1 90||fi=b.py|fn=f|1 90",
+    "events: Ticks|summary: 100|fi=a.py|fn=main|1 10|cfn=f|cfi=b.py|calls=2 1|1 90||"
+    "fi=b.py|fn=f|1 90",
     # ruby-prof, whose built-in methods have no file
     "events: wall|fl=|fn=f|0 90||fl=a.rb|fn=main|1 10|cfl=|cfn=f|calls=2 1|1 90",
     # Xdebug 2.0, which gives no file for a callee, and a record for each call
@@ -101,6 +102,7 @@ def test_both_pprofs_agree_with_the_profile_that_they_convert():
     assert profile["totals"] == {"hits": samples} and profile["events"][0]["kind"] == "sampled"
 
     tally("export", "--format", "pprof", "-o", "out.pb.gz", "out.prof")
-    go = run("go", "tool", "pprof", "-callgrind", "-sample_index=samples", "-output=go", "out.pb.gz")
+    go = run("go", "tool", "pprof", "-callgrind", "-sample_index=samples", "-output=go",
+             "out.pb.gz")
     assert re.search("^calls=0 ", Path("go").read_text(), re.MULTILINE), go
     assert list(report("go")["totals"].values()) == [samples]

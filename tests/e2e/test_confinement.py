@@ -1,4 +1,4 @@
-"""A program that is sandboxed, locked, limited or sanitized runs as it does natively, in each mode."""
+"""A sandboxed, locked, limited or sanitized program runs as it does natively, in each mode."""
 
 import functools
 import os
@@ -45,7 +45,8 @@ def assert_as_native(mode, *command, works=None, wrapper=(), **options):
     """Check the output and status, and that `work` was seen so many times."""
     def outcome(*prefix):
         result = run(*wrapper, *prefix, *command, status=None, **options)
-        return result.stdout, result.returncode if result.returncode >= 0 else 128 - result.returncode
+        status = result.returncode
+        return result.stdout, status if status >= 0 else 128 - status
 
     assert outcome(*MODES[mode]) == outcome()
     profile = report("p.tally")

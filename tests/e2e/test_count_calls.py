@@ -154,7 +154,7 @@ def test_callers_are_known_when_counting_starts_deep_in_hot_code(mode):
         volatile long sink;
         KEPT work(void) { for (int i = 0; i < 1000; i++) sink++; }
         KEPT inner(int n) {
-          if (n == 9000) { CALLGRIND_START_INSTRUMENTATION; work(); CALLGRIND_STOP_INSTRUMENTATION; }
+          if (n == 9000) {CALLGRIND_START_INSTRUMENTATION; work(); CALLGRIND_STOP_INSTRUMENTATION;}
         }
         KEPT by_tail_call(int n) { inner(n); }
         KEPT outer(int n, int depth) { depth ? outer(n, depth - 1) : by_tail_call(n); sink++; }
@@ -165,7 +165,8 @@ def test_callers_are_known_when_counting_starts_deep_in_hot_code(mode):
         for event, total in profile["totals"].items():
             names = ["main", "outer", "by_tail_call", "inner"]
             assert {cost(profile, name, event=event) for name in names} == {total}
-    assert any(stack.endswith("main;outer;outer;outer;by_tail_call;inner;work") for stack in folded())
+    ending = "main;outer;outer;outer;by_tail_call;inner;work"
+    assert any(stack.endswith(ending) for stack in folded())
 
 
 @pytest.mark.parametrize("options", [[], ["--stacks"]])

@@ -19,7 +19,8 @@ STEADY = [case for case in CASES if not VARYING.search(case.read_text())]
 def built_case(case):
     for kind, product in [("library", f"lib{case.stem}.so"), ("build", case.stem)]:
         for line in re.findall(rf"^// {kind}: (.+)$", case.read_text(), re.MULTILINE):
-            subprocess.run(f"{line.replace(' ', f' {case} ', 1)} -o {product}", shell=True, check=True)
+            command = line.replace(" ", f" {case} ", 1)
+            subprocess.run(f"{command} -o {product}", shell=True, check=True)
     return f"./{case.stem}"
 
 

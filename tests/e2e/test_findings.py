@@ -19,7 +19,8 @@ def findings(*arguments):
 
 @pytest.fixture(scope="module")
 def causes(tmp_path_factory):
-    return build(CAUSES, "-O1", "-g", "-fno-builtin", output=tmp_path_factory.mktemp("c") / "causes")
+    return build(CAUSES, "-O1", "-g", "-fno-builtin",
+                 output=tmp_path_factory.mktemp("c") / "causes")
 
 
 def test_each_cause_is_named_at_its_line(causes):
@@ -56,8 +57,10 @@ def test_own_code_beside_a_focus(causes, recording):
     inside = function(report(), "malloc")["inclusive"]["instructions"]
     for more in [], ["--inlines"]:
         own = report("--own-code", "--focus", "malloc", *more)
-        assert own["totals"]["instructions"] == pytest.approx(inside, rel=0.001)  # the loader has one
-        shares = [function(own, name)["self"]["instructions"] / inside for name in ("allocate", "few")]
+        # The loader has a malloc too.
+        assert own["totals"]["instructions"] == pytest.approx(inside, rel=0.001)
+        shares = [function(own, name)["self"]["instructions"] / inside
+                  for name in ("allocate", "few")]
         assert shares == pytest.approx([10 / 11, 1 / 11], abs=0.005)
 
 

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import pytest
 from harness import TALLY, TESTS, assert_refused, build, function, report, run, tally
 
 

@@ -44,7 +44,8 @@ def test_any_choice_of_fields(odd_threads, seed):
     data, by_thread, in_add = odd_threads
     chance = random.Random(seed)
     fields = ["comm", "tid", "ip", "sym"]
-    fields += [name for bit, name in enumerate(["time", "period", "event", "dso"]) if seed >> bit & 1]
+    fields += [name for bit, name in enumerate(["time", "period", "event", "dso"])
+               if seed >> bit & 1]
     fields += chance.sample(["pid", "cpu", "symoff"], 1) + chance.sample(RARE_FIELDS, seed % 3)
     options = chance.choice([[], [], ["--header"], ["--show-task-events"], ["--ns"]])
     profile = report("--by", "thread", script(data, "-F", ",".join(fields), *options))

@@ -89,7 +89,8 @@ void unspill_flags(Thread& thread) {
 bool recover_state(Thread& thread, const mcontext_t& context, Interruption interruption) {
   const uint8_t* host = pointer(context.gregs[REG_RIP]);
   const bool has_run = interruption == Interruption::trap;
-  const Whereabouts where = find_step(host - (has_run ? 1 : 0), interruption == Interruption::asynchronous);
+  const Whereabouts where =
+      find_step(host - (has_run ? 1 : 0), interruption == Interruption::asynchronous);
   if (where.step == nullptr) return false;
   const Trace& trace = *where.trace;
   const Step& step = *where.step;
