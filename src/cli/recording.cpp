@@ -10,6 +10,7 @@
 #include <cstdlib>
 
 #include "analysis/laws.h"
+#include "analysis/unseen_jumps.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/installation.h"
@@ -131,6 +132,7 @@ Profile Recording::complete(Collected&& collected) {
   }
   run.notes.insert(run.notes.end(), warnings.begin(), warnings.end());
   std::ranges::move(symbolize(profile, naming), std::back_inserter(warnings));
+  bridge_unseen_jumps(profile);
   if (quiet_) std::ranges::for_each(warnings, print_warning);
   return std::move(profile);
 }

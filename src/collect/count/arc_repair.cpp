@@ -2,9 +2,16 @@
 
 #include <algorithm>
 
+#include "profile/markers.h"
+
 namespace tally {
 
 void repair_arcs(Profile& profile) {
+  LocationId origin;
+  if (has_generated_code(profile)) {
+    ProfileBuilder builder(profile);
+    origin = marker_location(builder, unseen_jumps_marker);
+  }
   const size_t width = profile.events.size();
   const size_t arc_count = profile.arcs.size();
   const auto function_of = [&](LocationId location) {
@@ -44,7 +51,7 @@ void repair_arcs(Profile& profile) {
       }
       const LocationId place = std::exchange(places[function.index], {});
       if (std::ranges::any_of(missing, std::identity()))
-        profile.arcs.add({.callee = place, .thread = thread}, missing);
+        profile.arcs.add({origin, place, thread}, missing);
     }
   }
 }
