@@ -16,7 +16,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "toolchain": {"base", "collect", "formats", "profile", "recording", "symbols"},
     "views": {"analysis", "base", "profile", "symbols"},
     "analysis": {"base", "profile"},
-    "collect": {"base", "profile", "recording", "symbols", "unwind", "x86"},
+    "collect": {"base", "freestanding", "profile", "recording", "symbols", "unwind", "x86"},
     "formats": {"analysis", "base", "profile", "recording", "symbols"},
     "symbols": {"base", "profile", "unwind", "x86"},
     "profile": {"base"},

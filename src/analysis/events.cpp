@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "analysis/heap_sites.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -53,6 +54,9 @@ std::vector<size_t> readable_few(const Profile& profile) {
   const std::optional<size_t> time = time_event(profile);
   if (sampled_time_beside_counts(profile))
     std::rotate(events.begin(), events.begin() + *time, events.begin() + *time + 1);
+  if (const auto live = profile.find_event(heap_event::leaked_bytes);
+      live && shows_live_bytes(profile))
+    std::rotate(events.begin(), events.begin() + *live, events.begin() + *live + 1);
   std::erase_if(events, [&, first = events.empty() ? 0 : events[0]](size_t event) {
     const std::string& name = profile.events[event].name;
     if (event == first || std::ranges::find(telling, name) != std::end(telling)) return false;

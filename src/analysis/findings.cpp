@@ -10,15 +10,6 @@
 namespace tally {
 namespace {
 
-// A stripped program is the user's too, but a nameless caller says less than the library that
-// it called.
-bool has_named_own_code(const Profile& profile, const Ownership& ownership) {
-  return std::ranges::any_of(profile.locations, [&](const Location& location) {
-    const Function& function = profile.functions[location.function];
-    return (function.file || function.name == "main") && ownership.is_own(location);
-  });
-}
-
 // The first three places need less than the others. web/src/model/findings.ts has the same rule.
 bool deserves_place(size_t rank, uint64_t cost, uint64_t total) {
   constexpr size_t most_findings = 5;
@@ -32,13 +23,14 @@ bool deserves_place(size_t rank, uint64_t cost, uint64_t total) {
 Findings::Findings(const Profile& profile, const OwnershipRules& rules)
     : profile_(profile),
       ownership_(profile, rules),
-      has_own_code_(has_named_own_code(profile, ownership_)),
+      has_own_code_(ownership_.has_named_code()),
       system_(profile, has_own_code_ ? ownership_.own_locations()
                                      : std::vector<bool>(profile.locations.size(), true)),
       costs_(profile),
       own_costs_(profile.functions.size(), profile.events.size()),
       own_rows_(profile.functions.size()),
       handovers_(profile.events.size()) {
+  if (is_heap_profile(profile)) heap_sites_.emplace(profile, ownership_);
   for (uint32_t row = 0; row < profile.self_costs.size(); ++row) {
     const LocationId location = profile.self_costs.key(row).location;
     if (!system_.is_own(location)) continue;
@@ -89,6 +81,21 @@ std::vector<Finding::Line> Findings::lines_of(FunctionId function,
   return lines;
 }
 
+Finding Findings::describe(FunctionId function, uint64_t cost, size_t event) {
+  Finding finding{function, cost};
+  finding.is_estimate =
+      (handover(event).is_estimate || profile_.events[event].inclusive_is_estimated) &&
+      cost > own_costs_[function.index][event];
+  finding.lines = lines_of(function, {event});
+  explain_heap(finding);
+  if (finding.reasons.empty()) explain_library(finding, event);
+  explain_calls(finding, event);
+  explain_misses(finding);
+  explain_speed(finding);
+  explain_spread(finding, event);
+  return finding;
+}
+
 std::vector<Finding> Findings::in(size_t event) {
   if (has_only_totals(profile_)) return {};
   // What no own code led to stays with the function that did the work.
@@ -110,17 +117,16 @@ std::vector<Finding> Findings::in(size_t event) {
   std::vector<Finding> findings;
   for (const uint32_t function : order) {
     if (!deserves_place(findings.size(), costs[function], costs_.totals[event])) break;
-    Finding& finding = findings.emplace_back(Finding{{function}, costs[function]});
-    finding.is_estimate =
-        (handover(event).is_estimate || profile_.events[event].inclusive_is_estimated) &&
-        finding.cost > own_costs_[function][event];
-    finding.lines = lines_of(finding.function, {event});
-    explain_library(finding, event);
-    explain_calls(finding, event);
-    explain_misses(finding);
-    explain_speed(finding);
-    explain_spread(finding, event);
+    findings.push_back(describe({function}, costs[function], event));
   }
+  for (const FunctionId suspect : heap_suspects()) {
+    if (std::ranges::count(findings, suspect, &Finding::function) > 0) continue;
+    Finding finding{suspect};
+    explain_heap(finding);
+    if (!finding.reasons.empty())
+      findings.push_back(describe(suspect, costs[suspect.index], event));
+  }
+  std::ranges::stable_sort(findings, std::greater<>(), &Finding::cost);
   return findings;
 }
 

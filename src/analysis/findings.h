@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analysis/function_costs.h"
+#include "analysis/heap_sites.h"
 #include "analysis/ownership.h"
 #include "analysis/system_costs.h"
 #include "profile/profile.h"
@@ -51,12 +52,17 @@ private:
   uint64_t cost_of(FunctionId function, const std::vector<size_t>& events);
   std::vector<Finding::Line> lines_of(FunctionId function, const std::vector<size_t>& events);
 
+  Finding describe(FunctionId function, uint64_t cost, size_t event);
+
   // These are in finding_reasons.cpp.
   void explain_library(Finding& finding, size_t event);
   void explain_calls(Finding& finding, size_t event);
   void explain_misses(Finding& finding);
   void explain_speed(Finding& finding);
   void explain_spread(Finding& finding, size_t event) const;
+  // These are in finding_heap.cpp. The suspects lead in other events than the first.
+  void explain_heap(Finding& finding) const;
+  std::vector<FunctionId> heap_suspects() const;
 
   const Profile& profile_;
   const Ownership ownership_;
@@ -66,6 +72,7 @@ private:
   Costs own_costs_;                                              // for each function
   std::vector<std::vector<uint32_t>> own_rows_;                  // of the self costs, likewise
   std::vector<std::optional<SystemCosts::Handover>> handovers_;  // for each event, once needed
+  std::optional<HeapSites> heap_sites_;
 };
 
 }  // namespace tally

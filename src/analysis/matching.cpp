@@ -61,7 +61,7 @@ std::string_view offset_in_name(const Identity& of) {
   return std::string_view(of.function.name).substr(of.function.name.rfind('+') + 1);
 }
 
-constexpr Rule rules[] = {
+constexpr Rule matching_rules[] = {
     [](const Identity& of) {
       return if_named(of, fmt::format("{}\n{}\n{}\n{}", of.module, of.file, of.function.symbol,
                                       of.function.name));
@@ -123,7 +123,7 @@ std::vector<Diff::FunctionPair> match_functions(const Diff& diff) {
   Both<std::vector<bool>> matched{std::vector<bool>(old_side.size()),
                                   std::vector<bool>(new_side.size())};
   std::vector<Diff::FunctionPair> pairs;
-  for (const Rule rule : rules) {
+  for (const Rule rule : matching_rules) {
     std::unordered_map<std::string, Both<std::vector<const Identity*>>> groups;
     for (const Identity& function : old_side) {
       if (!matched.before[function.id.index]) groups[rule(function)].before.push_back(&function);

@@ -125,6 +125,13 @@ std::vector<bool> Ownership::own_locations() const {
   return own;
 }
 
+bool Ownership::has_named_code() const {
+  return std::ranges::any_of(profile_.locations, [&](const Location& location) {
+    const Function& function = profile_.functions[location.function];
+    return (function.file || function.name == "main") && is_own(location);
+  });
+}
+
 PositionId Ownership::own_position(const Location& location) const {
   for (PositionId at = location.position; at; at = profile_.positions[at].inlined_at) {
     if (is_own(profile_.positions[at].file)) return at;

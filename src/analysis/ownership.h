@@ -25,6 +25,10 @@ public:
   // The same for each location.
   std::vector<bool> own_locations() const;
 
+  // A stripped program is the user's too, but a nameless caller says less than the library that
+  // it called.
+  bool has_named_code() const;
+
   // The innermost position in an own file within the location's function, or else its position.
   PositionId own_position(const Location& location) const;
 

@@ -32,7 +32,7 @@ void drop_empty_rows(CostTable<Key>& table, Test still_matters) {
             [&](const Key& key) { return any_cost(table.values(row++)) || still_matters(key); });
 }
 
-// As keep_rows, and the timed samples follow.
+// As keep_rows, and the rows that refer to them follow.
 template <typename Test>
 void keep_stack_costs(Profile& profile, Test test) {
   std::vector<uint32_t> new_row;
@@ -41,10 +41,13 @@ void keep_stack_costs(Profile& profile, Test test) {
     new_row.push_back(test(key) ? kept++ : UINT32_MAX);
     return new_row.back() != UINT32_MAX;
   });
-  for (TimedSample& sample : profile.samples)
-    sample.stack_cost_row = new_row[sample.stack_cost_row];
-  std::erase_if(profile.samples,
-                [](const TimedSample& row) { return row.stack_cost_row == UINT32_MAX; });
+  const auto follow = [&](auto& rows) {
+    for (auto& row : rows) row.stack_cost_row = new_row[row.stack_cost_row];
+    std::erase_if(rows, [](const auto& row) { return row.stack_cost_row == UINT32_MAX; });
+  };
+  follow(profile.samples);
+  follow(profile.heap_spans);
+  follow(profile.heap_figures);
 }
 
 template <typename Key>

@@ -1,11 +1,8 @@
 #include "collect/count/count.h"
 
-#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/engine_options.h"
 #include "cli/recording.h"
-#include "profile/run_files.h"
-#include "profile/tally_file.h"
 
 namespace tally {
 namespace {
@@ -13,9 +10,7 @@ namespace {
 [[noreturn]] void record_counts(Recording& recording, CountOptions& count) {
   recording.start(count.command);
   count.on_snapshot = [&](Collected& snapshot, const std::string& path) {
-    const Profile profile = recording.complete(std::move(snapshot));
-    check_spares_code(path, profile);
-    write_file(path, encode_profile(profile));
+    recording.save_snapshot(std::move(snapshot), path);
   };
   recording.finish(count_program(count));
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analysis/events.h"
+#include "analysis/heap_sites.h"
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
@@ -66,7 +67,9 @@ public:
     match_fractions(files_[1], after, before);
     const std::vector<size_t> events = reading_.events(before);
     if (events.empty()) fail("{}: this profile has no events", files_[0]);
-    const std::string& event = before.events[reading_.event_words().empty() ? 0 : events[0]].name;
+    // Two snapshots of a heap are compared by what is live.
+    const bool takes_first = reading_.event_words().empty() && !shows_live_bytes(before);
+    const std::string& event = before.events[takes_first ? 0 : events[0]].name;
     if (const std::string reason = why_not_comparable(before, after, event, force_);
         !reason.empty()) {
       fail("{} and {} are not comparable: {}", files_[0], files_[1], reason);

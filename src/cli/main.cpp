@@ -31,7 +31,9 @@ const std::vector<Command>& commands() {
       // Record
       {"count", run_count, recording, "Count every instruction, line, branch and call, exactly"},
       {"sim", run_sim, recording, "Count, and simulate the caches and branch predictor"},
-      {"snapshot", run_snapshot, reading, "Save the counts so far of a program that keeps running"},
+      {"heap", run_heap, recording, "Record who allocates, what makes the peak, and what leaks"},
+      {"snapshot", run_snapshot, reading,
+       "Save the profile so far of a program that keeps running"},
       {"sample", run_sample, recording, "Sample where time goes, with whole stacks"},
       {"profile", run_profile, recording, "Run twice, and join time with counts and misses"},
       {"stat", run_stat, recording, "Count events, in all and in the program's marked regions"},
@@ -55,7 +57,8 @@ const std::vector<Command>& commands() {
       {"lprof", lprof_main, reading, "List a program's source with each line's count"},
       {"pprof", pprof_main, reading,
        "Show a profile with the flags and output of gperftools' pprof"},
-      {"valgrind", valgrind_main, recording, "Run a program as Callgrind or Cachegrind would"},
+      {"valgrind", valgrind_main, recording,
+       "Run a program as Callgrind, Cachegrind or Massif would"},
   };
   return table;
 }

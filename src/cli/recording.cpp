@@ -153,6 +153,12 @@ void Recording::save(const Profile& profile) const {
   if (!quiet_) print_aside(render_summary(profile, path_, Terminal::on(STDERR_FILENO)));
 }
 
+void Recording::save_snapshot(Collected&& snapshot, const std::string& path) {
+  const Profile profile = complete(std::move(snapshot));
+  check_spares_code(path, profile);
+  write_file(path, encode_profile(profile));
+}
+
 void Recording::finish(Collected collected) {
   const ExitStatus status = collected.status.value_or(ExitStatus{});
   save(complete(std::move(collected)));

@@ -36,6 +36,9 @@ public:
   // Writes a complete profile, and prints the summary unless -q was given.
   void save(const Profile& profile) const;
 
+  // Completes and writes the profile so far, to a path of its own.
+  void save_snapshot(Collected&& snapshot, const std::string& path);
+
   // Completes and saves, then ends as the program did.
   [[noreturn]] void finish(Collected collected);
 

@@ -4,13 +4,14 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "collect/count/shared_session.h"
+#include "collect/heap/heap_session.h"
 
 namespace tally {
 
 int run_snapshot(const Arguments& arguments) {
   Options options("snapshot",
-                  "Save the counts so far of a program that goes on running under 'tally count' or "
-                  "'tally sim'.");
+                  "Save the profile so far of a program that goes on running under 'tally count', "
+                  "'tally sim' or 'tally heap'.");
   uint64_t process = 0;
   std::string path;
   bool quiet = false;
@@ -22,7 +23,9 @@ int run_snapshot(const Arguments& arguments) {
     fail("no process given (see 'tally snapshot --help')");
   if (path.empty()) path = fmt::format("{}.snapshot.tally", process);
   check_writable(path);
-  request_snapshot(static_cast<pid_t>(process), std::filesystem::absolute(path));
+  const std::string absolute = std::filesystem::absolute(path);
+  if (!request_heap_snapshot(static_cast<pid_t>(process), absolute))
+    request_snapshot(static_cast<pid_t>(process), absolute);
   if (!quiet) print_message("wrote " + path);
   return 0;
 }

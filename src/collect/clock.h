@@ -12,6 +12,15 @@ inline uint64_t monotonic_time() {
   return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
 }
 
+// The processor's own clock, which code in the user's process reads, beside the kernel's.
+struct TickReading {
+  uint64_t ticks = 0;
+  uint64_t nanoseconds = 0;
+
+  static TickReading now();
+  double nanoseconds_per_tick_since() const;
+};
+
 // For the thread that samples, once the command has started. The shortest time slice lets it run as
 // soon as it wakes, even on a busy CPU (from Linux 6.12).
 void ask_for_prompt_wakeups();

@@ -7,6 +7,7 @@
 #include "formats/gcov/gcov.h"
 #include "formats/gmon/gmon.h"
 #include "formats/gmon/gmon_file.h"
+#include "formats/heap/heap_formats.h"
 #include "formats/lcov.h"
 #include "formats/stacks/stack_formats.h"
 #include "profile/tally_file.h"
@@ -43,6 +44,8 @@ const std::vector<ProfileReader>& profile_readers() {
       {"gperftools", is_cpu_profile, read_cpu_profile, ".prof"},
 
       // Known by their first lines
+      {"gperftools heap", is_gperftools_heap, read_gperftools_heap, ".heap"},
+      {"massif", is_massif_file, plain_reader<read_massif>},
       {"callgrind", is_callgrind_file, plain_reader<read_callgrind>, {}, resembles_callgrind_file},
 
       // Known only by their general shape
@@ -77,6 +80,7 @@ const std::vector<ProfileWriter>& profile_writers() {
       {"firefox", write_firefox},
       {"callgrind", [](auto& profile, auto&, auto& out) { write_callgrind(profile, {}, out); }},
       {"cachegrind", [](auto& profile, auto&, auto& out) { write_cachegrind(profile, {}, out); }},
+      {"massif", export_massif},
 
       // For coverage
       {"lcov", whole_writer<write_lcov>},

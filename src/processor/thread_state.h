@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "processor/processor.h"
 
@@ -15,6 +16,9 @@ namespace tally::processor {
 // The registers to ask perf events for, and the numbers of those that a sample then holds, in turn.
 uint64_t sampled_register_mask();
 std::array<uint8_t, register_count> sampled_registers();
+
+// The instruction that enters the kernel.
+std::string_view system_call_code();
 
 // A copy of the registers of a thread that ptrace has stopped.
 class ThreadState {
@@ -33,6 +37,10 @@ public:
   void set_result(int64_t result);
   // Makes a thread that is leaving a system call make it again.
   void repeat_system_call();
+
+  void set_program_counter(uint64_t address);
+  // Sets it up for `system_call_code`, but for the arguments.
+  void prepare_system_call(long number);
 
 private:
   user_regs_struct registers_{};

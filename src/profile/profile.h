@@ -8,6 +8,7 @@
 
 #include "profile/code.h"
 #include "profile/cost_table.h"
+#include "profile/heap.h"
 #include "profile/run.h"
 
 namespace tally {
@@ -154,6 +155,10 @@ struct Profile {
   CostTable<RegionCost> region_costs;
   std::vector<CallDuration> call_durations;
   std::vector<RankSpread> rank_spreads;
+
+  std::vector<ProcessHeap> heaps;
+  std::vector<HeapSpan> heap_spans;
+  std::vector<HeapFigure> heap_figures;
 
   std::optional<size_t> find_event(std::string_view name) const;
   std::vector<uint64_t> totals() const;

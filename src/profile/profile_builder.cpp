@@ -28,6 +28,9 @@ auto identity(const StackCost& row) { return std::tie(row.stack, row.thread, row
 auto identity(const BranchEdge& row) { return std::tie(row.from, row.to, row.kind); }
 auto identity(const LineCount& row) { return std::tie(row.function, row.file, row.line); }
 auto identity(const CallDuration& row) { return std::tie(row.function, row.nanoseconds); }
+auto identity(const HeapFigure& row) {
+  return std::tie(row.stack_cost_row, row.kind, row.least, row.most);
+}
 
 template <typename Row>
 uint32_t hash_of_identity(const Row& row) {
@@ -142,6 +145,7 @@ struct ProfileBuilder::Indexes {
   RowIndex<std::vector<BranchEdge>> branches{of.branches};
   RowIndex<std::vector<LineCount>> line_counts{of.line_counts};
   RowIndex<std::vector<CallDuration>> call_durations{of.call_durations};
+  RowIndex<std::vector<HeapFigure>> heap_figures{of.heap_figures};
 };
 
 ProfileBuilder::ProfileBuilder(Profile& profile)
@@ -207,6 +211,10 @@ void ProfileBuilder::add(const LineCount& line) {
 
 void ProfileBuilder::add(const CallDuration& duration) {
   add_count(profile_.call_durations, indexes_->call_durations, duration, &CallDuration::calls);
+}
+
+void ProfileBuilder::add(const HeapFigure& figure) {
+  add_count(profile_.heap_figures, indexes_->heap_figures, figure, &HeapFigure::value);
 }
 
 }  // namespace tally

@@ -36,6 +36,7 @@ public:
   void add(const BranchEdge& edge);
   void add(const LineCount& line);
   void add(const CallDuration& duration);
+  void add(const HeapFigure& figure);
 
 private:
   struct Indexes;

@@ -43,6 +43,7 @@ void SumLimit::add(std::string_view file, const Profile& profile) {
   add_counts(profile.region_costs.keys(), &RegionCost::entries, "the entries into regions");
   add_counts(profile.branches, &BranchEdge::count, "the branch counts");
   add_counts(profile.line_counts, &LineCount::count, "the line counts");
+  add_counts(profile.heap_figures, &HeapFigure::value, "the blocks");
 }
 
 }  // namespace tally

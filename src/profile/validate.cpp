@@ -90,6 +90,17 @@ private:
   bool is_valid(const RankSpread& row, uint32_t) const {
     return exist_or_none(row.function) && row.event < profile_.events.size() && row.ranks > 0;
   }
+  bool is_valid(const ProcessHeap& row, uint32_t) const {
+    return exists(row.process) && row.clock <= HeapClock::instructions &&
+           row.start_time <= row.peak_time && row.peak_time <= row.end_time;
+  }
+  bool is_valid(const HeapSpan& row, uint32_t) const {
+    return row.stack_cost_row < profile_.stack_costs.size() && row.from <= row.until;
+  }
+  bool is_valid(const HeapFigure& row, uint32_t) const {
+    return row.stack_cost_row < profile_.stack_costs.size() &&
+           row.kind <= HeapFigure::Kind::mapped_bytes;
+  }
 
   std::string_view name_;
   const Profile& profile_;
@@ -117,6 +128,9 @@ void validate(std::string_view name, const Profile& profile) {
   validator.check_table("region costs", profile.region_costs);
   validator.check_table("call durations", profile.call_durations);
   validator.check_table("rank spreads", profile.rank_spreads);
+  validator.check_table("heaps", profile.heaps);
+  validator.check_table("heap spans", profile.heap_spans);
+  validator.check_table("heap figures", profile.heap_figures);
 }
 
 }  // namespace tally

@@ -127,8 +127,8 @@ bool starts_function(Target& target, uint64_t address) {
 
 }  // namespace
 
-Walk walk(Target& target, Registers registers, std::span<uint64_t> frames) {
-  bool was_interrupted = true;
+Walk walk(Target& target, Registers registers, std::span<uint64_t> frames, Start start) {
+  bool was_interrupted = start == Start::interrupted;
   bool is_outermost = false;
   for (size_t depth = 1; depth <= frames.size(); ++depth) {
     const uint64_t pc = registers.pc();

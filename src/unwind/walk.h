@@ -34,9 +34,13 @@ struct Walk {
   bool stopped_at_switch = false;  // the next frame is on another stack, which could not be read
 };
 
+// Whether the first frame was stopped at any instruction, or is about to be returned to.
+enum class Start : uint8_t { interrupted, at_return };
+
 // Fills `frames`, innermost first, with an address inside each frame's current instruction. Code
 // without CFI is crossed by its inferred frame, or by its frame pointer.
-Walk walk(Target& target, Registers registers, std::span<uint64_t> frames);
+Walk walk(Target& target, Registers registers, std::span<uint64_t> frames,
+          Start start = Start::interrupted);
 
 // Whether an address lies in the few instructions at a binary's entry point, which is 0 for none.
 inline bool is_start_code(uint64_t entry, uint64_t address) {

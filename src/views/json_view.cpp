@@ -11,6 +11,7 @@
 #include "views/disassembly.h"
 #include "views/executions.h"
 #include "views/header.h"
+#include "views/heap_view.h"
 #include "views/json_writer.h"
 
 namespace tally {
@@ -43,6 +44,8 @@ public:
     if (options_.by != Grouping::region && !profile_.regions.empty()) {
       write_breakdown(Grouping::region);
     }
+    if (is_heap_profile(profile_))
+      write_heap(json_.key("heap"), profile_, options_.ownership, event_);
     if (options_.show_calls) write_calls();
     if (options_.show_branches) write_branches();
     if (options_.show_instructions) write_instructions();

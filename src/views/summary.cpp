@@ -8,10 +8,17 @@
 #include "base/text.h"
 #include "views/findings_view.h"
 #include "views/header.h"
+#include "views/heap_view.h"
 #include "views/table_view.h"
 
 namespace tally {
 namespace {
+
+std::string heap_summary(const Profile& profile, const ViewOptions& options) {
+  const std::string chart = render_heap_chart(profile, options);
+  const std::string findings = render_findings(profile, options);
+  return chart + (chart.empty() || findings.empty() ? "" : "\n") + findings;
+}
 
 std::string summary_of(const Profile& profile, const std::string& path, const Terminal& terminal) {
   const ViewOptions options{
@@ -20,7 +27,8 @@ std::string summary_of(const Profile& profile, const std::string& path, const Te
   // Time and counts together say why a place is slow, which is worth a longer summary.
   const std::optional<size_t> time = sampled_time_beside_counts(profile);
   if (time && profile.totals()[*time] > 0) text += "\n" + render_findings(profile, options, 3);
-  const std::string overview = render_overview(profile, options);
+  const std::string overview =
+      is_heap_profile(profile) ? heap_summary(profile, options) : render_overview(profile, options);
   if (!overview.empty()) text += "\n" + overview;
   if (path.empty()) return text;
   // Not wrapped, so that the command can be copied.

@@ -14,6 +14,7 @@
 #include "views/branch_view.h"
 #include "views/cost_cells.h"
 #include "views/executions.h"
+#include "views/heap_view.h"
 #include "views/names.h"
 
 namespace tally {
@@ -284,6 +285,11 @@ std::string render_table(const Profile& profile, const ViewOptions& options) {
 
 std::string render_overview(const Profile& profile, const ViewOptions& options) {
   std::string code = has_only_totals(profile) ? "" : render_table(profile, options);
+  if (is_heap_profile(profile)) {
+    for (const std::string& more :
+         {render_heap_chart(profile, options), render_heap_sites(profile, options)})
+      code += (more.empty() ? "" : "\n") + more;
+  }
   if (profile.regions.empty()) return code;
   ViewOptions regions = options;
   regions.by = Grouping::region;

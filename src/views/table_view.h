@@ -10,7 +10,7 @@ namespace tally {
 // The most costly rows of `options.by`, without the header.
 std::string render_table(const Profile& profile, const ViewOptions& options);
 
-// The functions and, if the program marked any, the regions.
+// The functions, and then the regions or the heap if there are any.
 std::string render_overview(const Profile& profile, const ViewOptions& options);
 
 }  // namespace tally

@@ -17,6 +17,7 @@ MODES = {
     "count": [TALLY, "count", *TO_FILE],
     "sim": [TALLY, "sim", *TO_FILE],
     "probe": [TALLY, "probe", "-f", "work", *TO_FILE],
+    "heap": [TALLY, "heap", *TO_FILE],
     "sample": [TALLY, "sample", *TO_FILE],
     "stat": [TALLY, "stat", *TO_FILE[1:]],
     "libprofiler": ["env", f"LD_PRELOAD={PRELOAD['LD_PRELOAD']}", "CPUPROFILE=p.tally",
@@ -52,7 +53,7 @@ def assert_as_native(mode, *command, works=None, wrapper=(), **options):
     profile = report("p.tally")
     if works is not None and mode in ("count", "sim", "probe"):
         assert calls(profile, "work") == works
-    if works is not None and mode != "libprofiler":
+    if works is not None and mode not in ("libprofiler", "heap"):
         assert regions_of(profile)["work"]["entries"] == works
     return profile
 

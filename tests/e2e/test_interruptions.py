@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from harness import TALLY, build, report, run, tally
 
-RECORDERS = ["count", "sim", "sample", "profile", "probe -f work"]
+RECORDERS = ["count", "sim", "heap", "sample", "profile", "probe -f work"]
 WRITERS = [f"{command} -q -o OUT -- IN/waiter" for command in RECORDERS] + [
     "report IN/run.tally -o OUT", "report IN/run.tally --format html -o OUT",
     "export IN/run.tally --format callgrind -o OUT", "merge IN/run.tally IN/run.tally -o OUT",

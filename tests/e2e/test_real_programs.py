@@ -32,10 +32,10 @@ PROGRAMS = {
     "cpython": Program(["bash", "-o", "pipefail", "-c", '/usr/bin/python3 -m test "$@" | tail -1',
                         "-", "test_signal", "test_threading", "test_subprocess", "test_mmap"]),
 }
-MODES = ["count", "count --stacks", "sim", "sample"]
+MODES = ["count", "count --stacks", "sim", "sample", "heap"]
 LONG = [(name, mode) for name in PROGRAMS for mode in MODES]
 SHORT = [(name, mode) for name, mode in LONG
-         if name in ("go", "rust") or name in ("node", "jvm") and mode in ("count", "sample")]
+         if name in ("go", "rust") or name in ("node", "jvm") and mode in ("count", "sample", "heap")]
 PATIENCE = 1200 if "TALLY_TEST_LONG" in os.environ else 120
 
 
@@ -56,6 +56,6 @@ def test_runs_as_it_does_natively(prepared, mode, tmp_path):
     command = [*mode.split(), "-q", "-o", profile, "--", *program.command]
     assert tally(*command, cwd=folder, timeout=PATIENCE).stdout == native
     tally("check", profile, timeout=PATIENCE)
-    if mode != "sample" and program.calls:
+    if mode not in ("sample", "heap") and program.calls:
         figures = report(profile)
         assert {name: function(figures, name)["calls"] for name in program.calls} == program.calls

@@ -3,16 +3,12 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
-#include <linux/futex.h>
-#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <bit>
 #include <cerrno>
-#include <climits>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -20,7 +16,6 @@
 #include "base/error.h"
 #include "base/installation.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "collect/count/count_options.h"
 
 namespace tally {
@@ -32,19 +27,6 @@ namespace {
 
 constexpr const char* session_name = "tally-session";
 
-void futex_wait(const void* word, uint32_t expected, int milliseconds) {
-  const timespec patience{.tv_sec = milliseconds / 1000,
-                          .tv_nsec = milliseconds % 1000 * 1'000'000L};
-  syscall(SYS_futex, word, FUTEX_WAIT, expected, &patience);
-}
-
-void futex_wake(const void* word) { syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX); }
-
-template <size_t capacity>
-void copy_into(char (&to)[capacity], std::string_view text) {
-  to[text.copy(to, capacity - 1)] = '\0';
-}
-
 void make_robust(pthread_mutex_t& mutex) {
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
@@ -53,32 +35,10 @@ void make_robust(pthread_mutex_t& mutex) {
   pthread_mutex_init(&mutex, &attributes);
 }
 
-// As far as it may be raised, which for root is beyond the hard limit. Returns what it was.
-rlimit raise_limit(int resource) {
-  rlimit limit{};
-  getrlimit(resource, &limit);
-  const rlimit none{RLIM_INFINITY, RLIM_INFINITY};
-  const rlimit hard{limit.rlim_max, limit.rlim_max};
-  if (setrlimit(resource, &none) != 0) setrlimit(resource, &hard);
-  return limit;
-}
-
-rlim_t limit_on(int resource) {
-  rlimit limit{};
-  getrlimit(resource, &limit);
-  return limit.rlim_cur;
-}
-
-// The file is sparse, but a limit on file sizes does not care. Under one it holds only the Session.
+// Under a limit on file sizes it holds only the Session.
 Descriptor create_session_file() {
-  Descriptor file(memfd_create(session_name, MFD_CLOEXEC));
-  if (!file) fail_with_errno("shared memory", "create");
-  const rlimit limit = raise_limit(RLIMIT_FSIZE);
-  const rlim_t size = std::min<rlim_t>(limit_on(RLIMIT_FSIZE), recording::session_file_size);
-  const int result = ftruncate(file.get(), static_cast<off_t>(size));
-  setrlimit(RLIMIT_FSIZE, &limit);
-  if (result != 0) fail_with_errno("shared memory", "create");
-  if (size < sizeof(recording::Session))
+  Descriptor file = create_sparse_memory(session_name, recording::session_file_size);
+  if (size_of_memory(file) < sizeof(recording::Session))
     fail("the hard limit on file sizes is too low to save a profile (see ulimit -H -f)");
   return file;
 }
@@ -99,25 +59,6 @@ void describe_decoder(recording::Session& session) {
   session.settings.has_xsave = __builtin_cpu_supports("avx");  // without it, FXSAVE has everything
 }
 
-Descriptor open_session_held_by(pid_t process) {
-  std::error_code ignored;
-  for (const auto& entry :
-       std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", process), ignored)) {
-    if (std::filesystem::read_symlink(entry, ignored)
-            .string()
-            .starts_with(fmt::format("/memfd:{}", session_name))) {
-      return Descriptor(open(entry.path().c_str(), O_RDWR | O_CLOEXEC));
-    }
-  }
-  return Descriptor();
-}
-
-pid_t parent_of(pid_t process) {
-  const std::string status = read_file(fmt::format("/proc/{}/stat", process));
-  const auto fields = split(std::string_view(status).substr(status.rfind(')')), ' ');
-  return static_cast<pid_t>(parse_unsigned(fields.at(2)).value_or(0));
-}
-
 }  // namespace
 
 SharedSession::SharedSession(Descriptor file)
@@ -133,7 +74,7 @@ SharedSession::SharedSession(const recording::EngineSettings& settings)
   copy_into(session.engine_path, installed_path("libexec/tally/tally-engine"));
   describe_decoder(session);
   fit_into_address_limits();
-  if (lseek(file(), 0, SEEK_END) != recording::session_file_size)
+  if (size_of_memory(file_) != recording::session_file_size)
     session.problems |= recording::file_limit_too_low;
   session.extent_count = 1;
   make_robust(session.snapshot_turn);
@@ -182,20 +123,16 @@ SharedSession::~SharedSession() {
 SharedSession SharedSession::of_process(pid_t process) {
   if (process <= 0 || (kill(process, 0) != 0 && errno == ESRCH))
     fail("process {}: no such process", process);
-  for (pid_t next = process; next > 0; next = parent_of(next)) {
-    if (Descriptor file = open_session_held_by(next)) {
-      SharedSession session(std::move(file));
-      if (session->magic == recording::Session::current_magic) return session;
-    }
+  if (Descriptor file = open_memory_of_ancestor(process, session_name)) {
+    SharedSession session(std::move(file));
+    if (session->magic == recording::Session::current_magic) return session;
   }
-  fail("process {}: not running under a 'tally count' or 'tally sim' of yours", process);
+  fail("process {}: not running under a 'tally count', 'tally sim' or 'tally heap' of yours",
+       process);
 }
 
 Mapped<void> SharedSession::map_bytes(uint32_t extent, size_t size) const {
-  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file(),
-                      static_cast<off_t>(extent * extent_size));
-  if (memory == MAP_FAILED) fail_with_errno("shared memory", "map");
-  return {memory, [size](void* start) { munmap(start, size); }};
+  return map_memory(file_, extent * extent_size, size);
 }
 
 recording::ExtentKind SharedSession::kind_of(uint32_t extent) const {
@@ -206,8 +143,7 @@ recording::ExtentKind SharedSession::kind_of(uint32_t extent) const {
 }
 
 void SharedSession::free_extent(uint32_t extent) const {
-  fallocate(file(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-            static_cast<off_t>(extent * extent_size), extent_size);
+  free_memory(file_, extent * extent_size, extent_size);
 }
 
 void SharedSession::ring_doorbell() const {

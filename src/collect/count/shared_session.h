@@ -7,14 +7,10 @@
 #include <memory>
 #include <string>
 
-#include "base/file.h"
+#include "collect/shared_memory.h"
 #include "recording/session.h"
 
 namespace tally {
-
-// Unmaps itself.
-template <typename T>
-using Mapped = std::shared_ptr<T>;
 
 class SharedSession {
 public:

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 
 namespace tally {
 namespace {
@@ -51,26 +50,5 @@ MeterMemory::~MeterMemory() { munmap(&header(), size_); }
 size_t MeterMemory::most_records() const { return std::min(header().used, size_ / meter::unit); }
 
 void MeterMemory::fail_as_damaged() { fail("the program wrote over tally's measurements"); }
-
-// The narrowest of a few tries, since the scheduler may come between the readings.
-MeterMemory::Moment MeterMemory::Moment::now() {
-  Moment best;
-  uint64_t narrowest = UINT64_MAX;
-  for (int attempt = 0; attempt < 4; ++attempt) {
-    const uint64_t before = meter::read_ticks();
-    const std::chrono::nanoseconds time = std::chrono::steady_clock::now().time_since_epoch();
-    const uint64_t width = meter::read_ticks() - before;
-    if (width >= narrowest) continue;
-    narrowest = width;
-    best = {before + width / 2, time.count()};
-  }
-  return best;
-}
-
-double MeterMemory::nanoseconds_per_tick() const {
-  const Moment end = Moment::now();
-  return static_cast<double>(end.nanoseconds - start_.nanoseconds) /
-         static_cast<double>(end.ticks - start_.ticks);
-}
 
 }  // namespace tally

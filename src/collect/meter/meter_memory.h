@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "collect/clock.h"
 #include "recording/meter/layout.h"
 
 namespace tally {
@@ -43,20 +44,14 @@ public:
   [[noreturn]] static void fail_as_damaged();
 
   // From the ticks and the clock's time since this object was made.
-  double nanoseconds_per_tick() const;
+  double nanoseconds_per_tick() const { return start_.nanoseconds_per_tick_since(); }
 
 private:
-  struct Moment {
-    uint64_t ticks = 0;
-    int64_t nanoseconds = 0;
-    static Moment now();
-  };
-
   size_t size_ = 0;
   size_t value_count_ = 0;
   Descriptor file_;
   meter::Memory memory_;
-  Moment start_ = Moment::now();
+  TickReading start_ = TickReading::now();
 };
 
 }  // namespace tally

@@ -20,7 +20,8 @@ namespace {
 std::optional<uint64_t> number_in_status(pid_t thread, std::string_view label, int base) {
   const std::string lines = read_kernel_file(fmt::format("/proc/{}/status", thread)).value_or("");
   for (const std::string_view line : split(lines, '\n')) {
-    if (line.starts_with(label)) return parse_unsigned(trim(line.substr(label.size())), base);
+    std::string_view rest = line.substr(std::min(label.size(), line.size()));
+    if (line.starts_with(label)) return parse_unsigned(take_word(rest), base);
   }
   return std::nullopt;
 }
@@ -79,6 +80,10 @@ std::vector<MappedCode> memory_map_of(pid_t process) {
 
 pid_t process_of(pid_t thread) {
   return static_cast<pid_t>(number_in_status(thread, "Tgid:", 10).value_or(thread));
+}
+
+uint64_t peak_resident_bytes_of(pid_t process) {
+  return number_in_status(live_thread_of(process), "VmHWM:", 10).value_or(0) * 1024;
 }
 
 bool handles_signal(pid_t thread, int signal) {

@@ -24,6 +24,7 @@ std::vector<MappedCode> memory_map_of(pid_t process);
 
 // The thread itself if it is gone.
 pid_t process_of(pid_t thread);
+uint64_t peak_resident_bytes_of(pid_t process);  // 0 if it is gone
 bool handles_signal(pid_t thread, int signal);
 
 struct ProcessStatus {

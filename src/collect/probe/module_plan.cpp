@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "collect/probe/chosen_versions.h"
-#include "collect/probe/module_code.h"
 #include "collect/probe/special_functions.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
@@ -38,60 +36,21 @@ public:
     for (const ElfSymbol& symbol : symbols_) exclude_if_matching(symbol);
   }
 
-  void plan_patches() {
-    if (chosen_.empty()) return;
-    const ModuleCode code(plan_.file, debug_file());
-    std::map<uint64_t, std::vector<Detour>> detours = plan_all_detours(code);
-    for (const uint64_t entry : code.entered_from_outside(detours)) {
-      refuse(chosen_[entry], "other code jumps into its first bytes");
-      detours.erase(entry);
+  void plan() {
+    const char* const obstacle = obstacle_in_module(plan_.file, symbols_);
+    for (auto& [entry, function] : chosen_) {
+      if (!function.is_probed) function.name.clear();
+      if (obstacle != nullptr) refuse(function, obstacle);
     }
-    for (auto& [entry, planned] : detours) {
-      PatchedFunction& function = plan_.functions.emplace_back(std::move(chosen_[entry]));
-      function.entry = entry;
-      function.detours = std::move(planned);
-      if (function.hook == meter::modules_changed) plan_.follows_loader = true;
-    }
+    if (obstacle != nullptr) return;
+    plan_patches(plan_, debug_file(), std::move(chosen_), ReturnAddressLoads::corrected);
+    plan_.follows_loader = std::ranges::any_of(plan_.functions, [](const PatchedFunction& row) {
+      return row.hook == uint32_t{meter::modules_changed};
+    });
   }
 
 private:
   const ElfFile* debug_file() const { return debug_file_ ? &*debug_file_ : nullptr; }
-
-  // Islands come last, since the padding may be needed by the function before it.
-  std::map<uint64_t, std::vector<Detour>> plan_all_detours(const ModuleCode& code) {
-    const char* const module_obstacle = obstacle_in_module(plan_.file, symbols_);
-    std::map<uint64_t, std::vector<Detour>> detours;
-    std::map<uint64_t, std::string> obstacles;
-    std::set<uint64_t> jumps;
-    const auto try_to_plan = [&](uint64_t entry, EntryJump jump) {
-      try {
-        if (module_obstacle != nullptr) fail("{}", module_obstacle);
-        detours[entry] = plan_detours(code.body_of(entry), jump);
-      } catch (const Error& error) {
-        obstacles.try_emplace(entry, error.what());
-        return false;
-      }
-      for (const Detour& detour : detours[entry]) jumps.insert(detour[0].address);
-      return true;
-    };
-    for (const auto& [entry, function] : chosen_) {
-      if (code.is_cold_part(entry)) continue;
-      try_to_plan(entry, function.is_diverted_at_entry() ? EntryJump::long_jump : EntryJump::none);
-    }
-    for (const auto& [entry, obstacle] : obstacles) {
-      PatchedFunction& function = chosen_[entry];
-      if (function.is_diverted_at_entry()) function.island = code.island_for(entry, jumps);
-      // A second detour, planned only now, might reach into the island.
-      if (function.island && try_to_plan(entry, EntryJump::short_jump) &&
-          detours[entry].size() == 1) {
-        jumps.insert(*function.island);
-      } else {
-        detours.erase(entry);
-        refuse(function, obstacle);
-      }
-    }
-    return detours;
-  }
 
   void refuse(const PatchedFunction& function, std::string reason) {
     if (function.is_probed) plan_.refused.push_back({function.name, std::move(reason)});
@@ -148,11 +107,11 @@ private:
 }  // namespace
 
 ModulePlan plan_module(ElfFile file, const ProbeSelection& selection) {
-  ModulePlan plan{.file = std::move(file)};
+  ModulePlan plan{{std::move(file)}};
   plan.pattern_matches.resize(selection.functions.size());
   ModulePlanner planner(plan, selection);
   planner.choose_functions();
-  planner.plan_patches();
+  planner.plan();
   return plan;
 }
 

@@ -10,8 +10,9 @@
 #include <cerrno>
 #include <cstring>
 
+#include "collect/patch/trampolines.h"
 #include "collect/perf/proc_files.h"
-#include "collect/probe/trampolines.h"
+#include "collect/shared_memory.h"
 
 namespace tally {
 namespace {
@@ -19,20 +20,8 @@ namespace {
 // No request has this reference. It keeps the server from going back to sleep.
 constexpr uint32_t stop_serving = 1;
 
-void wake_waiter(uint32_t& word) { syscall(SYS_futex, &word, FUTEX_WAKE, 1); }
-
-AddressRange loaded_range(const ElfFile& file, uint64_t bias) {
-  AddressRange range{UINT64_MAX, 0};
-  for (const Elf64_Phdr& segment : file.segments()) {
-    if (segment.p_type != PT_LOAD) continue;
-    range.start = std::min(range.start, bias + segment.p_vaddr);
-    range.end = std::max(range.end, bias + segment.p_vaddr + segment.p_memsz);
-  }
-  return range;
-}
-
 template <typename Element, typename Source>
-meter::Ref<Element> copy_into(const meter::Memory& memory, const std::vector<Source>& source) {
+meter::Ref<Element> copy_to_memory(const meter::Memory& memory, const std::vector<Source>& source) {
   auto* const copy = memory.claim<Element>(source.size() * sizeof(Source));
   if (copy == nullptr) fail("the memory for probes is full; raise 'ulimit -v' and 'ulimit -f'");
   std::copy_n(reinterpret_cast<const Element*>(source.data()), source.size(), copy);
@@ -44,7 +33,8 @@ void make_room_for_untimed_calls(const MeterMemory& memory, size_t probe_count) 
       memory.header().untimed_calls, meter::most_probes / meter::probes_per_group * sizeof *group);
   for (size_t first = 0; first < probe_count; first += meter::probes_per_group, ++group) {
     if (!*group)
-      *group = copy_into<uint64_t>(memory.memory(), std::vector<uint64_t>(meter::probes_per_group));
+      *group =
+          copy_to_memory<uint64_t>(memory.memory(), std::vector<uint64_t>(meter::probes_per_group));
   }
 }
 
@@ -58,11 +48,11 @@ PatchServer::PatchServer(const MeterMemory& memory, ProbeSelection selection,
                          std::string_view library)
     : memory_(memory), selection_(std::move(selection)) {
   const std::vector<meter::Ref<uint64_t>> groups(meter::most_probes / meter::probes_per_group);
-  memory.header().untimed_calls = copy_into<meter::Ref<uint64_t>>(memory.memory(), groups);
+  memory.header().untimed_calls = copy_to_memory<meter::Ref<uint64_t>>(memory.memory(), groups);
   make_room_for_untimed_calls(memory, next_probe_);
   std::vector<char> path(library.begin(), library.end());
   path.push_back('\0');
-  memory.header().probe_library = copy_into<char>(memory.memory(), path);
+  memory.header().probe_library = copy_to_memory<char>(memory.memory(), path);
 }
 
 void PatchServer::start() {
@@ -81,7 +71,7 @@ void PatchServer::stop() {
   meter::Header& header = memory_.header();
   std::atomic_ref(header.is_closed) = 1;
   std::atomic_ref(header.requests.units) = stop_serving;
-  wake_waiter(header.requests.units);
+  futex_wake(&header.requests.units);
   thread_.join();
 }
 
@@ -96,7 +86,7 @@ void PatchServer::serve() {
       next = request.next;
       answer(request);
       std::atomic_ref(request.state) = meter::ModuleRequest::answered;
-      wake_waiter(request.state);
+      futex_wake(&request.state);
     }
   }
 }
@@ -147,8 +137,8 @@ void PatchServer::add_patches(meter::ModuleRequest& request, const Module& modul
   if (!address) fail("there are no free addresses near it");
   const Trampolines trampolines =
       emit_trampolines(module.plan, {request.bias, *address, request.routines, module.first_probe});
-  request.code = copy_into<char>(memory_.memory(), trampolines.code);
-  request.patches = copy_into<meter::Patch>(memory_.memory(), trampolines.patches);
+  request.code = copy_to_memory<char>(memory_.memory(), trampolines.code);
+  request.patches = copy_to_memory<meter::Patch>(memory_.memory(), trampolines.patches);
   request.code_address = *address;
   request.code_size = trampolines.code.size();
   request.patch_count = trampolines.patches.size();

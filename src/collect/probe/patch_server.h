@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "collect/meter/meter_memory.h"
-#include "collect/probe/free_pages.h"
+#include "collect/patch/free_pages.h"
 #include "collect/probe/module_plan.h"
 
 namespace tally {

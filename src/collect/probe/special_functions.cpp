@@ -1,7 +1,6 @@
 #include "collect/probe/special_functions.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace tally {
 namespace {
@@ -31,27 +30,19 @@ bool is_rust_catch(std::string_view name) {
                                 "_ZN3std9panicking12catch_unwind7cleanup17h"});
 }
 
-bool is_c_library(ModuleSymbols symbols) {
-  const bool is_musl = address_of_symbol("__dls3", symbols) != 0;
-  return is_musl || address_of_symbol("gnu_get_libc_version", symbols) != 0;
-}
-
-bool has_text_relocations(const ElfFile& file) {
-  const Elf64_Phdr* segment = file.find_segment(PT_DYNAMIC);
-  if (segment == nullptr) return false;
-  std::string_view bytes = file.bytes_at(segment->p_vaddr).substr(0, segment->p_filesz);
-  for (Elf64_Dyn entry{}; bytes.size() >= sizeof entry; bytes.remove_prefix(sizeof entry)) {
-    std::memcpy(&entry, bytes.data(), sizeof entry);
-    if (entry.d_tag == DT_TEXTREL) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 uint64_t address_of_symbol(std::string_view name, ModuleSymbols symbols) {
   const auto symbol = std::ranges::find(symbols, name, &ElfSymbol::name);
   return symbol != symbols.end() ? symbol->address : 0;
+}
+
+bool is_c_library(ModuleSymbols symbols) {
+  return std::ranges::any_of(symbols, [](const ElfSymbol& symbol) {
+    // glibc's and musl's, each shared and static.
+    return symbol.name == "gnu_get_libc_version" || symbol.name == "__libc_setup_tls" ||
+           symbol.name == "__dls3" || symbol.name == "__init_libc";
+  });
 }
 
 std::optional<meter::Hook> hook_for(std::string_view name, ModuleSymbols symbols) {
@@ -87,11 +78,7 @@ const char* obstacle_by_name(std::string_view name) {
 const char* obstacle_in_module(const ElfFile& file, ModuleSymbols symbols) {
   if (file.find_section(".gopclntab") != nullptr) return "Go checks return addresses";
   if (address_of_symbol("JVM_GC", symbols) != 0) return "the JVM checks return addresses";
-  const auto is_writable_code = [](const Elf64_Phdr& segment) {
-    return segment.p_type == PT_LOAD && (segment.p_flags & (PF_W | PF_X)) == (PF_W | PF_X);
-  };
-  if (std::ranges::any_of(file.segments(), is_writable_code)) return "its code is writable";
-  return has_text_relocations(file) ? "the loader rewrites this module's code" : nullptr;
+  return nullptr;
 }
 
 }  // namespace tally

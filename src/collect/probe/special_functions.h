@@ -16,6 +16,8 @@ using ModuleSymbols = std::span<const ElfSymbol>;
 // 0 if there is none.
 uint64_t address_of_symbol(std::string_view name, ModuleSymbols symbols);
 
+bool is_c_library(ModuleSymbols symbols);
+
 // What the probe library must be told when this function is called, probed or not.
 std::optional<meter::Hook> hook_for(std::string_view name, ModuleSymbols symbols);
 

@@ -19,8 +19,8 @@ struct ListedCost {
   int64_t self = 0;
   int64_t cumulative = 0;
 
-  std::string columns() const {
-    const auto cell = [](int64_t cost) { return cost == 0 ? "." : std::to_string(cost); };
+  std::string columns(const Profile& sum) const {
+    const auto cell = [&](int64_t cost) { return cost == 0 ? "." : pprof_figure(sum, cost); };
     return fmt::format("{:>6} {:>6}", cell(self), cell(cumulative));
   }
 };
@@ -113,8 +113,8 @@ private:
   std::string heading(FunctionId routine, std::string_view suffix) const {
     return fmt::format("ROUTINE ====================== {}{}\n{:>6} {:>6} ",
                        printable(sum_.functions[routine].name), printable(suffix),
-                       net_cost(costs_.self[routine.index]),
-                       net_cost(costs_.inclusive[routine.index]));
+                       pprof_figure(sum_, net_cost(costs_.self[routine.index])),
+                       pprof_figure(sum_, net_cost(costs_.inclusive[routine.index])));
   }
 
   const SourceLines& lines_of(FileId file) {
@@ -173,7 +173,8 @@ private:
     std::string text;
     for (const auto& [number, cost] : costs) {
       if (number == first) text += "---\n";
-      text += fmt::format("{} {:>4}: {}\n", cost.columns(), number, printable(source.line(number)));
+      text +=
+          fmt::format("{} {:>4}: {}\n", cost.columns(sum_), number, printable(source.line(number)));
       if (number == last) text += "---\n";
     }
     return text;
@@ -198,13 +199,13 @@ private:
         const ListedInstruction& one = instructions[next];
         const ListedCost cost{net_cost(one.self), net_cost(one.inclusive)};
         together = {together.self + cost.self, together.cumulative + cost.cumulative};
-        rows += fmt::format("{}    {:>8x}: {}\n", cost.columns(), one.address, one.text);
+        rows += fmt::format("{}    {:>8x}: {}\n", cost.columns(sum_), one.address, one.text);
       }
       if (line.file && std::exchange(shown_file, line.file) != line.file) {
         text += fmt::format("-------------------- {}\n", printable(sum_.files[line.file].path));
       }
       if (line.file) {
-        text += fmt::format("{} {:>5}: {}\n", together.columns(), line.line,
+        text += fmt::format("{} {:>5}: {}\n", together.columns(sum_), line.line,
                             printable(trim(lines_of(line.file).line(line.line))));
       }
       text += rows;

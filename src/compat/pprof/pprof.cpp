@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/events.h"
+#include "analysis/heap_sites.h"
 #include "base/error.h"
 #include "base/installation.h"
 #include "base/messages.h"
@@ -19,8 +20,10 @@ namespace {
 using PprofOutput = PprofRequest::Output;
 
 // pprof counts samples. Where their weights differ by design, they would mislead.
-size_t pprof_event(const Profile& profile, const std::string& name) {
-  if (profile.events.empty()) fail("{}: this profile has no costs", name);
+size_t pprof_event(const Profile& profile, const PprofRequest& request) {
+  if (profile.events.empty()) fail("{}: this profile has no costs", request.profiles[0]);
+  if (!request.heap_event.empty()) return event_named(profile, request.heap_event);
+  if (shows_live_bytes(profile)) return choose_events(profile, {})[0];
   const bool is_plain_time = profile.events.size() == 2 && profile.events[0].unit == "nanoseconds";
   return is_plain_time ? profile.find_event("samples").value_or(0) : 0;
 }
@@ -60,7 +63,7 @@ void answer_pprof(const PprofRequest& request, const ByteSink& out) {
   Profile base = request.base.empty() ? Profile() : load_profile(request.base, options);
   match_fractions(request.profiles[0], profile, base);
   match_fractions(request.base, base, profile);
-  const size_t index = pprof_event(profile, request.profiles[0]);
+  const size_t index = pprof_event(profile, request);
   const Event event = profile.events[index];
   StackSum sum(request, profile, event);
   sum.add(std::move(profile), index, false);

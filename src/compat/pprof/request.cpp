@@ -52,6 +52,13 @@ void set_base(PprofRequest& request, const std::string& /*name*/, const std::str
   request.base = value;
 }
 
+void set_heap_event(PprofRequest& request, const std::string& name, const std::string& /*value*/) {
+  request.heap_event = name == "inuse_space"     ? heap_event::leaked_bytes
+                       : name == "inuse_objects" ? "live_blocks"
+                       : name == "alloc_space"   ? heap_event::allocated_bytes
+                                                 : heap_event::allocations;
+}
+
 template <auto member>
 void set_limit(PprofRequest& request, const std::string& name, const std::string& value) {
   auto& limit = request.limits.*member;
@@ -93,6 +100,11 @@ constexpr PprofOption pprof_options[] = {
     {"base", "PROFILE", "Subtract this profile", set_base},
     {"drop_negative", "", "Leave out the stacks that cost more in the base",
      set_member<&PprofRequest::drop_negative, true>},
+    {"inuse_space", "", "Of a heap: the megabytes in use (the default)", set_heap_event},
+    {"inuse_objects", "", "The blocks in use", set_heap_event},
+    {"alloc_space", "", "The megabytes allocated", set_heap_event},
+    {"alloc_objects", "", "The blocks allocated", set_heap_event},
+    {"show_bytes", "", "Bytes in place of megabytes", set_member<&PprofRequest::shows_bytes, true>},
     {"nodecount", "N", "Draw at most N nodes (default 80)", set_limit<&GraphLimits::node_count>},
     {"nodefraction", "F", "Hide nodes below this part of the total (default 0.005)",
      set_limit<&GraphLimits::node_fraction>},

@@ -23,6 +23,8 @@ struct PprofRequest {
   Granularity granularity = Granularity::functions;
   bool sort_by_cumulative = false;
   bool drop_negative = false;
+  std::string heap_event;  // empty for the usual one
+  bool shows_bytes = false;
   std::optional<FunctionPattern> focus;
   std::optional<FunctionPattern> ignore;
   GraphLimits limits;

@@ -13,9 +13,23 @@
 
 namespace tally {
 
+namespace {
+
+constexpr const char* megabytes = "MB";
+
+}  // namespace
+
+std::string pprof_figure(const Profile& sum, int64_t cost) {
+  return unit_of(sum) == megabytes ? fmt::format("{:.1f}", static_cast<double>(cost) / (1 << 20))
+                                   : std::to_string(cost);
+}
+
 StackSum::StackSum(const PprofRequest& request, const Profile& like, const Event& event)
     : request_(request) {
   sum_.events = {event};
+  if (event.unit == "bytes") sum_.events[0].name = request.shows_bytes ? "B" : megabytes;
+  if (event.name == heap_event::allocations || event.name == "live_blocks")
+    sum_.events[0].name = "objects";
   sum_.runs = like.runs;
 }
 
@@ -107,8 +121,9 @@ Profile StackSum::finish(bool allow_negative) {
     builder_.add(StackCost{stack}, values);
   }
   if (dropped > 0) {
-    const auto message = fmt::format("stacks that cost more in the base are left out ({} {})",
-                                     dropped, unit_of(sum_));
+    const auto message =
+        fmt::format("stacks that cost more in the base are left out ({} {})",
+                    pprof_figure(sum_, static_cast<int64_t>(dropped)), unit_of(sum_));
     if (!request_.drop_negative) print_warning(message);
     add_note(sum_, message);
   }

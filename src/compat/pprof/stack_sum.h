@@ -44,5 +44,7 @@ inline int64_t net_cost(std::span<const uint64_t> costs) {
 
 // "samples", or what else the costs count.
 inline const std::string& unit_of(const Profile& sum) { return sum.events[0].name; }
+// A cost in that unit.
+std::string pprof_figure(const Profile& sum, int64_t cost);
 
 }  // namespace tally

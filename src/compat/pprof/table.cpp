@@ -30,12 +30,14 @@ std::string pprof_table(const Profile& sum, int64_t whole_total, bool sort_by_cu
     if (total == 0) return "-";
     return fmt::format("{:.1f}%", cost == 0 ? 0 : 100 * static_cast<double>(cost) / total);
   };
-  std::string text = fmt::format("Total: {} {}\n", whole_total, printable(unit_of(sum)));
+  std::string text =
+      fmt::format("Total: {} {}\n", pprof_figure(sum, whole_total), printable(unit_of(sum)));
   int64_t so_far = 0;
   for (const Row& row : rows) {
     so_far += row.self;
-    text += fmt::format("{:>8} {:>6} {:>6} {:>8} {:>6} {}\n", row.self, share(row.self),
-                        share(so_far), row.cumulative, share(row.cumulative), printable(row.name));
+    text += fmt::format("{:>8} {:>6} {:>6} {:>8} {:>6} {}\n", pprof_figure(sum, row.self),
+                        share(row.self), share(so_far), pprof_figure(sum, row.cumulative),
+                        share(row.cumulative), printable(row.name));
   }
   return text;
 }

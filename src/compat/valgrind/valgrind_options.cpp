@@ -12,12 +12,12 @@ namespace tally {
 namespace {
 
 constexpr std::string_view valgrind_help =
-    R"(Run a program as Callgrind or Cachegrind would, and write their files.
-Usage: tally valgrind --tool=callgrind|cachegrind [OPTIONS] PROGRAM [ARGUMENT...]
+    R"(Run a program as Callgrind, Cachegrind or Massif would, and write their files.
+Usage: tally valgrind --tool=callgrind|cachegrind|massif [OPTIONS] PROGRAM [ARGUMENT...]
 
 Options:
   -h,--help                     Print this help message and exit
-  --tool=NAME                   callgrind or cachegrind
+  --tool=NAME                   callgrind, cachegrind or massif
   -q,--quiet                    Print no summary
   --log-file=FILE               Print it there; %p is the pid, and %q{NAME} a variable
   --log-fd=N                    Print it on this descriptor
@@ -43,6 +43,14 @@ Options:
   --combine-dumps=yes|no        All parts in one file (default no)
   --separate-threads=yes|no     A part per thread (default no)
   --separate-callers=N          Tell a function's costs apart by this many callers
+  --massif-out-file=FILE        The profile (default massif.out.%p)
+  --time-unit=ms|B              Time, or the bytes allocated and freed (default ms)
+  --alloc-fn=GLOB               Charge the callers of these functions
+  --ignore-fn=GLOB              Leave out what these functions allocate
+  --depth=N                     Of the trees (default 30)
+  --threshold=PERCENT           Below which nodes are summed (default 1.0)
+  --detailed-freq=N             Every so many snapshots have a tree (default 10)
+  --max-snapshots=N             From 10 to 1000 (default 100)
 )";
 
 // Options that ask for what tally does anyway. One that ends in "=" may have any value.
@@ -67,7 +75,11 @@ constexpr std::string_view needless_options[] = {"-v",
                                                  "--dump-every-bb=0",
                                                  "--separate-recs=1",
                                                  "--skip-plt=yes",
-                                                 "--time-stamp=no"};
+                                                 "--time-stamp=no",
+                                                 "--heap=yes",
+                                                 "--stacks=no",
+                                                 "--pages-as-heap=no",
+                                                 "--peak-inaccuracy="};
 
 [[noreturn]] void print_and_exit(std::string_view text) {
   write_output("-", text);
@@ -99,9 +111,9 @@ public:
 
 private:
   void check_tool() {
-    if (tool_ != "callgrind" && tool_ != "cachegrind") {
-      fail("--tool={}: tally stands in only for --tool=callgrind and --tool=cachegrind", tool_);
-    }
+    if (tool_ != "callgrind" && tool_ != "cachegrind" && tool_ != "massif")
+      fail("--tool={}: tally stands in only for callgrind, cachegrind and massif", tool_);
+    if (tool_ == "massif") options_.massif = massif_;
     options_.is_cachegrind = tool_ == "cachegrind";
     for (const auto& [tool, option] : tool_options_) {
       if (tool != tool_) fail("{}: not an option of {}", option, tool_);
@@ -129,11 +141,14 @@ private:
     // Harnesses read the number, to learn which options they may pass.
     if (word == "--version") print_and_exit(fmt::format("valgrind-3.22.0-tally-{}\n", version()));
     if (read_common_option()) return;
-    if (name_ == "--callgrind-out-file" || name_ == "--cachegrind-out-file") {
+    if (name_ == "--callgrind-out-file" || name_ == "--cachegrind-out-file" ||
+        name_ == "--massif-out-file") {
       options_.out_file = value_;
       tool_options_.emplace_back(name_.substr(2, name_.find('-', 2) - 2), name_);
     } else if (read_callgrind_option()) {
       tool_options_.emplace_back("callgrind", name_);
+    } else if (massif_.read_option(name_, value_)) {
+      tool_options_.emplace_back("massif", name_);
     } else if (std::ranges::count(needless_options, word) +
                    std::ranges::count(needless_options, name_ + "=") ==
                0) {
@@ -200,6 +215,7 @@ private:
 
   ValgrindOptions options_;
   recording::EngineSettings& engine_ = options_.count.engine;
+  MassifRequest massif_;
   std::string tool_ = "memcheck";
   std::optional<bool> simulates_caches_;
   std::vector<std::pair<std::string, std::string>> tool_options_;  // the tool, and its option

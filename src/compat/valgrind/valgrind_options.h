@@ -1,11 +1,13 @@
 #pragma once
 
 #include "collect/count/count_options.h"
+#include "compat/valgrind/massif.h"
 #include "formats/callgrind/writer.h"
 
 namespace tally {
 
 struct ValgrindOptions {
+  std::optional<MassifRequest> massif;
   bool is_cachegrind = false;
   CountOptions count;
   CallgrindOptions file;

@@ -33,6 +33,8 @@ constexpr uint64_t quiet_addresses = 0x7e80'0000'0000;
 // A clock that runs at a steady rate, and is read without the kernel.
 inline uint64_t read_ticks() { return __builtin_ia32_rdtsc(); }
 
+inline void pause_while_spinning() { __builtin_ia32_pause(); }
+
 inline char* thread_pointer() {
   char* pointer = nullptr;
   asm("mov %%fs:0, %0" : "=r"(pointer));

@@ -17,6 +17,8 @@ std::array<uint8_t, register_count> sampled_registers() {
   return {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
 }
 
+std::string_view system_call_code() { return "\x0f\x05"; }
+
 std::optional<ThreadState> ThreadState::read(pid_t thread) {
   ThreadState state;
   if (ptrace(PTRACE_GETREGS, thread, nullptr, &state.registers_) != 0) return std::nullopt;
@@ -47,9 +49,11 @@ int64_t ThreadState::result() const { return static_cast<int64_t>(registers_.rax
 void ThreadState::set_result(int64_t result) { registers_.rax = static_cast<uint64_t>(result); }
 
 void ThreadState::repeat_system_call() {
-  constexpr uint64_t size_of_syscall = 2;
-  registers_.rip -= size_of_syscall;
+  registers_.rip -= system_call_code().size();
   registers_.rax = registers_.orig_rax;
 }
+
+void ThreadState::set_program_counter(uint64_t address) { registers_.rip = address; }
+void ThreadState::prepare_system_call(long number) { registers_.rax = number; }
 
 }  // namespace tally::processor

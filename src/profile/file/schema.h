@@ -36,7 +36,8 @@ template <> inline constexpr auto fields<Profile> = std::tuple{
     Field{13, &Profile::line_counts}, Field{14, &Profile::stacks},
     Field{15, &Profile::stack_costs}, Field{16, &Profile::samples}, Field{17, &Profile::regions},
     Field{18, &Profile::region_costs}, Field{19, &Profile::call_durations},
-    Field{20, &Profile::rank_spreads}, Field{21, &Profile::has_call_counts}};
+    Field{20, &Profile::rank_spreads}, Field{21, &Profile::has_call_counts},
+    Field{22, &Profile::heaps}, Field{23, &Profile::heap_spans}, Field{24, &Profile::heap_figures}};
 
 template <> inline constexpr auto fields<Event> = std::tuple{
     Field{4, &Event::name}, Field{5, &Event::unit}, Field{6, &Event::kind},
@@ -97,6 +98,17 @@ template <> inline constexpr auto fields<RankSpread> = std::tuple{
     Field{6, &RankSpread::inclusive}, Field{7, &RankSpread::ranks},
     Field{8, &RankSpread::minimum}, Field{9, &RankSpread::sum}, Field{10, &RankSpread::maximum},
     Field{11, &RankSpread::lagging_rank}};
+template <> inline constexpr auto fields<ProcessHeap> = std::tuple{
+    Field{4, &ProcessHeap::process}, Field{5, &ProcessHeap::clock},
+    Field{6, &ProcessHeap::start_time}, Field{7, &ProcessHeap::peak_time},
+    Field{8, &ProcessHeap::end_time}, Field{9, &ProcessHeap::peak_mapped},
+    Field{10, &ProcessHeap::peak_resident}, Field{11, &ProcessHeap::recorder_bytes}};
+template <> inline constexpr auto fields<HeapSpan> = std::tuple{
+    Field{4, &HeapSpan::stack_cost_row}, Field{5, &HeapSpan::from}, Field{6, &HeapSpan::until},
+    Field{7, &HeapSpan::bytes}};
+template <> inline constexpr auto fields<HeapFigure> = std::tuple{
+    Field{4, &HeapFigure::stack_cost_row}, Field{5, &HeapFigure::kind},
+    Field{6, &HeapFigure::least}, Field{7, &HeapFigure::most}, Field{8, &HeapFigure::value}};
 // clang-format on
 
 struct AnyMember {

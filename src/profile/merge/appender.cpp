@@ -66,6 +66,10 @@ void Appender::append_runs(const Profile& source, bool with_threads) {
     process.run = runs(process.run);
     return target_.processes.add(std::move(process));
   });
+  for (ProcessHeap heap : source.heaps) {
+    heap.process = processes(heap.process);
+    target_.heaps.push_back(heap);
+  }
   map_rows(threads_, source.threads, [&](Thread thread) {
     thread.process = processes(thread.process);
     return target_.threads.add(std::move(thread));
@@ -155,7 +159,15 @@ void Appender::append_costs(const Profile& source, const AppendedParts& parts) {
     stack_cost_rows.push_back(builder_.add(
         StackCost{stacks_(key.stack), threads_(key.thread), regions_(key.region)}, wide));
   });
+  for (HeapFigure figure : source.heap_figures) {
+    figure.stack_cost_row = stack_cost_rows[figure.stack_cost_row];
+    builder_.add(figure);
+  }
   if (!parts.threads) return;
+  for (HeapSpan span : source.heap_spans) {
+    span.stack_cost_row = stack_cost_rows[span.stack_cost_row];
+    target_.heap_spans.push_back(span);
+  }
   for (const TimedSample& sample : source.samples) {
     target_.samples.push_back({sample.time, stack_cost_rows[sample.stack_cost_row]});
   }

@@ -99,6 +99,7 @@ public:
   bool finish() {
     const auto new_processes = keep_partners(profile_.processes, processes_, &Process::pid);
     const auto new_threads = keep_partners(profile_.threads, threads_, &Thread::tid);
+    for (ProcessHeap& heap : profile_.heaps) heap.process = new_processes[heap.process.index];
     for (Thread& row : profile_.threads) {
       if (row.process) row.process = new_processes[row.process.index];
     }

@@ -78,6 +78,9 @@ private:
         {one_of(p.functions), one_of(p.files), small(), number(), CountKind(below(3))});
     p.stack_costs.add({one_of(p.stacks), maybe(p.threads), maybe(p.regions)}, values());
     p.samples.push_back({number(), below(p.stack_costs.size())});
+    p.heap_spans.push_back({below(p.stack_costs.size()), 0, number(), number()});
+    p.heap_figures.push_back(
+        {below(p.stack_costs.size()), HeapFigure::Kind(below(5)), number(), number(), number()});
     p.region_costs.add({one_of(p.regions), maybe(p.threads), number()}, values());
     p.call_durations.push_back({one_of(p.functions), number(), number()});
     p.rank_spreads.push_back({maybe(p.functions), below(3), below(2) == 0, 1 + below(9), number(),

@@ -1,4 +1,4 @@
-#include "collect/probe/function_code.h"
+#include "collect/patch/function_code.h"
 
 #include "x86/decoder.h"
 

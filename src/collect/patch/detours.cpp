@@ -1,4 +1,4 @@
-#include "collect/probe/detours.h"
+#include "collect/patch/detours.h"
 
 #include <algorithm>
 #include <set>

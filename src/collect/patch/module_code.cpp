@@ -1,4 +1,4 @@
-#include "collect/probe/module_code.h"
+#include "collect/patch/module_code.h"
 
 #include <algorithm>
 #include <cstring>
@@ -56,8 +56,11 @@ void scan_for_branches(std::string_view bytes, uint64_t address, const AddressFi
 
 }  // namespace
 
-ModuleCode::ModuleCode(const ElfFile& file, const ElfFile* debug_file)
-    : file_(file), functions_(file, debug_file), frames_(unwind_section(file, ".eh_frame")) {
+ModuleCode::ModuleCode(const ElfFile& file, const ElfFile* debug_file, ReturnAddressLoads loads)
+    : file_(file),
+      loads_(loads),
+      functions_(file, debug_file),
+      frames_(unwind_section(file, ".eh_frame")) {
   for (const CodeSpan& span : functions_.spans()) {
     if (span.entry != span.code.start) cold_parts_.emplace(span.entry, span.code);
   }
@@ -99,7 +102,7 @@ FunctionBody ModuleCode::body_of(uint64_t entry) const {
     add_padding(body);
   }
   for (const CodeInstruction& instruction : body.code) {
-    if (!reads_return_address(instruction)) continue;
+    if (loads_ == ReturnAddressLoads::left_alone || !reads_return_address(instruction)) continue;
     if (!is_plain_load_or_push(instruction.shape)) fail("it reads its own return address");
     body.return_address_loads.push_back(instruction.address);
   }

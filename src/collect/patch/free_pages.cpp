@@ -1,4 +1,4 @@
-#include "collect/probe/free_pages.h"
+#include "collect/patch/free_pages.h"
 
 #include <algorithm>
 

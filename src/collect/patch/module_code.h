@@ -4,16 +4,19 @@
 #include <set>
 #include <unordered_map>
 
-#include "collect/probe/detours.h"
+#include "collect/patch/detours.h"
 #include "symbols/function_map.h"
 #include "unwind/frame_table.h"
 
 namespace tally {
 
+// What becomes of a function's own loads of its return address, which a patch may have replaced.
+enum class ReturnAddressLoads : uint8_t { corrected, left_alone };
+
 // What patching has to know about the functions of one file. Both files must outlive it.
 class ModuleCode {
 public:
-  ModuleCode(const ElfFile& file, const ElfFile* debug_file);
+  ModuleCode(const ElfFile& file, const ElfFile* debug_file, ReturnAddressLoads loads);
 
   bool is_cold_part(uint64_t address) const;
 
@@ -37,6 +40,7 @@ private:
   bool is_foreign_branch(uint64_t address, uint64_t target, uint64_t entry) const;
 
   const ElfFile& file_;
+  ReturnAddressLoads loads_;
   FunctionMap functions_;
   std::unordered_multimap<uint64_t, AddressRange> cold_parts_;  // by entry
   unwind::FrameTable frames_;

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "collect/probe/function_code.h"
+#include "collect/patch/function_code.h"
 
 namespace tally {
 

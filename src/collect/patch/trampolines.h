@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "collect/probe/module_plan.h"
+#include "collect/patch/patch_plan.h"
+#include "recording/meter/patches.h"
 
 namespace tally {
 
@@ -20,6 +21,6 @@ struct Trampolines {
 };
 
 // The code must be within 2 GiB of all of the module.
-Trampolines emit_trampolines(const ModulePlan& plan, const Placement& placement);
+Trampolines emit_trampolines(const PatchPlan& plan, const Placement& placement);
 
 }  // namespace tally

@@ -1,4 +1,4 @@
-#include "collect/probe/trampolines.h"
+#include "collect/patch/trampolines.h"
 
 #include <algorithm>
 #include <cstring>
@@ -164,7 +164,7 @@ private:
   std::vector<std::pair<uint8_t*, uint64_t>> branches_;  // each one's end, and its target
 };
 
-size_t trampoline_size_limit(const ModulePlan& plan) {
+size_t trampoline_size_limit(const PatchPlan& plan) {
   size_t size = sizeof(meter::Routines);
   for (const PatchedFunction& function : plan.functions) {
     size += most_bytes_per_function;
@@ -176,7 +176,7 @@ size_t trampoline_size_limit(const ModulePlan& plan) {
 
 }  // namespace
 
-Trampolines emit_trampolines(const ModulePlan& plan, const Placement& placement) {
+Trampolines emit_trampolines(const PatchPlan& plan, const Placement& placement) {
   TrampolineWriter writer(plan.file, placement, trampoline_size_limit(plan));
   uint32_t probe = placement.first_probe;
   for (const PatchedFunction& function : plan.functions) writer.add(function, probe++);
