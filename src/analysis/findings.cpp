@@ -64,6 +64,7 @@ std::vector<Finding::Line> Findings::lines_of(FunctionId function,
     const PositionId own = ownership_.own_position(profile_.locations[location]);
     const Position at = own ? profile_.positions[own] : Position{};
     if (!at.file || at.line == 0 || cost == 0) return;
+    if (ownership_.is_inlined_at_unknown_line(profile_.locations[location])) return;
     Finding::Line& line = by_number[{at.file, at.line}];
     line = {at.file, at.line, at.function != function ? at.function : line.inlined,
             capped_sum(line.cost, cost)};

@@ -20,6 +20,7 @@ public:
       if (system_.is_own({location})) has_own_code[function_at(profile_, {location}).index] = true;
     }
     fold_inlined_system_code();
+    drop_lines_of_headers();
     const FunctionSet leads_to_own_code = CallGraph(profile_).leading_to(has_own_code);
     std::vector<SystemCosts::Handover> handovers;
     for (size_t event = 0; event < events; ++event) handovers.push_back(system_.hand_up(event));
@@ -66,6 +67,29 @@ private:
       if (location.position && profile_.positions[location.position].function != location.function)
         location.position = folded[location.position.index];
     }
+  }
+
+  void drop_lines_of_headers() {
+    uint64_t cost = 0;
+    for (size_t row = 0; row < profile_.self_costs.size() && !profile_.events.empty(); ++row) {
+      const Location& location = profile_.locations[profile_.self_costs.key(row).location];
+      if (ownership_.is_inlined_at_unknown_line(location))
+        cost += profile_.self_costs.values(row)[0];
+    }
+    std::vector<FileId> own_file_of(profile_.functions.size());
+    for (const Position& position : profile_.positions) {
+      if (ownership_.is_own(position.file)) own_file_of[position.function.index] = position.file;
+    }
+    ProfileBuilder builder(profile_);
+    for (Location& location : profile_.locations) {
+      if (!ownership_.is_inlined_at_unknown_line(location)) continue;
+      location.position =
+          builder.position({location.function, own_file_of[location.function.index]});
+    }
+    if (cost == 0 || cost < profile_.totals()[0] / 100) return;
+    add_note(profile_,
+             "this profile does not say on which line library code was inlined, so that is "
+             "its function's [no line]");
   }
 
   void label(Event& event, const SystemCosts::Handover& handover) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "analysis/lookup.h"
 #include "base/text.h"
@@ -50,6 +51,18 @@ bool is_system_module(std::string_view path, std::string_view working_directory)
     return true;
   return is_library(path) && (path.starts_with("/lib") || is_toolchain_path(path) ||
                               is_dependency_path(path, working_directory));
+}
+
+std::string_view outer_scope(std::string_view name) {
+  const size_t end = name.find("::");
+  return end == name.npos ? "" : name.substr(0, end);
+}
+
+// The standard libraries' shells around a thread's function or another closure.
+bool only_invokes(std::string_view name) {
+  constexpr std::string_view shells[] = {"::_M_run", "::_M_invoke", "::__thread_proxy",
+                                         "::call_once", "::__rust_begin_short_backtrace"};
+  return std::ranges::any_of(shells, [&](auto shell) { return name.find(shell) != name.npos; });
 }
 
 std::optional<bool> verdict_on(const std::string& path, const OwnershipRules& rules) {
@@ -106,17 +119,45 @@ Ownership::Ownership(const Profile& profile, const OwnershipRules& rules)
     own_without_lines_[function.module.index] = false;
     if (is_claimed[function.file.index]) own_in_part_[function.module.index] = true;
   }
+  find_own_hosts();
+}
+
+// Where a function's declaration is unknown, its file is only that of its first instruction. One
+// that has own lines is then judged by its name.
+void Ownership::find_own_hosts() {
+  std::set<std::string_view> own_scopes = {""};
+  for (const Function& function : profile_.functions) {
+    own_hosts_.push_back(is_own(function.file));
+    if (own_hosts_.back()) own_scopes.insert(outer_scope(function.name));
+  }
+  own_scopes.erase("std");
+  for (const Position& position : profile_.positions) {
+    const Function& function = profile_.functions[position.function];
+    if (function.line != 0 || !function.file || !is_own(position.file)) continue;
+    if (own_scopes.contains(outer_scope(function.name)) || only_invokes(function.name))
+      own_hosts_[position.function.index] = true;
+  }
 }
 
 bool Ownership::is_own(const Location& location) const {
   if (location.module && !own_in_part_[location.module.index]) return false;
+  if (is_inlined_at_unknown_line(location)) return true;
   const PositionId position = own_position(location);
   if (position && profile_.positions[position].file)
     return is_own(profile_.positions[position].file);
   const Function& function = profile_.functions[location.function];
   if (function.file) return is_own(function.file);
-  return !function.name.ends_with("@plt") &&
-         (!location.module || own_without_lines_[location.module.index]);
+  // Valgrind gives a PLT stub neither a name nor a module.
+  const bool is_stub =
+      function.name.ends_with("@plt") ||
+      (!location.module && !profile_.modules.empty() && function.name.starts_with("0x"));
+  return !is_stub && (!location.module || own_without_lines_[location.module.index]);
+}
+
+bool Ownership::is_inlined_at_unknown_line(const Location& location) const {
+  if (!location.position || !own_hosts_[location.function.index]) return false;
+  const Position& position = profile_.positions[location.position];
+  return !position.inlined_at && position.file && !is_own(position.file);
 }
 
 std::vector<bool> Ownership::own_locations() const {

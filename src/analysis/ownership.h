@@ -28,13 +28,18 @@ public:
   // A stripped program is the user's too, but a nameless caller says less than the library that
   // it called.
   bool has_named_code() const;
+  // Callgrind's files give code that was inlined into an own function only its header's line.
+  bool is_inlined_at_unknown_line(const Location& location) const;
 
   // The innermost position in an own file within the location's function, or else its position.
   PositionId own_position(const Location& location) const;
 
 private:
+  void find_own_hosts();
+
   const Profile& profile_;
   std::vector<bool> own_files_;
+  std::vector<bool> own_hosts_;  // for each function, whether what was inlined into it is own
   // For each module: whether any of its code can be own, and whether that without lines is.
   std::vector<bool> own_in_part_;
   std::vector<bool> own_without_lines_;

@@ -15,13 +15,15 @@
 #include "views/json_view.h"
 #include "views/listing.h"
 #include "views/progress.h"
+#include "views/quickfix_view.h"
 #include "views/table_view.h"
 #include "views/tree_view.h"
 
 namespace tally {
 namespace {
 
-const std::vector<std::string> report_formats = {"text", "json", "html", "dot", "svg", "pdf"};
+const std::vector<std::string> report_formats = {"text", "json", "html",    "dot",
+                                                 "svg",  "pdf",  "quickfix"};
 const std::vector<std::string> sort_names = {"self", "inclusive", "calls", "name"};
 
 template <typename Enum>
@@ -41,7 +43,9 @@ public:
     add_graph_options();
     options_.parse(arguments);
     if (json_) format_ = "json";
+    tree_ |= view_.bottom_up;
     if (format_.empty()) format_ = format_of_path(output_, report_formats);
+    if (format_ == "quickfix") settle_quickfix();
     check_result_path(output_, files_);
   }
 
@@ -58,6 +62,7 @@ private:
     options_.flag("--findings", findings_, "Where to look, and why; a terminal gets it anyway");
     options_.choice("--by", by_, grouping_names(), "What a row of the table is");
     options_.flag("--tree", tree_, "Calling contexts or, without stacks, callers and callees");
+    options_.flag("--bottom-up", view_.bottom_up, "The tree from each function up to its callers");
     options_.flag("--callers", callers_, "Each function between its callers and callees");
     options_.flag("--source", source_, "Source lines with their costs");
     options_.flag("--asm", assembly_, "Instructions with their costs");
@@ -84,6 +89,13 @@ private:
                    "Drop nodes below this part of the total (default 0.005)");
     options_.value("--edge-fraction", limits_.edge_fraction, "F",
                    "Drop edges below this part of the total (default 0.001)");
+  }
+
+  void settle_quickfix() {
+    if (by_.empty()) by_ = "line";
+    if ((by_ != "line" && by_ != "function") || tree_ || callers_ || assembly_ ||
+        view_.show_branches)
+      fail("--format quickfix lists lines, or with --by function or --findings those");
   }
 
   bool writes_to_standard_output() const { return output_.empty() || output_ == "-"; }
@@ -113,6 +125,8 @@ private:
     if (format_ == "json") return render_json(profile, view_);
     if (profile.events.empty()) fail("this profile has no events");
     if (format_ == "text") return render_text(profile);
+    if (format_ == "quickfix")
+      return (findings_ ? render_quickfix_findings : render_quickfix)(profile, view_);
     if (format_ == "html") {
       return render_html(profile,
                          {reading_.event_words(), view_.source_folders, view_.ownership, no_source_,

@@ -1,4 +1,5 @@
 #include "analysis/lookup.h"
+#include "analysis/own_diff.h"
 #include "base/text.h"
 #include "profile/numbers.h"
 #include "views/diff_view.h"
@@ -98,6 +99,10 @@ std::string render_diff_json(const Diff& diff, const DiffViewOptions& options) {
   }
   json.end_array().key("lines").begin_array();
   for (const Diff::Line& line : diff.lines) write_changed_line(json, diff, line);
+  if (const auto own = diff_of_calling_lines(diff, options.ownership)) {
+    json.end_array().key("own_lines").begin_array();
+    for (const Diff::Line& line : own->diff.lines) write_changed_line(json, own->diff, line);
+  }
   return json.end_array().end_object().finish();
 }
 

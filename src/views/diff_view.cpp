@@ -7,6 +7,7 @@
 
 #include "analysis/events.h"
 #include "analysis/lookup.h"
+#include "analysis/own_diff.h"
 #include "analysis/startup.h"
 #include "base/text.h"
 #include "profile/numbers.h"
@@ -176,6 +177,20 @@ private:
   std::map<const SourceFile*, SourceLines> sources_;
 };
 
+// With their title.
+std::optional<std::pair<std::string, TextTable>> calling_lines(const Diff& diff,
+                                                               DiffViewOptions options) {
+  const std::unique_ptr<OwnDiff> own = diff_of_calling_lines(diff, options.ownership);
+  if (!own) return std::nullopt;
+  options.limit = std::min<size_t>(options.limit, 5);
+  const std::optional<TextTable> lines = DiffTables(own->diff, options).lines();
+  if (!lines) return std::nullopt;
+  const bool is_estimate = own->diff.event().kind == Accuracy::estimated;
+  return {{fmt::format("Your lines, with the library code that they call{}",
+                       is_estimate ? " (estimated)" : ""),
+           *lines}};
+}
+
 }  // namespace
 
 std::string describe_gate(const Diff& diff, const Gate& gate) {
@@ -200,6 +215,8 @@ std::string render_diff_text(const Diff& diff, const DiffViewOptions& options) {
   std::string text =
       terminal.paragraph(tables.title(), Ink::bold) + tables.totals().render(terminal);
   for (const std::string& note : diff.notes) text += terminal.paragraph("note: " + note, Ink::warm);
+  if (const auto own = calling_lines(diff, options))
+    text += "\n" + terminal.paragraph(own->first, Ink::bold) + own->second.render(terminal);
   const std::optional<TextTable> functions = tables.functions();
   text += "\n" + (functions ? functions->render(terminal) : "No function changed.\n");
   if (const std::optional<TextTable> lines = tables.lines()) text += "\n" + lines->render(terminal);
@@ -220,6 +237,8 @@ std::string render_diff_markdown(const Diff& diff, const DiffViewOptions& option
   text += tables.totals().render_markdown();
   for (const std::string& note : diff.notes)
     text += fmt::format("\n> Note: {}\n", markdown_text(note));
+  if (const auto own = calling_lines(diff, options))
+    text += fmt::format("\n#### {}\n\n{}", own->first, own->second.render_markdown());
   const std::optional<TextTable> functions = tables.functions();
   text += functions ? "\n#### Functions\n\n" + functions->render_markdown()
                     : "\nNo function changed.\n";

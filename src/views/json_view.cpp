@@ -1,10 +1,13 @@
 #include "views/json_view.h"
 
+#include <queue>
+
 #include "analysis/call_graph.h"
 #include "analysis/context_tree.h"
 #include "analysis/events.h"
 #include "analysis/findings.h"
 #include "analysis/function_statistics.h"
+#include "analysis/function_tree.h"
 #include "analysis/lookup.h"
 #include "base/text.h"
 #include "profile/numbers.h"
@@ -47,6 +50,7 @@ public:
     if (is_heap_profile(profile_))
       write_heap(json_.key("heap"), profile_, options_.ownership, event_);
     if (options_.show_calls) write_calls();
+    if (options_.bottom_up && !profile_.events.empty()) write_bottom_up();
     if (options_.show_branches) write_branches();
     if (options_.show_instructions) write_instructions();
     return json_.end_object().finish();
@@ -266,6 +270,31 @@ private:
       write_costs("self", tree.self[node], known);
       write_costs("inclusive", tree.inclusive[node], known);
       json_.end_object();
+    }
+    json_.end_array();
+  }
+
+  // The whole tree can be far larger than the profile, so of the callers the most costly are kept.
+  void write_bottom_up() {
+    constexpr size_t most_callers = 100'000;
+    FunctionTree tree(profile_, event_, TreeDirection::bottom_up);
+    std::vector<uint32_t> rows = tree.children(FunctionTree::root);
+    const size_t most_rows = rows.size() + most_callers;
+    std::priority_queue<std::tuple<uint64_t, uint32_t, size_t>> callers;
+    std::vector<std::optional<size_t>> parents(rows.size());
+    json_.key("bottom_up").begin_array();
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const FunctionTree::Node node = tree[rows[row]];
+      json_.begin_object().key("parent").number(parents[row]);
+      write_function_name("function", node.function);
+      json_.key("cost").number(node.cost);
+      json_.key("estimated").boolean(tree.is_estimate() && node.depth > 1).end_object();
+      for (const uint32_t child : tree.children(rows[row]))
+        callers.emplace(tree[child].cost, child, row);
+      if (row + 1 < rows.size() || callers.empty() || rows.size() == most_rows) continue;
+      rows.push_back(std::get<1>(callers.top()));
+      parents.emplace_back(std::get<2>(callers.top()));
+      callers.pop();
     }
     json_.end_array();
   }

@@ -59,7 +59,10 @@ std::vector<TextTable::Column> cost_columns(const Profile& profile, const ViewOp
   std::vector<TextTable::Column> columns;
   for (const size_t event : options.events) {
     const bool is_main = columns.empty();
-    columns.push_back({event_heading(profile.events[event]), false, is_main ? 0 : 2});
+    // Beside code, the share says enough of the main event. One more event is likely there by
+    // choice.
+    const int expendable = is_main ? 3 : options.events.size() == 2 ? 1 : 5;
+    columns.push_back({event_heading(profile.events[event]), false, expendable});
     if (is_main) columns.insert(columns.end(), {{"%"}, {"with\ncalls", false, 1}});
   }
   return columns;

@@ -154,10 +154,12 @@ private:
 
   std::string render_file(const File& file, const SourceLines& source) const {
     std::vector<TextTable::Column> columns = cost_columns(profile_, options_);
-    columns.insert(
-        columns.end(),
-        {{"executions", false, 1}, {"branch\ntaken", false, 1}, {"line"}, {"", true, 0, Cut::end}});
-    TextTable table(columns, 40);
+    columns.insert(columns.end(),
+                   {{options_.terminal.width < 100 ? "runs" : "executions", false, 1},
+                    {"branch\ntaken", false, 2},
+                    {"line"},
+                    {"", true, 0, Cut::end, true}});
+    TextTable table(columns, 52);
     const std::vector<bool> shown = lines_to_show(file, source.size());
     bool has_rows = false;
     for (uint32_t number = 1; number < shown.size(); ++number) {

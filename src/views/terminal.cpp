@@ -23,16 +23,6 @@ size_t columns_of(char32_t character) {
   return std::abs(columns);  // -1 stands for a character newer than the C library
 }
 
-std::string_view head_of(std::string_view text, size_t width) {
-  const char* end = text.begin();
-  for (const char* next = end; next != text.end(); end = next) {
-    const size_t columns = columns_of(utf8::next(next, text.end()));
-    if (columns > width) break;
-    width -= columns;
-  }
-  return {text.begin(), end};
-}
-
 std::string_view tail_of(std::string_view text, size_t width) {
   const char* start = text.end();
   for (const char* next = start; next != text.begin(); start = next) {
@@ -93,6 +83,16 @@ size_t display_width(std::string_view text) {
   for (const char* next = text.begin(); next != text.end();)
     width += columns_of(utf8::next(next, text.end()));
   return width;
+}
+
+std::string_view head_of(std::string_view text, size_t width) {
+  const char* end = text.begin();
+  for (const char* next = end; next != text.end(); end = next) {
+    const size_t columns = columns_of(utf8::next(next, text.end()));
+    if (columns > width) break;
+    width -= columns;
+  }
+  return {text.begin(), end};
 }
 
 std::string cut_to_width(std::string_view text, size_t width, Cut cut) {

@@ -28,6 +28,7 @@ struct Terminal {
 
 // These take printable text.
 size_t display_width(std::string_view text);
+std::string_view head_of(std::string_view text, size_t width);
 
 enum class Cut : uint8_t { end, middle, start };
 std::string cut_to_width(std::string_view text, size_t width, Cut cut);

@@ -59,9 +59,10 @@ TextTable::Layout TextTable::fitted_layout(size_t width) const {
     }
     return sum <= width + column_gap;
   };
-  const size_t comfortable_text = std::min(comfortable_text_, width / 2);
+  const bool has_code = columns_.back().wraps;
+  const size_t comfortable_text = std::min(comfortable_text_, has_code ? width * 2 / 3 : width / 2);
   if (!fits(comfortable_text)) layout = natural_layout(true);
-  constexpr size_t tolerable_text = 20;
+  const size_t tolerable_text = has_code ? comfortable_text : 20;
   while (!fits(comfortable_text)) {
     size_t victim = 0;
     int highest = 0;
@@ -103,6 +104,27 @@ std::vector<TextTable::Row> TextTable::heading_rows() const {
   return rows;
 }
 
+std::vector<TextTable::Row> TextTable::wrapped(const Row& row, const Layout& layout) const {
+  constexpr size_t most_rows = 4;
+  const size_t width = layout.widths.back();
+  std::vector<Row> rows = {row};
+  while (columns_.back().wraps && !row.spans && rows.size() < most_rows) {
+    Cell& cell = rows.back().cells.back();
+    if (display_width(cell.text) <= width) break;
+    size_t end = head_of(cell.text, width).size();
+    if (const size_t space = cell.text.rfind(' ', end);
+        space != std::string::npos && space > end / 2)
+      end = space;
+    const size_t indent = std::min(row.cells.back().text.find_first_not_of(' '), width / 4);
+    Row rest{std::vector<Cell>(columns_.size())};
+    rest.cells.back() = {std::string(indent, ' ').append("↪ ").append(trim(cell.text.substr(end))),
+                         cell.ink};
+    cell.text.resize(end);
+    rows.push_back(std::move(rest));
+  }
+  return rows;
+}
+
 std::string TextTable::render_row(const Row& row, const Layout& layout,
                                   const Terminal& terminal) const {
   if (row.spans) {
@@ -131,7 +153,9 @@ std::string TextTable::render(const Terminal& terminal) const {
     const std::string line = render_row(row, layout, terminal);
     if (!line.empty()) text += line + '\n';
   }
-  for (const Row& row : rows_) text += render_row(row, layout, terminal) + '\n';
+  for (const Row& row : rows_) {
+    for (const Row& part : wrapped(row, layout)) text += render_row(part, layout, terminal) + '\n';
+  }
   return text;
 }
 

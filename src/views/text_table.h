@@ -17,6 +17,8 @@ public:
     bool is_text = false;
     int expendable = 0;  // if not zero it may be left out, the highest first; 1 is a last resort
     Cut cut = Cut::middle;
+    // Code, in the last column. Other columns give way to it, and a long line goes on below.
+    bool wraps = false;
   };
   struct Cell {
     std::string text;
@@ -49,6 +51,7 @@ private:
   Layout natural_layout(bool brief) const;
   Layout fitted_layout(size_t width) const;
   std::vector<Row> heading_rows() const;
+  std::vector<Row> wrapped(const Row& row, const Layout& layout) const;
   std::string render_row(const Row& row, const Layout& layout, const Terminal& terminal) const;
 
   std::vector<Column> columns_;

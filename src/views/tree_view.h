@@ -11,6 +11,7 @@ namespace tally {
 std::string render_callers(const Profile& profile, const ViewOptions& options);
 
 // The true calling contexts, top down, if the main event has stacks; otherwise render_callers.
+// With `options.bottom_up`, each function's self cost as it divides among its callers.
 std::string render_tree(const Profile& profile, const ViewOptions& options);
 
 }  // namespace tally

@@ -19,6 +19,7 @@ struct ViewOptions {
   SortKey sort = SortKey::self;
   // Of rows, or of the functions or files of a listing. Each view has its own default; 0 is all.
   std::optional<size_t> limit;
+  bool bottom_up = false;  // of a tree
   bool show_startup = false;
   bool show_symbols = false;  // whole signatures in place of short names
   // What JSON holds besides the rows.
