@@ -10,6 +10,8 @@ include(CMakePackageConfigHelpers)
 set(targets_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tally)
 export(EXPORT tally-targets NAMESPACE tally:: FILE ${targets_folder}/tally-targets.cmake)
 install(EXPORT tally-targets NAMESPACE tally:: DESTINATION ${targets_folder})
+configure_file(cmake/tally-benchmarks.cmake ${targets_folder}/tally-benchmarks.cmake COPYONLY)
+install(FILES cmake/tally-benchmarks.cmake DESTINATION ${targets_folder})
 set(config_folders ${targets_folder})
 if(CMAKE_INSTALL_LIBDIR STREQUAL lib64) # where CMake on Debian and Arch does not look
   list(APPEND config_folders ${CMAKE_INSTALL_DATADIR}/cmake/tally)

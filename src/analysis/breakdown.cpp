@@ -151,13 +151,22 @@ private:
 }  // namespace
 
 const std::vector<std::string>& grouping_names() {
-  static const std::vector<std::string> names = {"function", "line",    "file", "module",
-                                                 "thread",   "process", "rank", "region"};
+  static const std::vector<std::string> names = {"function", "line", "file",   "module",   "thread",
+                                                 "process",  "rank", "region", "benchmark"};
   return names;
 }
 
 const std::string& name_of(Grouping grouping) {
   return grouping_names()[static_cast<size_t>(grouping)];
+}
+
+Grouping grouping_named(const std::string& name) {
+  return static_cast<Grouping>(std::ranges::find(grouping_names(), name) -
+                               grouping_names().begin());
+}
+
+std::string plural_of(Grouping grouping) {
+  return name_of(grouping) + (grouping == Grouping::process ? "es" : "s");
 }
 
 bool Breakdown::has_counts() const {
@@ -174,6 +183,9 @@ Breakdown break_down(const Profile& profile, Grouping by) {
       return CodeGrouper(profile, by).finish();
     case Grouping::region:
       return by_region(profile);
+    case Grouping::benchmark:
+      if (profile.benchmarks.empty()) fail("this profile has no benchmarks: see 'tally bench'");
+      return by_task(profile, Grouping::thread);
     default:
       return by_task(profile, by);
   }

@@ -11,9 +11,21 @@
 
 namespace tally {
 
-enum class Grouping : uint8_t { function, line, file, module, thread, process, rank, region };
+enum class Grouping : uint8_t {
+  function,
+  line,
+  file,
+  module,
+  thread,
+  process,
+  rank,
+  region,
+  benchmark
+};
 const std::vector<std::string>& grouping_names();  // in the order of the enum
 const std::string& name_of(Grouping grouping);
+Grouping grouping_named(const std::string& name);  // which must be one
+std::string plural_of(Grouping grouping);
 
 // A profile's costs, split one way. What belongs nowhere gets a row, so self costs add up.
 struct Breakdown {

@@ -214,12 +214,12 @@ void Diff::keep_below(const Both<std::vector<bool>>& sets) {
       "only the focused functions and what they call are listed, each with its whole cost");
 }
 
-bool Gate::passed() const {
-  if (!limit) return true;
-  // A limit such as 0.1 is not exact in binary, and growth by just that much must pass.
-  const long double allowed = static_cast<long double>(cost.before) * *limit / 100 * (1 + 1e-14L);
-  return cost.after <= cost.before || static_cast<long double>(cost.after - cost.before) <= allowed;
+// A limit such as 0.1 is not exact in binary, and growth by just that much must pass.
+bool is_within_limit(long double before, long double after, double limit) {
+  return after - before <= before * limit / 100 * (1 + 1e-14L);
 }
+
+bool Gate::passed() const { return !limit || is_within_limit(cost.before, cost.after, *limit); }
 
 Both<uint64_t> Diff::cost_below(const std::string& glob,
                                 const Both<std::vector<bool>>& matches) const {

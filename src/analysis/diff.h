@@ -74,6 +74,9 @@ struct Diff {
   void keep_below(const Both<std::vector<bool>>& sets);
 };
 
+// Whether a cost grew by no more than so many percent.
+bool is_within_limit(long double before, long double after, double limit);
+
 // A limit on how much one cost may grow.
 struct Gate {
   std::string subject;  // a glob of functions; empty for the total

@@ -44,6 +44,7 @@ void keep_threads(Profile& profile, const std::function<bool(const Thread&)>& ke
   keep_rows(profile.arcs, is_kept);
   keep_rows(profile.region_costs, is_kept);
   keep_stack_costs(profile, is_kept);
+  std::erase_if(profile.benchmarks, [&](const Benchmark& row) { return !is_kept(row); });
   profile.line_counts.clear();
   profile.branches.clear();
   profile.call_durations.clear();

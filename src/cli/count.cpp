@@ -1,5 +1,8 @@
 #include "collect/count/count.h"
 
+#include "analysis/benchmarks.h"
+#include "analysis/selection.h"
+#include "base/messages.h"
 #include "cli/commands.h"
 #include "cli/engine_options.h"
 #include "cli/recording.h"
@@ -12,7 +15,15 @@ namespace {
   count.on_snapshot = [&](Collected& snapshot, const std::string& path) {
     recording.save_snapshot(std::move(snapshot), path);
   };
-  recording.finish(count_program(count));
+  Collected collected = count_program(count);
+  const ExitStatus status = collected.status.value_or(ExitStatus{});
+  Profile profile = recording.complete(std::move(collected));
+  if (const std::string advice = advice_on_timed_harness(profile); !advice.empty()) {
+    if (recording.quiet()) print_warning(advice);
+    add_note(profile, advice);
+  }
+  recording.save(profile);
+  exit_like(status);
 }
 
 }  // namespace

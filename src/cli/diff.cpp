@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "analysis/benchmarks.h"
 #include "analysis/events.h"
 #include "analysis/heap_sites.h"
 #include "base/error.h"
@@ -40,6 +41,8 @@ public:
                    "Exit with 1 if the cost grew by more");
     options_.value("--focus", focus_, "GLOB",
                    "Judge these functions with their callees, not the total");
+    options_.choice("--by", by_, {"benchmark", "region", "process"},
+                    "Judge each of these, not the total (default for benchmarks)");
     options_.value("-o,--output", output_, "FILE",
                    "Where to write; the extension picks the format");
     options_.choice("--format", format_, diff_formats, "The format (default: text)");
@@ -59,8 +62,8 @@ public:
   }
 
   int run() {
-    Profile before = reading_.load({files_[0]});
-    Profile after = reading_.load({files_[1]});
+    Profile before = reading_.load_unscaled({files_[0]});
+    Profile after = reading_.load_unscaled({files_[1]});
     check_spares_code(output_, before);
     check_spares_code(output_, after);
     match_fractions(files_[0], before, after);
@@ -76,6 +79,7 @@ public:
     }
 
     std::optional<Progress> progress("comparing");
+    compare_parts(before, after, event);
     Diff diff(before, after, event);
     settle_view(diff, events);
     const std::string text = render(diff);
@@ -83,17 +87,30 @@ public:
     write_result(output_, text);
 
     int status = 0;
-    for (const Gate& gate : view_.gates) {
-      if (gate.passed()) continue;
+    for (const std::string& verdict : describe_gates(diff, view_)) {
+      if (!is_failure(verdict)) continue;
       status = 1;
-      if (format_ != "text" || !writes_to_standard_output())
-        print_message(describe_gate(diff, gate));
+      if (format_ != "text" || !writes_to_standard_output()) print_message(verdict);
     }
     return status;
   }
 
 private:
   bool writes_to_standard_output() const { return output_.empty() || output_ == "-"; }
+
+  void compare_parts(Profile& before, Profile& after, const std::string& event) {
+    if (by_.empty() && !after.benchmarks.empty()) by_ = name_of(Grouping::benchmark);
+    // Without --by, regions are shown but the total is judged.
+    const bool shows_regions = by_.empty() && !before.regions.empty() && !after.regions.empty();
+    if (shows_regions || !by_.empty()) {
+      const auto by = shows_regions ? Grouping::region : grouping_named(by_);
+      view_.parts.emplace(before, after, event, by, shows_regions ? std::nullopt : limit_,
+                          reading_.ownership());
+    }
+    keep_common_benchmarks(before, after);
+    scale_to_one_iteration(before);
+    scale_to_one_iteration(after);
+  }
 
   void settle_view(Diff& diff, const std::vector<size_t>& old_events) {
     view_.ownership = reading_.ownership();
@@ -108,7 +125,7 @@ private:
       return Both<std::vector<bool>>{functions_matching(diff.before, globs),
                                      functions_matching(diff.after, globs)};
     };
-    if (focus_.empty() && limit_) view_.gates.push_back({"", diff.total(), limit_});
+    if (focus_.empty() && by_.empty() && limit_) view_.gates.push_back({"", diff.total(), limit_});
     for (const std::string& glob : focus_)
       view_.gates.push_back({glob, diff.cost_below(glob, matching({glob})), limit_});
     if (!focus_.empty()) diff.keep_below(matching(focus_));
@@ -125,6 +142,7 @@ private:
   Reading reading_{options_, false};
   std::vector<std::string> files_;
   std::vector<std::string> focus_;
+  std::string by_;
   std::string max_increase_;
   std::optional<double> limit_;
   std::string output_;

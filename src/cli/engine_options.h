@@ -8,6 +8,8 @@ namespace tally {
 // The options of `tally count`, which `tally sim` and `tally profile` share.
 class EngineOptions {
 public:
+  static constexpr uint64_t usual_stacks = 500'000;
+
   explicit EngineOptions(Options& options, bool may_start_paused = true);
 
   // After parsing, and after the simulation's settings.
@@ -17,7 +19,7 @@ private:
   std::vector<std::string> toggles_;
   bool paused_ = false;
   bool stacks_ = false;
-  uint64_t most_stacks_ = 500'000;
+  uint64_t most_stacks_ = usual_stacks;
   bool repeatable_ = false;
   uint64_t code_cache_megabytes_ = 384;
   uint64_t hot_after_ = recording::EngineSettings().hot_after;
@@ -26,6 +28,16 @@ private:
 // The options of the simulation.
 class SimulationOptions {
 public:
+  static constexpr const char* names[] = {"--cache-sim",
+                                          "--branch-sim",
+                                          "--I1",
+                                          "--D1",
+                                          "--LL",
+                                          "--host-caches",
+                                          "--l1-miss-cycles",
+                                          "--ll-miss-cycles",
+                                          "--mispredict-cycles"};
+
   explicit SimulationOptions(Options& options);
   void apply(CountOptions& count) const;
 

@@ -34,6 +34,7 @@ const std::vector<Command>& commands() {
       {"heap", run_heap, recording, "Record who allocates, what makes the peak, and what leaks"},
       {"snapshot", run_snapshot, reading,
        "Save the profile so far of a program that keeps running"},
+      {"bench", run_bench, recording, "Count one iteration of each benchmark, test or region"},
       {"sample", run_sample, recording, "Sample where time goes, with whole stacks"},
       {"profile", run_profile, recording, "Run twice, and join time with counts and misses"},
       {"stat", run_stat, recording, "Count events, in all and in the program's marked regions"},

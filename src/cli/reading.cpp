@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "analysis/benchmarks.h"
 #include "analysis/events.h"
 #include "analysis/laws.h"
 #include "analysis/lookup.h"
@@ -63,6 +64,7 @@ Reading::Reading(Options& options, bool has_focus) {
     options.value("--focus", focus_, "GLOB",
                   "Keep only the work done in and below these functions");
   options.value("--ignore", ignore_, "GLOB", "Drop the work done in and below these functions");
+  options.value("--benchmark", benchmarks_, "NAME|GLOB", "Keep only these benchmarks");
   options.value("--process", process_, "PID|GLOB", "Keep only these processes");
   options.value("--thread", thread_, "TID|GLOB", "Keep only these threads");
   options.flag("--inlines", inlines_, "Show inlined code as functions of its own");
@@ -74,6 +76,12 @@ Reading::Reading(Options& options, bool has_focus) {
 }
 
 Profile Reading::load(std::vector<std::string> paths, bool shows_lines) const {
+  Profile profile = load_unscaled(std::move(paths), shows_lines);
+  scale_to_one_iteration(profile);
+  return profile;
+}
+
+Profile Reading::load_unscaled(std::vector<std::string> paths, bool shows_lines) const {
   if (paths.empty()) paths.push_back(newest_profile());
   Progress progress("reading");
   LoadOptions options = load_;
@@ -82,13 +90,30 @@ Profile Reading::load(std::vector<std::string> paths, bool shows_lines) const {
   Profile profile = load_profiles(paths, options);
 
   progress.describe("selecting");
+  select_benchmarks(profile);
   select_threads(profile);
   remap_paths(profile);
   const bool is_lawful = !admit_breaches(profile);
   select_code(profile, shows_lines);
   const bool is_filtered = inlines_ || own_code_ || !focus_.empty() || !ignore_.empty();
   if (is_lawful && is_filtered) audit(paths[0] + " filtered", profile);
+  sum_benchmarks(profile);
   return profile;
+}
+
+void Reading::select_benchmarks(Profile& profile) const {
+  for (const std::string& pattern : benchmarks_) {
+    const auto is_it = [&](const Benchmark& row) { return names_benchmark(pattern, row.name); };
+    if (std::ranges::any_of(profile.benchmarks, is_it)) continue;
+    fail("--benchmark {}: {}", pattern,
+         profile.benchmarks.empty() ? "this profile has no benchmarks: see 'tally bench'"
+                                    : "nothing matches; --by benchmark lists what there is");
+  }
+  keep_benchmarks(profile, [&](const Benchmark& row) {
+    return benchmarks_.empty() || std::ranges::any_of(benchmarks_, [&](const std::string& pattern) {
+             return names_benchmark(pattern, row.name);
+           });
+  });
 }
 
 void Reading::remap_paths(Profile& profile) const {

@@ -19,6 +19,8 @@ public:
   // The selected part of the merged files or, with none, of the newest profile here.
   // `shows_lines` is as in CodeSelection.
   Profile load(std::vector<std::string> paths, bool shows_lines = false) const;
+  // The same, but benchmarks keep the costs of all their iterations.
+  Profile load_unscaled(std::vector<std::string> paths, bool shows_lines = false) const;
 
   // The events to show, the main one first.
   std::vector<size_t> events(const Profile& profile) const;
@@ -28,6 +30,7 @@ public:
 
 private:
   void remap_paths(Profile& profile) const;
+  void select_benchmarks(Profile& profile) const;
   void select_threads(Profile& profile) const;
   void select_code(Profile& profile, bool shows_lines) const;
 
@@ -37,6 +40,7 @@ private:
   std::vector<std::string> focus_;
   std::vector<std::string> ignore_;
   std::vector<std::string> path_maps_;
+  std::vector<std::string> benchmarks_;
   std::string process_;
   std::string thread_;
   bool inlines_ = false;

@@ -64,6 +64,7 @@ RepeatedInput::RepeatedInput() : start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
 
 void RepeatedInput::rewind() {
   if (copy_) {
+    lseek(copy_.get(), 0, SEEK_SET);
     dup2(copy_.get(), STDIN_FILENO);
   } else if (start_ >= 0) {
     lseek(STDIN_FILENO, start_, SEEK_SET);

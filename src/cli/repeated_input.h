@@ -6,12 +6,12 @@
 
 namespace tally {
 
-// Lets two runs of a program read the same standard input. A file is wound back, and what comes
+// Lets several runs of a program read the same standard input. A file is wound back, and what comes
 // through a pipe or socket is copied on its way. A terminal is left alone.
 class RepeatedInput {
 public:
   RepeatedInput();  // before the first run
-  void rewind();    // before the second
+  void rewind();    // before each later one
 
 private:
   off_t start_ = -1;

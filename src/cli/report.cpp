@@ -105,7 +105,7 @@ private:
     view_.ownership = reading_.ownership();
     if (width_ != 0) view_.terminal.width = std::max<uint64_t>(width_, Terminal::narrowest);
     view_.events = reading_.events(profile);
-    if (!by_.empty()) view_.by = enum_named<Grouping>(grouping_names(), by_);
+    if (!by_.empty()) view_.by = grouping_named(by_);
     if (by_.empty() && source_ && format_ == "json") view_.by = Grouping::line;
     view_.sort = enum_named<SortKey>(sort_names, !sort_.empty()      ? sort_
                                                  : tree_ || callers_ ? "inclusive"

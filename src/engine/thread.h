@@ -72,11 +72,14 @@ struct Frame {
   bool is_tail_call() const { return stack_pointer == 0; }
 };
 
+// A running total that no profile has. It is kept once the program has asked for the totals.
+constexpr recording::CountedEvent other_branches = recording::most_events;
+
 // What a stretch of code adds to the running totals, whatever the caches and the predictor do.
 struct Progress {
   static constexpr recording::CountedEvent events[] = {
-      recording::instructions, recording::data_reads, recording::data_writes,
-      recording::conditional_branches, recording::indirect_branches};
+      recording::instructions,         recording::data_reads,        recording::data_writes,
+      recording::conditional_branches, recording::indirect_branches, other_branches};
   uint16_t amounts[std::size(events)] = {};
 };
 
@@ -90,6 +93,15 @@ struct Cut {
   InlinedId inlined = 0;
   recording::Path path;
   Progress progress;
+};
+
+// What a thread is to a benchmark harness; see calls/harness.h.
+struct HarnessRole {
+  uint64_t state = 0;  // the benchmark::State that it is constructing
+  uint32_t index = 0;  // among the benchmark's threads
+  uint32_t depth = 0;  // in test bodies, or in the region library
+  bool is_runner = false;
+  bool is_measuring = false;
 };
 
 struct Filters;
@@ -120,7 +132,7 @@ struct Thread {
   uint64_t branch_history;
   uint32_t next_owed_miss;
   // The running total of each event but the first, which is `ticks`.
-  uint64_t running[recording::most_events - 1];
+  uint64_t running[other_branches];
   uint64_t deferred_addresses[16];
   alignas(16) uint8_t spilled_vectors[3][16];
   uint8_t gather_indices[64], gather_mask[32];
@@ -141,6 +153,7 @@ struct Thread {
   bool has_toggled;       // by client request
   uint32_t open_toggles;  // functions that toggle, and are running
   Slot region;            // the innermost open one
+  HarnessRole harness;
   uint64_t random_state;
 
   CaughtSignal signal;

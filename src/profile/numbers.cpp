@@ -74,6 +74,14 @@ std::string format_probability(uint64_t part, uint64_t whole) {
   return fixed(100 * share_of(part, whole), decimals) + "%";
 }
 
+std::string format_change(double percent) {
+  percent = std::abs(percent);
+  if (percent == 0) return "0%";
+  const int decimals =
+      std::max(percent < 100 ? 2 : 0, 1 - static_cast<int>(std::floor(std::log10(percent))));
+  return fmt::format("{:.{}f}%", percent, decimals);
+}
+
 std::string counted(uint64_t count, std::string_view noun) {
   const bool hisses = noun.ends_with("ss") || noun.ends_with("ch");
   return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : hisses ? "es" : "s");

@@ -26,6 +26,9 @@ std::string format_share(uint64_t part, uint64_t whole);
 // As format_share, but with two significant digits of a rare outcome: "0.0013%", "99.9987%".
 std::string format_probability(uint64_t part, uint64_t whole);
 
+// The size of a change in percent, with two significant digits of even the smallest: "0.0013%".
+std::string format_change(double percent);
+
 // "1 thread", "2,000 threads".
 std::string counted(uint64_t count, std::string_view noun);
 

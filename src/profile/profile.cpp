@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "base/text.h"
+
 namespace tally {
 
 std::string_view name_of(Accuracy accuracy) {
@@ -21,6 +23,10 @@ std::vector<uint64_t> Profile::totals() const {
     for (size_t event = 0; event < values.size(); ++event) sums[event] += values[event];
   }
   return sums;
+}
+
+bool names_benchmark(const std::string& pattern, const std::string& name) {
+  return pattern == name || matches_glob(pattern, name);
 }
 
 }  // namespace tally

@@ -123,6 +123,37 @@ struct RankSpread {
   bool operator==(const RankSpread&) const = default;
 };
 
+// Of several runs of a benchmark, the last of their outcomes stands.
+enum class BenchmarkOutcome : uint8_t {
+  measured,
+  skipped,
+  error,   // it said that it cannot run
+  failed,  // it crashed, or its test failed
+};
+
+struct BenchmarkTotal {
+  uint64_t cost = 0;
+  bool operator==(const BenchmarkTotal&) const = default;
+};
+
+// What `tally bench` measured: a timed loop, a test or a region. Its thread holds the costs of all
+// its iterations; analysis/benchmarks.h turns them into those of one.
+struct Benchmark {
+  std::string name;
+  BenchmarkOutcome outcome = BenchmarkOutcome::measured;
+  std::string remark;  // why it has no figures, or why they may vary
+  ThreadId thread;     // none if it has no figures
+  uint64_t iterations = 0;
+  std::vector<BenchmarkTotal> totals;  // for each event, over all iterations
+  // Its part of the profile's tables, which have no threads.
+  std::vector<BranchEdge> branches;
+  std::vector<LineCount> line_counts;
+  bool operator==(const Benchmark&) const = default;
+};
+
+// Whether the pattern is that name, or a glob that matches it.
+bool names_benchmark(const std::string& pattern, const std::string& name);
+
 // Everything measured in one or more runs. A collector fills the tables that it has data for.
 //
 // `self_costs` is always complete: an event's total is the sum of its column. An event's inclusive
@@ -155,6 +186,7 @@ struct Profile {
   CostTable<RegionCost> region_costs;
   std::vector<CallDuration> call_durations;
   std::vector<RankSpread> rank_spreads;
+  std::vector<Benchmark> benchmarks;
 
   std::vector<ProcessHeap> heaps;
   std::vector<HeapSpan> heap_spans;

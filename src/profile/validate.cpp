@@ -101,6 +101,13 @@ private:
     return row.stack_cost_row < profile_.stack_costs.size() &&
            row.kind <= HeapFigure::Kind::mapped_bytes;
   }
+  bool is_valid(const Benchmark& row, uint32_t) const {
+    check_table("benchmarks' branches", row.branches);
+    check_table("benchmarks' line counts", row.line_counts);
+    if (row.outcome > BenchmarkOutcome::failed) return false;
+    if (!row.thread) return row.outcome != BenchmarkOutcome::measured && row.iterations == 0;
+    return exists(row.thread) && row.iterations > 0 && row.totals.size() == profile_.events.size();
+  }
 
   std::string_view name_;
   const Profile& profile_;
@@ -131,6 +138,7 @@ void validate(std::string_view name, const Profile& profile) {
   validator.check_table("heaps", profile.heaps);
   validator.check_table("heap spans", profile.heap_spans);
   validator.check_table("heap figures", profile.heap_figures);
+  validator.check_table("benchmarks", profile.benchmarks);
 }
 
 }  // namespace tally

@@ -11,6 +11,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "recording/bench_control.h"
+
 namespace tally::recording {
 
 constexpr uint64_t extent_size = uint64_t{512} << 20;
@@ -81,8 +83,10 @@ struct EngineSettings {
   bool heeds_callgrind_requests = true;
   bool follows_exec = true;
   bool is_repeatable = false;
+  bool follows_harness = false;  // Session::bench says what counts, in place of the switches
 
-  uint32_t most_contexts = 0;  // in one thread's calling-context tree; 0 keeps no tree
+  uint32_t cycles[most_events] = {};  // that each event adds to the estimate
+  uint32_t most_contexts = 0;         // in one thread's calling-context tree; 0 keeps no tree
   uint32_t code_cache_size = 384 << 20;
   // How often a branch is taken before its target is translated again: a power of two up to
   // `latest_hot`, or 0 for never.
@@ -175,6 +179,7 @@ struct Session {
   Mailbox launch;
   pthread_mutex_t snapshot_turn;  // robust; guards `snapshot`
   Mailbox snapshot;
+  BenchControl bench;
 
   bool is_listening() const {
     constexpr int owner_bits = 0x3fffffff;
@@ -190,6 +195,7 @@ struct CodePart {
     dumps_after = 1 << 2,
     zeroes_before = 1 << 3,
   };
+  static constexpr int hook_shift = 4;  // the bits above the flags are a HarnessHook
 
   uint64_t start : 48;
   uint64_t flags : 8;

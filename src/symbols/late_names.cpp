@@ -65,11 +65,14 @@ std::vector<FunctionId> remove_functions(Profile& profile, std::span<const Modul
   const auto renumber = [&](auto& rows) {
     for (auto& row : rows) row.function = row.function ? ids[row.function.index] : FunctionId{};
   };
-  std::erase_if(profile.line_counts,
-                [&](const LineCount& line) { return line.function && !ids[line.function.index]; });
+  const auto renumber_lines = [&](std::vector<LineCount>& lines) {
+    std::erase_if(lines, [&](auto& line) { return line.function && !ids[line.function.index]; });
+    renumber(lines);
+  };
   renumber(profile.locations);
   renumber(profile.positions);
-  renumber(profile.line_counts);
+  renumber_lines(profile.line_counts);
+  for (Benchmark& benchmark : profile.benchmarks) renumber_lines(benchmark.line_counts);
   return ids;
 }
 

@@ -15,6 +15,7 @@
 #include "views/header.h"
 #include "views/listing.h"
 #include "views/names.h"
+#include "views/part_view.h"
 
 namespace tally {
 namespace {
@@ -32,13 +33,8 @@ TextTable::Cell change_cell(Both<uint64_t> cost, const Event& event) {
           sign_of(cost) + format_brief_cost(magnitude(cost), event)};
 }
 
-// With two significant digits of even the smallest change.
 std::string percent_of(uint64_t part, uint64_t whole) {
-  const double percent = 100 * share_of(part, whole);
-  if (percent == 0) return "0%";
-  const int decimals =
-      std::max(percent < 100 ? 2 : 0, 1 - static_cast<int>(std::floor(std::log10(percent))));
-  return fmt::format("{:.{}f}%", percent, decimals);
+  return format_change(100 * share_of(part, whole));
 }
 
 TextTable::Cell relative_cell(Both<uint64_t> cost) {
@@ -191,8 +187,6 @@ std::optional<std::pair<std::string, TextTable>> calling_lines(const Diff& diff,
            *lines}};
 }
 
-}  // namespace
-
 std::string describe_gate(const Diff& diff, const Gate& gate) {
   const Event& event = diff.event();
   const auto [before, after] = gate.cost;
@@ -209,22 +203,35 @@ std::string describe_gate(const Diff& diff, const Gate& gate) {
   return gate.limit ? fmt::format("{}; the limit is {}%", text, *gate.limit) : text;
 }
 
+}  // namespace
+
+std::vector<std::string> describe_gates(const Diff& diff, const DiffViewOptions& options) {
+  std::vector<std::string> lines;
+  if (options.parts) lines = describe_verdicts(*options.parts, diff.event());
+  for (const Gate& gate : options.gates) lines.push_back(describe_gate(diff, gate));
+  return lines;
+}
+
 std::string render_diff_text(const Diff& diff, const DiffViewOptions& options) {
   const Terminal& terminal = options.terminal;
   DiffTables tables(diff, options);
   std::string text =
       terminal.paragraph(tables.title(), Ink::bold) + tables.totals().render(terminal);
   for (const std::string& note : diff.notes) text += terminal.paragraph("note: " + note, Ink::warm);
+  if (options.parts) text += "\n" + part_table(*options.parts, diff.event()).render(terminal);
   if (const auto own = calling_lines(diff, options))
     text += "\n" + terminal.paragraph(own->first, Ink::bold) + own->second.render(terminal);
   const std::optional<TextTable> functions = tables.functions();
   text += "\n" + (functions ? functions->render(terminal) : "No function changed.\n");
   if (const std::optional<TextTable> lines = tables.lines()) text += "\n" + lines->render(terminal);
-  if (!options.gates.empty()) text += "\n";
-  for (const Gate& gate : options.gates) {
-    text += terminal.paragraph(describe_gate(diff, gate), !gate.limit     ? Ink::bold
-                                                          : gate.passed() ? Ink::good
-                                                                          : Ink::hot);
+  const std::vector<std::string> verdicts = describe_gates(diff, options);
+  if (!verdicts.empty()) text += "\n";
+  // Not wrapped, so that a script finds all of a verdict on its line.
+  for (const std::string& verdict : verdicts) {
+    const Ink ink = is_failure(verdict)           ? Ink::hot
+                    : verdict.starts_with("PASS") ? Ink::good
+                                                  : Ink::bold;
+    text += terminal.paint(ink, printable(verdict)) + "\n";
   }
   return text;
 }
@@ -232,11 +239,15 @@ std::string render_diff_text(const Diff& diff, const DiffViewOptions& options) {
 std::string render_diff_markdown(const Diff& diff, const DiffViewOptions& options) {
   DiffTables tables(diff, options);
   std::string text = fmt::format("### {}\n\n", markdown_text(tables.title()));
-  for (const Gate& gate : options.gates)
-    text += fmt::format("**{}**\n\n", markdown_text(describe_gate(diff, gate)));
+  for (const std::string& verdict : describe_gates(diff, options))
+    text += fmt::format("**{}**\n\n", markdown_text(verdict));
   text += tables.totals().render_markdown();
   for (const std::string& note : diff.notes)
     text += fmt::format("\n> Note: {}\n", markdown_text(note));
+  if (options.parts) {
+    text += fmt::format("\n#### By {}\n\n{}", name_of(options.parts->by),
+                        part_table(*options.parts, diff.event()).render_markdown());
+  }
   if (const auto own = calling_lines(diff, options))
     text += fmt::format("\n#### {}\n\n{}", own->first, own->second.render_markdown());
   const std::optional<TextTable> functions = tables.functions();

@@ -5,6 +5,7 @@
 
 #include "analysis/diff.h"
 #include "analysis/ownership.h"
+#include "analysis/part_diff.h"
 #include "views/terminal.h"
 
 namespace tally {
@@ -12,6 +13,7 @@ namespace tally {
 struct DiffViewOptions {
   Both<std::string> names;  // of the files
   std::vector<Gate> gates;
+  std::optional<PartDiff> parts;
   std::vector<size_t> events = {0};  // whose totals to show, as indexes into Diff::events
   Terminal terminal;
   size_t limit = 15;  // of functions, and of lines
@@ -24,7 +26,8 @@ std::string render_diff_markdown(const Diff& diff, const DiffViewOptions& option
 // Every function and line that changed, whatever the limit.
 std::string render_diff_json(const Diff& diff, const DiffViewOptions& options);
 
-// "FAIL: instructions grew by 3.10%, from 1,000 to 1,031; the limit is 2%".
-std::string describe_gate(const Diff& diff, const Gate& gate);
+// Such as "FAIL: instructions grew by 3.10%, from 1,000 to 1,031; the limit is 2%".
+std::vector<std::string> describe_gates(const Diff& diff, const DiffViewOptions& options);
+inline bool is_failure(const std::string& verdict) { return verdict.starts_with("FAIL"); }
 
 }  // namespace tally

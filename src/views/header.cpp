@@ -40,6 +40,7 @@ std::string render_totals(const Profile& profile, const std::vector<size_t>& eve
 
 // The first run that did not end well stands for all.
 std::string render_failure(const Profile& profile, const Terminal& terminal) {
+  if (!profile.benchmarks.empty()) return {};  // each has its own row
   for (const Run& run : profile.runs) {
     if (run.exit_signal.value_or(0) == 0 && run.exit_code.value_or(0) == 0) continue;
     const std::string who = run.rank ? fmt::format("Rank {}", *run.rank) : "The program";
@@ -73,6 +74,9 @@ std::string describe_runs(const Profile& profile) {
   if (ranks.size() == 1) add(fmt::format("rank {}", *ranks.begin()));
   if (ranks.size() > 1) add(counted(ranks.size(), "rank"));
   if (runs > std::max(ranks.size(), collectors.size())) add(counted(runs, "run"));
+  if (!profile.benchmarks.empty())
+    return fmt::format("{} ({}{})", text, facts.empty() ? "" : facts + ", ",
+                       counted(profile.benchmarks.size(), "benchmark"));
   // Joined runs are the same threads, seen twice.
   const bool is_joined = collectors.size() > 1;
   if (!is_joined && profile.processes.size() > runs)

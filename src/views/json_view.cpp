@@ -11,6 +11,7 @@
 #include "analysis/lookup.h"
 #include "base/text.h"
 #include "profile/numbers.h"
+#include "views/benchmark_view.h"
 #include "views/disassembly.h"
 #include "views/executions.h"
 #include "views/header.h"
@@ -43,7 +44,11 @@ public:
     write_spreads("over_ranks", self_balances_, {});
     write_findings();
     write_breakdown(Grouping::function);
-    if (options_.by != Grouping::function) write_breakdown(options_.by);
+    const bool has_benchmarks = !profile_.benchmarks.empty();
+    if (has_benchmarks) write_benchmarks(json_, profile_);
+    if (options_.by != Grouping::function &&
+        !(options_.by == Grouping::benchmark && has_benchmarks))
+      write_breakdown(options_.by);
     if (options_.by != Grouping::region && !profile_.regions.empty()) {
       write_breakdown(Grouping::region);
     }
@@ -121,7 +126,7 @@ private:
 
   void write_breakdown(Grouping by) {
     const Breakdown costs = break_down(profile_, by);
-    json_.key(name_of(by) + (by == Grouping::process ? "es" : "s")).begin_array();
+    json_.key(plural_of(by)).begin_array();
     for (const uint32_t row : ranked_rows(costs, event_, options_.sort)) {
       json_.begin_object().key("name").string(costs.rows[row].name);
       write_identity(by, costs.rows[row]);

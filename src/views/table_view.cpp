@@ -11,6 +11,7 @@
 #include "analysis/startup.h"
 #include "base/text.h"
 #include "profile/numbers.h"
+#include "views/benchmark_view.h"
 #include "views/branch_view.h"
 #include "views/cost_cells.h"
 #include "views/executions.h"
@@ -280,6 +281,8 @@ private:
 }  // namespace
 
 std::string render_table(const Profile& profile, const ViewOptions& options) {
+  if (options.by == Grouping::benchmark && !profile.benchmarks.empty())
+    return render_benchmarks(profile, options);
   return BreakdownTable(profile, options).render();
 }
 
@@ -290,6 +293,8 @@ std::string render_overview(const Profile& profile, const ViewOptions& options) 
          {render_heap_chart(profile, options), render_heap_sites(profile, options)})
       code += (more.empty() ? "" : "\n") + more;
   }
+  if (!profile.benchmarks.empty())
+    return render_benchmarks(profile, options) + (code.empty() ? "" : "\n") + code;
   if (profile.regions.empty()) return code;
   ViewOptions regions = options;
   regions.by = Grouping::region;

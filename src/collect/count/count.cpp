@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "base/error.h"
+#include "collect/count/count_events.h"
 #include "collect/count/count_profile.h"
 #include "collect/count/launch.h"
 #include "collect/count/live_threads.h"
@@ -39,18 +40,24 @@ constexpr std::pair<Problem, const char*> problem_notes[] = {
      "room (see ulimit -H -v and -d; a soft limit does no harm)"},
 };
 
+}  // namespace
+
 // Serves the engine's requests, and keeps the books, for one run.
 class CountRun {
 public:
   explicit CountRun(const CountOptions& options) : options_(options) {}
 
-  Collected run() {
-    const Child program = launch_engine(session_, options_);
+  Collected run() { return finish(serve(launch_engine(session_, options_.command))); }
+
+private:
+  friend CountSeries;
+
+  ExitStatus serve(const Child& program) {
     constexpr std::chrono::milliseconds patrol_interval(100);
     auto next_patrol = std::chrono::steady_clock::now() + patrol_interval;
     while (true) {
       const uint32_t rings = session_->doorbell;
-      if (program.has_ended()) return finish(program.wait());
+      if (program.has_ended()) return program.wait();
       const bool patrols = std::chrono::steady_clock::now() >= next_patrol;
       if (patrols) next_patrol = std::chrono::steady_clock::now() + patrol_interval;
       threads_.refresh(patrols);
@@ -60,7 +67,6 @@ public:
     }
   }
 
-private:
   void serve_requests() {
     for (LiveThread& thread : threads_.all()) {
       Mailbox& mailbox = thread.slab->mailbox;
@@ -206,7 +212,7 @@ private:
   }
 
   const CountOptions& options_;
-  const SharedSession session_{options_.engine};
+  const SharedSession session_{CountEvents(options_).engine_settings()};
   CountedModules modules_{session_, options_.triggers};
   SharedNames names_;
   LiveThreads threads_{session_, modules_, names_};
@@ -216,8 +222,40 @@ private:
   std::set<uint32_t> pids_without_last_part_;
 };
 
-}  // namespace
-
 Collected count_program(const CountOptions& options) { return CountRun(options).run(); }
+
+CountSeries::CountSeries(const CountOptions& options) : run_(std::make_unique<CountRun>(options)) {}
+CountSeries::~CountSeries() = default;
+
+std::pair<ExitStatus, ThreadCosts> CountSeries::run(const std::vector<std::string>& command,
+                                                    const std::function<void()>& prepare) {
+  const uint32_t first_extent = run_->session_->extent_count;
+  const ExitStatus status = run_->serve(launch_engine(run_->session_, command, prepare));
+  check_launch(run_->session_, run_->options_);
+  run_->threads_.refresh(true);
+  run_->book_ended_threads();
+  for (LiveThread& survivor : run_->threads_.all())
+    run_->ledger_.add(run_->threads_.read(survivor));
+  ThreadCosts costs;
+  for (const Account& account : run_->ledger_.take()) {
+    const bool is_of_earlier_run = account.process.pid != 0 && account.process.log < first_extent;
+    if (!is_of_earlier_run) costs.add(account.costs);
+  }
+  return {status, std::move(costs)};
+}
+
+BenchControl& CountSeries::control() { return run_->session_->bench; }
+
+const Table<Region>& CountSeries::regions() const { return run_->names_.regions(); }
+
+Collected CountSeries::profile_of(Account account) const {
+  std::vector<Account> accounts;
+  accounts.push_back(std::move(account));
+  return make_count_profile(std::move(accounts), run_->options_, run_->modules_, run_->names_, {});
+}
+
+Collected CountSeries::finish() const {
+  return {.warnings = run_->gather_warnings(), .mapped_files = run_->mapped_files_};
+}
 
 }  // namespace tally

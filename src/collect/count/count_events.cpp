@@ -48,6 +48,13 @@ std::span<const uint64_t> CountEvents::convert_simulated(std::span<const uint64_
   return values_;
 }
 
+EngineSettings CountEvents::engine_settings() const {
+  EngineSettings engine = options_.engine;
+  for (size_t event = 0; event < sources_.size(); ++event)
+    engine.cycles[sources_[event]] = static_cast<uint32_t>(cycles_[event]);
+  return engine;
+}
+
 std::map<std::string, std::string> CountEvents::settings() const {
   const EngineSettings& engine = options_.engine;
   std::map<std::string, std::string> settings{{"repeatable", engine.is_repeatable ? "yes" : "no"}};

@@ -15,6 +15,9 @@ public:
   // Those that must be equal for two profiles to compare.
   std::map<std::string, std::string> settings() const;
 
+  // The options' own, with what the engine needs to estimate cycles too.
+  recording::EngineSettings engine_settings() const;
+
   // The result lasts until the next call.
   std::span<const uint64_t> convert(std::span<const uint64_t> counted) {
     return options_.engine.simulates() ? convert_simulated(counted) : counted;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "collect/collected.h"
+#include "collect/count/harness_hooks.h"
 #include "profile/latencies.h"
 #include "recording/session.h"
 
@@ -16,6 +17,7 @@ struct FunctionTriggers {
   std::vector<std::string> dump_before;
   std::vector<std::string> dump_after;
   std::vector<std::string> zero_before;
+  std::optional<Harness> harness;
 };
 
 struct CountOptions {

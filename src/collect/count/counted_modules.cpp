@@ -46,6 +46,17 @@ uint32_t CountedModules::write_table(uint32_t number, const ElfFile& file) {
     parts.push_back({part.start, 0, part.is_called, static_cast<uint32_t>(part.end - part.start),
                      static_cast<int32_t>(distance)});
   }
+  const auto flag_entry = [&](uint64_t address, uint8_t flag) {
+    const auto part = std::ranges::partition_point(
+        parts, [&](const CodePart& each) { return each.start < address; });
+    if (part == parts.end() || part->start != address) return false;
+    part->flags |= flag;
+    return true;
+  };
+  if (triggers_.harness) {
+    for (const auto& [address, hook] : find_harness_hooks(file, *triggers_.harness))
+      flag_entry(address, static_cast<uint8_t>(hook) << CodePart::hook_shift);
+  }
   const std::pair<const std::vector<std::string>&, CodePart::Flag> flags[] = {
       {triggers_.toggle, CodePart::toggles},
       {triggers_.dump_before, CodePart::dumps_before},
@@ -54,11 +65,7 @@ uint32_t CountedModules::write_table(uint32_t number, const ElfFile& file) {
   for (const auto& [globs, flag] : flags) {
     for (const std::string& glob : globs) {
       for (const uint64_t address : matching_entries(file, {glob})) {
-        const auto part = std::ranges::partition_point(
-            parts, [&](const CodePart& each) { return each.start < address; });
-        if (part == parts.end() || part->start != address) continue;
-        part->flags |= flag;
-        unmatched_globs_.erase(glob);
+        if (flag_entry(address, flag)) unmatched_globs_.erase(glob);
       }
     }
   }

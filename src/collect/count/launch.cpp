@@ -50,9 +50,9 @@ void check_repeatable() {
 
 }  // namespace
 
-Child launch_engine(const SharedSession& session, const CountOptions& options) {
-  if (options.engine.is_repeatable) check_repeatable();
-  std::vector<std::string> command = options.command;
+Child launch_engine(const SharedSession& session, std::vector<std::string> command,
+                    const std::function<void()>& prepare) {
+  if (session->settings.is_repeatable) check_repeatable();
   std::string path = find_program(command.at(0));
   if (is_script_without_interpreter(path)) {
     command[0] = std::exchange(path, "/bin/sh");
@@ -61,7 +61,11 @@ Child launch_engine(const SharedSession& session, const CountOptions& options) {
   set_text(session->launch, path);
   session->launch.request = recording::Request::launch;
   const std::vector<char*> arguments = c_strings(command);
-  return {path, command, [&] { become_engine(session, arguments.data()); },
+  return {path, command,
+          [&] {
+            if (prepare) prepare();
+            become_engine(session, arguments.data());
+          },
           [&session] { session.ring_doorbell(); }};
 }
 

@@ -8,7 +8,8 @@ namespace tally {
 
 // Starts the program under the engine, with our streams and environment. Its news rings the
 // session's doorbell.
-Child launch_engine(const SharedSession& session, const CountOptions& options);
+Child launch_engine(const SharedSession& session, std::vector<std::string> command,
+                    const std::function<void()>& prepare = {});
 
 // Once that process has ended: throws LaunchError if the engine could not run the program.
 void check_launch(const SharedSession& session, const CountOptions& options);

@@ -24,21 +24,42 @@ void add_rows(CostTable<Key>& table, const CostTable<Key>& other) {
 
 // Rows that come to nothing are dropped, unless `is_needed`.
 template <typename Key, typename IsNeeded>
-void subtract_rows(CostTable<Key>& table, const CostTable<Key>& other, IsNeeded is_needed) {
-  if (other.empty()) return;
-  CostTable<Key> result;
-  size_t theirs = 0;
-  for (size_t mine = 0; mine < table.size(); ++mine) {
-    while (theirs < other.size() && other.key(theirs) < table.key(mine)) ++theirs;
-    const auto values = table.values(mine);
-    if (theirs < other.size() && other.key(theirs) == table.key(mine)) {
-      std::ranges::transform(values, other.values(theirs), values.begin(),
-                             [](uint64_t all, uint64_t part) { return all - std::min(all, part); });
+std::vector<uint64_t> subtract_rows(CostTable<Key>& table, const CostTable<Key>& other,
+                                    bool keeps_total, IsNeeded is_needed) {
+  std::vector<uint64_t> shortfall(other.width());
+  if (other.empty()) return shortfall;
+  std::vector<uint64_t> owed(other.width());
+  const auto pay = [&](std::span<uint64_t> values) {
+    for (size_t event = 0; event < values.size(); ++event) {
+      const uint64_t paid = std::min(values[event], owed[event]);
+      values[event] -= paid;
+      owed[event] -= paid;
     }
-    if (std::ranges::any_of(values, std::identity()) || is_needed(table.key(mine)))
-      result.add(table.key(mine), values);
+  };
+  // Backwards, since what a shorter run did more is its way out of the loop before it.
+  size_t mine = table.size();
+  for (size_t theirs = other.size(); theirs-- > 0;) {
+    for (; mine > 0 && other.key(theirs) < table.key(mine - 1); --mine) {
+      if (keeps_total) pay(table.values(mine - 1));
+    }
+    const bool has_row = mine > 0 && table.key(mine - 1) == other.key(theirs);
+    for (size_t event = 0; event < owed.size(); ++event) {
+      const uint64_t part = other.values(theirs)[event];
+      const uint64_t paid = has_row ? std::min(table.values(mine - 1)[event], part) : 0;
+      if (has_row) table.values(mine - 1)[event] -= paid;
+      owed[event] += part - paid;
+      shortfall[event] += part - paid;
+    }
+  }
+  for (; keeps_total && mine > 0; --mine) pay(table.values(mine - 1));
+  CostTable<Key> result;
+  for (size_t row = 0; row < table.size(); ++row) {
+    if (keeps_total) pay(table.values(row));
+    if (std::ranges::any_of(table.values(row), std::identity()) || is_needed(table.key(row)))
+      result.add(table.key(row), table.values(row));
   }
   table = std::move(result);
+  return shortfall;
 }
 
 }  // namespace
@@ -51,15 +72,16 @@ void ThreadCosts::add(const ThreadCosts& other) {
   add_rows(regions, other.regions);
 }
 
-void ThreadCosts::subtract(const ThreadCosts& other) {
+std::vector<uint64_t> ThreadCosts::subtract(const ThreadCosts& other) {
   const auto never = [](const auto&) { return false; };
-  subtract_rows(self, other.self, never);
-  subtract_rows(arcs, other.arcs, never);
-  subtract_rows(branches, other.branches, [&](const PlacePair& edge) {
+  std::vector<uint64_t> shortfall = subtract_rows(self, other.self, true, never);
+  subtract_rows(arcs, other.arcs, false, never);
+  subtract_rows(branches, other.branches, false, [&](const PlacePair& edge) {
     return edge.kind != BranchKind::jump && std::ranges::binary_search(self.keys(), edge.from);
   });
-  subtract_rows(contexts, other.contexts, never);
-  subtract_rows(regions, other.regions, never);
+  subtract_rows(contexts, other.contexts, true, never);
+  subtract_rows(regions, other.regions, false, never);
+  return shortfall;
 }
 
 }  // namespace tally

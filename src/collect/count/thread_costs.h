@@ -38,8 +38,9 @@ struct ThreadCosts {
   CostTable<uint32_t> regions;    // by SharedNames::region; and first the entries
 
   void add(const ThreadCosts& other);
-  // Leaves nothing below zero.
-  void subtract(const ThreadCosts& other);
+  // Leaves nothing below zero: what a place or a context lacks is taken from its neighbours, so
+  // that the totals stay right. Returns how much of each event the places lacked.
+  std::vector<uint64_t> subtract(const ThreadCosts& other);
 };
 
 // Sorts the rows, and sums those with equal keys.

@@ -1,6 +1,7 @@
 #include "engine/calls/collection.h"
 
 #include "engine/calls/call_graph.h"
+#include "engine/calls/harness.h"
 
 namespace tally::engine {
 
@@ -15,6 +16,7 @@ std::atomic<bool> has_stopped_for_good;
 
 bool should_count(const Thread& thread) {
   if (has_stopped_for_good) return false;
+  if (settings.follows_harness) return is_in_measured_stretch(thread);
   const bool instruments = settings.instruments_at_start != instrumenting_differs_from_start;
   if (settings.either_switch_starts) return instruments != thread.has_toggled;
   const bool is_inside =
@@ -37,10 +39,12 @@ void before_flagged_function(Thread& thread, uint8_t flags, Slot arc) {
     dump_costs(thread, "--dump-before=", arc_info(arc).function);
   if ((flags & CodePart::zeroes_before) != 0) zero_costs(thread);
   if ((flags & CodePart::toggles) != 0) ++thread.open_toggles;
+  before_harness_hook(thread, static_cast<HarnessHook>(flags >> CodePart::hook_shift));
 }
 
 void after_flagged_function(Thread& thread, uint8_t flags, Slot arc) {
   if ((flags & CodePart::toggles) != 0) --thread.open_toggles;
+  after_harness_hook(thread, static_cast<HarnessHook>(flags >> CodePart::hook_shift));
   if ((flags & CodePart::dumps_after) != 0)
     dump_costs(thread, "--dump-after=", arc_info(arc).function);
 }

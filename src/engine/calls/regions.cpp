@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "engine/calls/call_graph.h"
+#include "engine/calls/harness.h"
 #include "engine/calls/totals.h"
 #include "engine/support/containers.h"
 
@@ -15,6 +16,9 @@ namespace {
 // By the hash of the name, and the parent.
 HashMap<KeyPair, Slot> region_slots;
 HashMap<uint64_t, KeyPair> region_keys;
+// For `tally bench`: what is left of the measured region's path after a region's own, or null if
+// that does not lead there.
+HashMap<uint64_t, const char*> rests_of_path;
 
 uint64_t hash_of_name(const char* name) {
   uint64_t hash = 1;
@@ -23,6 +27,22 @@ uint64_t hash_of_name(const char* name) {
 }
 
 Slot parent_of(Slot region) { return static_cast<Slot>(region_keys.find(region).second); }
+
+void match_measured_path(Slot region, Slot parent, const char* name) {
+  const char* rest = parent != 0 ? rests_of_path.find(parent) : session().bench.region;
+  if (rest == nullptr) return;
+  if (parent == 0 || *rest != '\0') {
+    rest = after_prefix(parent != 0 ? rest + 1 : rest, name);
+    if (rest == nullptr || (*rest != '\0' && *rest != '/')) return;
+  }
+  rests_of_path[region] = rest;
+}
+
+void follow_region(Thread& thread) {
+  if (!settings.follows_harness || session().bench.target != BenchTarget::region) return;
+  const char* rest = thread.region != 0 ? rests_of_path.find(thread.region) : nullptr;
+  follow_measured_region(thread, rest != nullptr && *rest == '\0');
+}
 
 Slot find_region(Slot parent, const char* name) {
   const KeyPair key{hash_of_name(name), parent};
@@ -36,6 +56,7 @@ Slot find_region(Slot parent, const char* name) {
   std::memcpy(&record + 1, name, size);
   commit_record();
   region_keys[slot] = key;
+  if (settings.follows_harness) match_measured_path(slot, parent, name);
   return region_slots[key] = slot;
 }
 
@@ -48,6 +69,7 @@ void begin_region(Thread& thread, const char* name) {
   open_costs(thread, thread.at<ArcCosts>(region).inclusive);
   ++thread.at<ArcCosts>(region).calls;
   thread.region = region;
+  follow_region(thread);
 }
 
 void end_region(Thread& thread, const char* name) {
@@ -61,6 +83,7 @@ void end_region(Thread& thread, const char* name) {
        thread.region = parent_of(thread.region)) {
     close_costs(thread, thread.at<ArcCosts>(thread.region).inclusive);
   }
+  follow_region(thread);
 }
 
 void reopen_regions(Thread& thread) {

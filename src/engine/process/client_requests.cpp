@@ -4,6 +4,7 @@
 #include "engine/calls/regions.h"
 #include "engine/switch.h"
 #include "engine/translate/code_cache.h"
+#include "engine/translate/counters.h"
 #include "recording/region_requests.h"
 
 namespace tally::engine {
@@ -22,6 +23,7 @@ enum ClientRequest : uint64_t {
   is_engine_here = static_cast<uint64_t>(RegionRequest::is_engine_here),
   region_begin = static_cast<uint64_t>(RegionRequest::begin),
   region_end = static_cast<uint64_t>(RegionRequest::end),
+  read_totals = static_cast<uint64_t>(RegionRequest::read_totals),
 };
 
 void switch_instrumentation(bool is_on) {
@@ -29,6 +31,33 @@ void switch_instrumentation(bool is_on) {
   if (!set_instrumenting(is_on)) return;
   // Nothing else would bring a busy thread back to the dispatcher.
   if (first_thread()->next != nullptr) empty_cache();
+}
+
+// Totals that stand still while counting is switched off would mislead, so then none is known.
+EngineTotals totals_of(Thread& thread) {
+  using namespace recording;
+  static_assert(EngineTotals::other_branches == other_branches);
+  if (!settings.instruments_at_start || !settings.collects_at_start || settings.follows_harness)
+    return {};
+  if (settings.simulates_branches && !counts_all_branches) {
+    const EngineLock lock;
+    if (!std::exchange(counts_all_branches, true)) empty_cache();
+  }
+  EngineTotals totals{};
+  for (size_t event = 0; event <= other_branches; ++event) {
+    const bool is_known =
+        event == instructions ||
+        (event < conditional_branches ? settings.simulates_caches : settings.simulates_branches);
+    if (!is_known) continue;
+    totals.known |= 1 << event;
+    totals.values[event] =
+        thread.total(event) / (event == 0 ? settings.ticks_per_instruction() : 1);
+    if (event < most_events)
+      totals.values[EngineTotals::estimated_cycles] +=
+          totals.values[event] * settings.cycles[event];
+  }
+  if (settings.simulates()) totals.known |= 1 << EngineTotals::estimated_cycles;
+  return totals;
 }
 
 }  // namespace
@@ -66,6 +95,9 @@ void serve_client_request(Thread& thread) {
       return begin_region(thread, argument_text());
     case region_end:
       return end_region(thread, argument_text());
+    case read_totals:
+      thread.registers[x86::rdx] = write_program(words[1], totals_of(thread)) ? 1 : 0;
+      return;
     default:
       return;
   }

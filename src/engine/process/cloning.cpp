@@ -103,6 +103,7 @@ void start_forked_child(Thread& thread, std::span<const Frame> frames,
   }
   thread.restart_totals();
   thread.open_toggles = 0;
+  thread.harness.depth = 0;
   thread.is_freed_by_parent = false;
   if (settings.simulates() || settings.most_contexts != 0) reset_simulation(thread);
   become(thread);

@@ -45,6 +45,7 @@ Thread* take_spare_thread() {
     ++thread.slab().summed_threads;
     thread.signal_stack = {.ss_flags = SS_DISABLE};
     thread.has_toggled = false;
+    thread.harness = {};
     thread.stack_after_load = 0;
     if (settings.simulates()) reset_simulation(thread);
     enlist_thread(thread);

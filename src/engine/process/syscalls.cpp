@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <optional>
 
+#include "engine/calls/harness.h"
 #include "engine/process/address_limits.h"
 #include "engine/process/cloning.h"
 #include "engine/process/exec.h"
@@ -139,6 +140,10 @@ int64_t result_of(Thread& thread, int64_t number) {
       return emulate_sigaltstack(thread);
     case SYS_arch_prctl:
       return emulate_arch_prctl(thread, arguments);
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+      note_sleep(thread);
+      break;
     default:
       break;
   }

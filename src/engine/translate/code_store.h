@@ -99,6 +99,7 @@ struct Step {
   bool is_repeated : 1;
   bool is_conditional : 1;
   bool is_indirect : 1;
+  bool is_other_branch : 1;
   uint8_t reads : 2;
   uint8_t writes : 2;
 };

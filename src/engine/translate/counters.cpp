@@ -67,6 +67,8 @@ void emit_progress(Assembler& a, const Progress& progress, bool are_flags_live) 
 
 }  // namespace
 
+bool counts_all_branches;
+
 Path path_of(const Exit& exit) {
   return {store.traces[exit.trace].record, exit.start, exit.end, exit.leaves, exit.way.jumps};
 }
@@ -80,6 +82,7 @@ Progress progress_of(const Step* steps, const Path& path) {
     progress.amounts[2] += step.writes;
     progress.amounts[3] += step.is_conditional && settings.simulates_branches ? 1 : 0;
     progress.amounts[4] += step.is_indirect && settings.simulates_branches ? 1 : 0;
+    progress.amounts[5] += step.is_other_branch ? 1 : 0;
   }
   return progress;
 }

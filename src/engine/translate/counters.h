@@ -12,6 +12,9 @@
 
 namespace tally::engine {
 
+// Whether new traces keep the running total `other_branches`.
+extern bool counts_all_branches;
+
 recording::Path path_of(const Exit& exit);
 Progress progress_of(const Step* steps, const recording::Path& path);
 Progress progress_of(const Exit& exit);

@@ -123,6 +123,8 @@ private:
          .is_repeated = instruction->special == Special::repeated_string,
          .is_conditional = flow == Flow::branch || flow == Flow::counted_branch,
          .is_indirect = flow == Flow::indirect_jump || flow == Flow::indirect_call,
+         .is_other_branch =
+             counts_all_branches && (flow == Flow::jump || flow == Flow::call || flow == Flow::ret),
          .reads = counts.reads,
          .writes = counts.writes});
   }

@@ -37,7 +37,8 @@ template <> inline constexpr auto fields<Profile> = std::tuple{
     Field{15, &Profile::stack_costs}, Field{16, &Profile::samples}, Field{17, &Profile::regions},
     Field{18, &Profile::region_costs}, Field{19, &Profile::call_durations},
     Field{20, &Profile::rank_spreads}, Field{21, &Profile::has_call_counts},
-    Field{22, &Profile::heaps}, Field{23, &Profile::heap_spans}, Field{24, &Profile::heap_figures}};
+    Field{22, &Profile::heaps}, Field{23, &Profile::heap_spans}, Field{24, &Profile::heap_figures},
+    Field{25, &Profile::benchmarks}};
 
 template <> inline constexpr auto fields<Event> = std::tuple{
     Field{4, &Event::name}, Field{5, &Event::unit}, Field{6, &Event::kind},
@@ -109,6 +110,12 @@ template <> inline constexpr auto fields<HeapSpan> = std::tuple{
 template <> inline constexpr auto fields<HeapFigure> = std::tuple{
     Field{4, &HeapFigure::stack_cost_row}, Field{5, &HeapFigure::kind},
     Field{6, &HeapFigure::least}, Field{7, &HeapFigure::most}, Field{8, &HeapFigure::value}};
+template <> inline constexpr auto fields<Benchmark> = std::tuple{
+    Field{4, &Benchmark::name}, Field{5, &Benchmark::outcome}, Field{6, &Benchmark::remark},
+    Field{7, &Benchmark::thread}, Field{8, &Benchmark::iterations}, Field{9, &Benchmark::totals},
+    Field{10, &Benchmark::branches}, Field{11, &Benchmark::line_counts}};
+template <> inline constexpr auto fields<BenchmarkTotal> = std::tuple{
+    Field{4, &BenchmarkTotal::cost}};
 // clang-format on
 
 struct AnyMember {

@@ -46,6 +46,7 @@ const IdMap<Function>& Appender::append(const Profile& source, const AppendedPar
   append_code(source);
   append_costs(source, parts);
   append_counts(source, parts);
+  append_benchmarks(source, parts);
   return functions_;
 }
 
@@ -70,7 +71,16 @@ void Appender::append_runs(const Profile& source, bool with_threads) {
     heap.process = processes(heap.process);
     target_.heaps.push_back(heap);
   }
-  map_rows(threads_, source.threads, [&](Thread thread) {
+  // Runs of one benchmark add up.
+  std::vector<ThreadId> known(source.threads.size());
+  for (const Benchmark& benchmark : source.benchmarks) {
+    const auto same = std::ranges::find(target_.benchmarks, benchmark.name, &Benchmark::name);
+    if (benchmark.thread && same != target_.benchmarks.end())
+      known[benchmark.thread.index] = same->thread;
+  }
+  map_rows(threads_, source.threads, [&](const Thread& row) {
+    if (const ThreadId same = known[source.threads.id_of(row).index]) return same;
+    Thread thread = row;
     thread.process = processes(thread.process);
     return target_.threads.add(std::move(thread));
   });
@@ -188,6 +198,31 @@ void Appender::append_counts(const Profile& source, const AppendedParts& parts) 
   }
   for (const CallDuration& row : source.call_durations) {
     builder_.add(CallDuration{functions_(row.function), row.nanoseconds, row.calls});
+  }
+}
+
+void Appender::append_benchmarks(const Profile& source, const AppendedParts& parts) {
+  for (const Benchmark& row : source.benchmarks) {
+    const auto same = std::ranges::find(target_.benchmarks, row.name, &Benchmark::name);
+    Benchmark& sum = same != target_.benchmarks.end()
+                         ? *same
+                         : target_.benchmarks.emplace_back(Benchmark{row.name});
+    if (std::tie(row.outcome, row.remark) > std::tie(sum.outcome, sum.remark))
+      std::tie(sum.outcome, sum.remark) = std::tie(row.outcome, row.remark);
+    if (!row.thread) continue;
+    sum.thread = threads_(row.thread);
+    sum.iterations += row.iterations;
+    sum.totals.resize(target_.events.size());
+    for (size_t event = 0; event < row.totals.size(); ++event) {
+      if (const auto column = parts.columns[event])
+        sum.totals[*column].cost += row.totals[event].cost;
+    }
+    for (const BranchEdge& edge : row.branches)
+      sum.branches.push_back({locations_(edge.from), locations_(edge.to), edge.kind, edge.count});
+    for (const LineCount& line : row.line_counts) {
+      sum.line_counts.push_back(
+          {functions_(line.function), files_(line.file), line.line, line.count, line.kind});
+    }
   }
 }
 

@@ -15,6 +15,7 @@ struct Merger::State {
   MergeOptions options;
   WarningHandler warn;
   BuildCheck builds;
+  bool has_benchmarks = false;
   std::list<ProfileSum> sums;
   std::set<std::tuple<uint64_t, uint64_t, std::optional<uint32_t>, std::string>> runs;
 
@@ -40,6 +41,11 @@ void Merger::add(const std::string& name, Profile profile) {
   const auto refuse_if = [&](const std::optional<std::string>& reason, const ProfileSum& earlier) {
     if (reason) fail("cannot merge {} with {}: {}", name, earlier.name(), *reason);
   };
+  const bool had_benchmarks = std::exchange(state_->has_benchmarks, !profile.benchmarks.empty());
+  if (!sums.empty() && (had_benchmarks != state_->has_benchmarks ||
+                        (had_benchmarks && !sums.front().has_events_of(profile)))) {
+    refuse_if("benchmarks go only with benchmarks that have the same events", sums.front());
+  }
   if (!options.force) {
     if (!sums.empty()) refuse_if(builds.difference(profile), sums.front());
     builds.remember(profile);

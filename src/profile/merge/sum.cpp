@@ -91,9 +91,9 @@ void ProfileSum::match_fractions(const std::string& name, Profile& profile) {
 void ProfileSum::add(const std::string& name, const Profile& profile) {
   if (!limit_) limit_.emplace().add(name_, profile_);
   limit_->add(name, profile);
-  const bool drops_threads =
-      keeps_threads_ && (has_other_ranks(profile_, profile) ||
-                         profile_.runs.size() + profile.runs.size() > most_runs_with_threads);
+  const bool drops_threads = keeps_threads_ && profile.benchmarks.empty() &&
+                             (has_other_ranks(profile_, profile) ||
+                              profile_.runs.size() + profile.runs.size() > most_runs_with_threads);
   if (drops_threads) keeps_threads_ = false;
   if (drops_threads || !appender_) start_again();
   append(profile);

@@ -1,4 +1,4 @@
-// PAPI's four high-level calls, for C and Fortran. Their regions are also tally's.
+// PAPI's four high-level calls. Their regions are also tally's.
 
 #include <pthread.h>
 #include <tally/papi/papi.h>
@@ -9,7 +9,6 @@
 #include <new>
 
 #include "runtime/papi/output.h"
-#include "runtime/regions/fortran_name.h"
 
 namespace tally::papi {
 namespace {
@@ -76,7 +75,7 @@ GuardedLog& own_log() {
 
 template <typename... Name>
 int on_own_log(int (ThreadLog::*call)(Name...), Name... name) {
-  if (((name == nullptr) || ...)) return PAPI_EINVAL;
+  if ((!name || ...)) return PAPI_EINVAL;
   try {
     GuardedLog& own = own_log();
     if (session->settings.is_disabled) return PAPI_OK;
@@ -90,7 +89,6 @@ int on_own_log(int (ThreadLog::*call)(Name...), Name... name) {
 }  // namespace
 }  // namespace tally::papi
 
-using tally::meter::FortranName;
 using tally::papi::on_own_log;
 using tally::papi::ThreadLog;
 
@@ -110,17 +108,4 @@ int PAPI_hl_region_end(const char* region) {
 }
 
 int PAPI_hl_stop() { return on_own_log(&ThreadLog::stop); }
-
-#pragma GCC visibility push(default)
-void papif_hl_region_begin_(const char* region, int* status, unsigned length) {
-  *status = PAPI_hl_region_begin(FortranName(region, length).c_str());
-}
-void papif_hl_read_(const char* region, int* status, unsigned length) {
-  *status = PAPI_hl_read(FortranName(region, length).c_str());
-}
-void papif_hl_region_end_(const char* region, int* status, unsigned length) {
-  *status = PAPI_hl_region_end(FortranName(region, length).c_str());
-}
-void papif_hl_stop_(int* status) { *status = PAPI_hl_stop(); }
-#pragma GCC visibility pop
 }

@@ -83,7 +83,9 @@ void add_definitions(ObjectWriter& json, const Settings& settings) {
   json.add("max_cpu_rate_mhz", clock_rate("max"));
   json.add("min_cpu_rate_mhz", clock_rate("min"));
   json.open("event_definitions");
-  for (const auto& [recipe, is_instant] : settings.events) {
+  for (size_t event = 0; event < settings.events.size(); ++event) {
+    const EventRecipe& recipe = settings.events[event].recipe;
+    const bool is_instant = settings.is_instant[event];
     json.open(recipe.spelling);
     json.add("component", "perf_event");
     json.add("type", is_instant ? "instant" : "delta");

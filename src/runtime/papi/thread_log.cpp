@@ -7,45 +7,19 @@
 
 namespace tally::papi {
 
-void ThreadLog::start_counting() {
-  const auto codes = settings_.groups();
-  groups_.resize(codes.size());
-  latest_.groups.resize(codes.size());
-  for (size_t index = 0; index < codes.size(); ++index) {
-    groups_[index].open(codes[index].data(), codes[index].size());  // a failure shows in readings
-  }
-  is_counting_ = true;
-}
-
-void ThreadLog::take(Reading& reading) const {
-  for (size_t index = 0; index < groups_.size(); ++index) {
-    reading.groups[index].is_valid = groups_[index].read(reading.groups[index].values);
-  }
+void ThreadLog::read_clocks(Reading& reading) {
   reading.nanoseconds = std::chrono::steady_clock::now().time_since_epoch().count();
   reading.ticks = meter::read_ticks();
 }
 
 Values ThreadLog::growth_since(const Reading& start) {
-  take(latest_);
+  if (counters_) counters_->take_at_end(latest_.counts);
+  read_clocks(latest_);
   Values values{latest_.ticks - start.ticks, latest_.nanoseconds - start.nanoseconds};
-  size_t group = 0;
-  size_t first = meter::first_count;
-  for (const auto& [recipe, is_instant] : settings_.events) {
-    GroupReading growth = latest_.groups[group];
-    for (size_t index = 0; index < meter::most_values && !is_instant; ++index) {
-      growth.values[index] -= start.groups[group].values[index];
-    }
-    const uint64_t running = growth.values[meter::time_running];
-    const uint64_t count = recipe.value_of(std::span(growth.values).subspan(first));
-    values.emplace_back();
-    if (growth.is_valid && start.groups[group].is_valid && running > 0) {
-      values.back() = scale_count(count, growth.values[meter::time_enabled], running);
-    }
-    if (settings_.is_multiplexed) {
-      ++group;
-    } else {
-      first += recipe.terms.size();
-    }
+  values.resize(clock_count + settings_.events.size());
+  for (size_t event = 0; counters_ && event < settings_.events.size(); ++event) {
+    values[clock_count + event] = counters_->growth(
+        event, settings_.is_instant[event] ? first_ : start.counts, latest_.counts);
   }
   return values;
 }
@@ -63,10 +37,15 @@ std::vector<ThreadLog::OpenRegion>::iterator ThreadLog::find_open(const char* na
 }
 
 int ThreadLog::begin(const char* name) {
-  if (!is_counting_) start_counting();
+  if (!counters_) {
+    counters_.emplace(settings_.events, settings_.is_multiplexed);  // a failure shows in readings
+    first_ = latest_.counts = counters_->blank_reading();
+    counters_->take_at_start(first_);
+  }
   entries_.push_back({name, open_.empty() ? -1 : static_cast<long>(open_.back().entry)});
   open_.push_back({entries_.size() - 1, latest_});
-  take(open_.back().start);
+  read_clocks(open_.back().start);
+  counters_->take_at_start(open_.back().start.counts);
   return PAPI_OK;
 }
 
@@ -86,10 +65,10 @@ int ThreadLog::end(const char* name) {
 }
 
 int ThreadLog::stop() {
-  if (!std::exchange(is_counting_, false)) return PAPI_ENOEVNT;
-  for (meter::ThreadCounters& group : groups_) group.close();
+  if (!counters_) return PAPI_ENOEVNT;
+  counters_.reset();
   for (OpenRegion& region : open_) {
-    for (GroupReading& group : region.start.groups) group.is_valid = false;
+    for (Counters::Reading::Group& group : region.start.counts.groups) group.is_valid = false;
   }
   return PAPI_OK;
 }

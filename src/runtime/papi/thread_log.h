@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "runtime/meter/thread_counters.h"
 #include "runtime/papi/settings.h"
 
 namespace tally::papi {
@@ -35,28 +34,23 @@ public:
   const std::deque<RegionEntry>& entries() const { return entries_; }
 
 private:
-  struct GroupReading {
-    uint64_t values[meter::most_values] = {};
-    bool is_valid = false;
-  };
   struct Reading {
     uint64_t ticks = 0;
     uint64_t nanoseconds = 0;
-    std::vector<GroupReading> groups;
+    Counters::Reading counts;
   };
   struct OpenRegion {
     size_t entry;
     Reading start;
   };
 
-  void start_counting();
-  void take(Reading& reading) const;
+  static void read_clocks(Reading& reading);
   Values growth_since(const Reading& start);
   std::vector<OpenRegion>::iterator find_open(const char* name, const char* call);
 
   const Settings& settings_;
-  bool is_counting_ = false;
-  std::vector<meter::ThreadCounters> groups_;
+  std::optional<Counters> counters_;
+  Counters::Reading first_;
   Reading latest_;
   std::vector<OpenRegion> open_;
   std::deque<RegionEntry> entries_;

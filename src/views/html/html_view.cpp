@@ -4,6 +4,7 @@
 #include "base/installation.h"
 #include "views/html/page_data.h"
 #include "views/names.h"
+#include "views/part_view.h"
 
 // web/dist/report.html, from html_template.cpp.
 extern "C" const char tally_html_template[];
@@ -78,14 +79,15 @@ std::string render_html(const Profile& profile, const HtmlOptions& options) {
 std::string render_diff_html(const Diff& diff, const DiffViewOptions& view, bool withholds_code) {
   HtmlOptions options{{diff.event().name}, view.source_folders, view.ownership, withholds_code};
   for (const size_t event : view.events) options.events.push_back(diff.event(event).name);
-  std::vector<std::string> notes;
-  for (const Gate& gate : view.gates) notes.push_back(describe_gate(diff, gate));
+  std::vector<std::string> notes = describe_gates(diff, view);
   notes.insert(notes.end(), diff.notes.begin(), diff.notes.end());
 
   JsonWriter json = begin_page({&diff.before, &diff.after}, options);
   json.begin_object().key("names").strings(
       {printable(view.names.before), printable(view.names.after)});
   Columns(json, notes).add("notes", std::identity());
+  if (view.parts)
+    write_parts(json.key("by").string(name_of(view.parts->by)).key("parts"), *view.parts);
   json.key("functions").begin_object();
   Columns(json, diff.functions).add("old", &Diff::FunctionPair::before);
   Columns(json, diff.functions).add("new", &Diff::FunctionPair::after);
