@@ -151,8 +151,11 @@ void Findings::explain_speed(Finding& finding) {
   const auto samples = static_cast<double>(sample_count(profile_, *time));
   if (rate == 0 || (samples > 0 && samples * share_of(spent, costs_.totals[*time]) < least_samples))
     return;
+  const bool has_help = spent > costs_.self[finding.function.index][*time];
   finding.reasons.push_back(
-      {rate < 1 ? "stalls" : "", fmt::format("{:.2f} instructions per nanosecond", rate)});
+      {rate < 1 ? "stalls" : "",
+       fmt::format("{:.2f} instructions per nanosecond, {}", rate,
+                   has_help ? "with the system code that it calls" : "in the whole function")});
 }
 
 void Findings::explain_spread(Finding& finding, size_t event) const {

@@ -74,6 +74,16 @@ SourceText find_source(const SourceFile& file, const std::vector<std::string>& f
   return first;
 }
 
+bool may_have_source(const SourceFile& file, const std::vector<std::string>& folders) {
+  std::vector<std::string> paths = {file.path};
+  for (const std::string& folder : folders) add_path_ends(paths, folder, file.path);
+  if (file.hash != 0) add_path_ends(paths, "", file.path);
+  return std::ranges::any_of(paths, [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(path, ignored);
+  });
+}
+
 std::string join_path(std::string_view folder, std::string_view path) {
   return (std::filesystem::path(folder) / path).lexically_normal();
 }

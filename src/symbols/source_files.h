@@ -32,6 +32,9 @@ struct SourceText {
 // path. A file with the recorded hash wins over all others.
 SourceText find_source(const SourceFile& file, const std::vector<std::string>& folders = {});
 
+// Whether find_source has anything to read. This reads nothing.
+bool may_have_source(const SourceFile& file, const std::vector<std::string>& folders);
+
 // `path`, under `folder` unless it is absolute, without "." and "x/.." steps.
 std::string join_path(std::string_view folder, std::string_view path);
 

@@ -30,13 +30,9 @@ public:
         width_(std::min<size_t>(terminal_.width - margin - 1, 68)) {}
 
   std::string render() const {
-    const std::string title =
-        profile_.heaps.size() == 1
-            ? "The heap over time"
-            : fmt::format("The largest heap over time: {} (pid {})",
-                          command_line(profile_.processes[heap_.process].command),
-                          profile_.processes[heap_.process].pid);
-    return terminal_.paragraph(title, Ink::bold) + plot() + legend() + other_memory();
+    const std::string beside = describe_other_memory(profile_, heap_, sites_);
+    return terminal_.paragraph(heap_chart_title(profile_, heap_), Ink::bold) + plot() + legend() +
+           (beside.empty() ? "" : terminal_.paragraph(beside, Ink::faint));
   }
 
 private:
@@ -110,20 +106,6 @@ private:
            table.render(terminal_);
   }
 
-  std::string other_memory() const {
-    if (heap_.peak_resident == 0) return {};
-    std::string text = fmt::format("Anonymous mmap outside the allocator peaked at {}",
-                                   heap_.peak_mapped == 0 ? "0 B" : byte_text(heap_.peak_mapped));
-    const auto mapper = std::ranges::max_element(sites_.all, {}, &HeapSite::mapped_bytes);
-    if (mapper != sites_.all.end() && mapper->mapped_bytes > heap_.peak_mapped / 4)
-      text += ", chiefly from " + name_of(profile_, *mapper);
-    return terminal_.paragraph(
-        fmt::format("{}. Resident memory peaked at {}, which includes code, stacks, the "
-                    "allocator's spare memory and up to {} of tally's, but no untouched pages.",
-                    text, byte_text(heap_.peak_resident), byte_text(heap_.recorder_bytes)),
-        Ink::faint);
-  }
-
   const Profile& profile_;
   const ProcessHeap& heap_;
   const Terminal& terminal_;
@@ -131,28 +113,6 @@ private:
   const HeapTimeline timeline_;
   size_t width_;
 };
-
-std::string describe_sizes(const HeapSite& site) {
-  if (site.sizes.empty()) return {};
-  const auto size_text = [](uint64_t size) { return size == 0 ? "0 B" : byte_text(size); };
-  const uint64_t least = site.sizes.front().least;
-  const uint64_t most = site.sizes.back().most;
-  return least == most ? size_text(least) : size_text(least) + " to " + size_text(most);
-}
-
-// By the median block, of which the unfreed ones live longest.
-std::string describe_lifetimes(const HeapSite& site) {
-  uint64_t blocks = 0;
-  for (const HeapSite::Range& range : site.sizes) blocks += range.blocks;
-  uint64_t freed = 0;
-  for (const HeapSite::Range& range : site.lifetimes) {
-    if ((freed += range.blocks) <= blocks / 2) continue;
-    const bool is_last = range.most == INT64_MAX;
-    return (is_last ? "> " : "< ") +
-           format_duration(static_cast<double>(is_last ? range.least : range.most + 1));
-  }
-  return blocks == 0 ? "" : "to the end";
-}
 
 void write_ranges(JsonWriter& json, std::string_view key,
                   const std::vector<HeapSite::Range>& ranges) {
@@ -177,7 +137,6 @@ void write_site_name(JsonWriter& json, const Profile& profile, const HeapSite& s
 void write_timeline(JsonWriter& json, const Profile& profile, const ProcessHeap& heap,
                     const HeapSites& sites) {
   constexpr size_t most_stacked = 8;
-  constexpr std::string_view clocks[] = {"nanoseconds", "bytes", "instructions"};
   const auto write_numbers = [&](std::string_view key, const std::vector<uint64_t>& numbers) {
     json.key(key).begin_array();
     for (const uint64_t number : numbers) json.number(number);
@@ -186,7 +145,7 @@ void write_timeline(JsonWriter& json, const Profile& profile, const ProcessHeap&
   const HeapTimeline timeline(profile, heap, sites, most_stacked);
   json.begin_object().key("pid").number(profile.processes[heap.process].pid);
   json.key("clock")
-      .string(clocks[static_cast<size_t>(heap.clock)])
+      .string(name_of(heap.clock))
       .key("peak")
       .number(timeline.peak);
   write_numbers("times", timeline.times);
@@ -202,6 +161,54 @@ void write_timeline(JsonWriter& json, const Profile& profile, const ProcessHeap&
 }
 
 }  // namespace
+
+std::string describe_sizes(const HeapSite& site) {
+  if (site.sizes.empty()) return {};
+  const auto size_text = [](uint64_t size) { return size == 0 ? "0 B" : byte_text(size); };
+  const uint64_t least = site.sizes.front().least;
+  const uint64_t most = site.sizes.back().most;
+  return least == most ? size_text(least) : size_text(least) + " to " + size_text(most);
+}
+
+// By the median block, of which the unfreed ones live longest.
+std::string describe_lifetimes(const HeapSite& site) {
+  uint64_t blocks = 0;
+  for (const HeapSite::Range& range : site.sizes) blocks += range.blocks;
+  uint64_t freed = 0;
+  for (const HeapSite::Range& range : site.lifetimes) {
+    if ((freed += range.blocks) <= blocks / 2) continue;
+    const bool is_last = range.most == INT64_MAX;
+    return (is_last ? "> " : "< ") +
+           format_duration(static_cast<double>(is_last ? range.least : range.most + 1));
+  }
+  return blocks == 0 ? "" : "to the end";
+}
+
+std::string heap_chart_title(const Profile& profile, const ProcessHeap& heap) {
+  if (profile.heaps.size() == 1) return "The heap over time";
+  const Process& process = profile.processes[heap.process];
+  return fmt::format("The largest heap over time: {} (pid {})", command_line(process.command),
+                     process.pid);
+}
+
+std::string describe_other_memory(const Profile& profile, const ProcessHeap& heap,
+                                  const HeapSites& sites) {
+  if (heap.peak_resident == 0) return {};
+  std::string text = fmt::format("Anonymous mmap outside the allocator peaked at {}",
+                                 heap.peak_mapped == 0 ? "0 B" : byte_text(heap.peak_mapped));
+  const auto mapper = std::ranges::max_element(sites.all, {}, &HeapSite::mapped_bytes);
+  if (mapper != sites.all.end() && mapper->mapped_bytes > heap.peak_mapped / 4)
+    text += ", chiefly from " + name_of(profile, *mapper);
+  return fmt::format(
+      "{}. Resident memory peaked at {}, which includes code, stacks, the allocator's spare memory "
+      "and up to {} of tally's, but no untouched pages.",
+      text, byte_text(heap.peak_resident), byte_text(heap.recorder_bytes));
+}
+
+std::string_view name_of(HeapClock clock) {
+  constexpr std::string_view names[] = {"nanoseconds", "bytes", "instructions"};
+  return names[static_cast<size_t>(clock)];
+}
 
 std::string render_heap_chart(const Profile& profile, const ViewOptions& options) {
   const ProcessHeap* heap = largest_heap(profile);
@@ -236,8 +243,7 @@ std::string render_heap_sites(const Profile& profile, const ViewOptions& options
   return order.empty() ? "" : table.render(options.terminal);
 }
 
-void write_heap(JsonWriter& json, const Profile& profile, const OwnershipRules& rules, size_t event,
-                size_t most_sites) {
+void write_heap(JsonWriter& json, const Profile& profile, const OwnershipRules& rules, size_t event) {
   const HeapSites sites(profile, Ownership(profile, rules));
   json.begin_object().key("processes").begin_array();
   for (const ProcessHeap& heap : profile.heaps) {
@@ -249,11 +255,8 @@ void write_heap(JsonWriter& json, const Profile& profile, const OwnershipRules& 
   json.end_array().key("timeline");
   const ProcessHeap* heap = largest_heap(profile);
   heap != nullptr ? write_timeline(json, profile, *heap, sites) : void(json.null());
-  std::vector<uint32_t> order = sites.ranked(event);
-  json.key("site_count").number(order.size());
-  order.resize(std::min(order.size(), most_sites));
   json.key("sites").begin_array();
-  for (const uint32_t number : order) {
+  for (const uint32_t number : sites.ranked(event)) {
     const HeapSite& site = sites.all[number];
     write_site_name(json.begin_object(), profile, site);
     json.key("self").begin_object();

@@ -1,11 +1,13 @@
 import { useLayoutEffect, useMemo } from "preact/hooks";
+import { useAttention } from "./attention";
 import { NONE, type PageData } from "./data";
-import { isTimed, selectedPart, wholeRun, type Selection } from "./model/figures";
-import { findingsOf } from "./model/findings";
-import { hotFunctions, lensOn, type Lens } from "./model/lens";
+import { isTimed, selectedPart, wholeRun } from "./model/figures";
+import { lensOn, type Lens } from "./model/lens";
+import { placeOf } from "./model/place";
 import type { Profile } from "./model/profile";
+import { selectionIn, type Selection } from "./model/selection";
 import { ReportContext, type Comparison, type Report } from "./report";
-import { rowNumber, useRoute, type Route } from "./route";
+import type { Route } from "./route";
 import { Calls } from "./views/Calls";
 import { Changes } from "./views/Changes";
 import { Code } from "./views/Code";
@@ -13,10 +15,15 @@ import { Files } from "./views/Files";
 import { Flame } from "./views/Flame";
 import { Functions } from "./views/Functions";
 import { Header } from "./views/Header";
+import { Heap } from "./views/Heap";
 import { Overview } from "./views/Overview";
 import { Timeline } from "./views/Timeline";
 
-function viewsFor({ lens: { profile }, comparison }: Report) {
+export interface Edition extends PageData {
+  profiles: Profile[];
+}
+
+function viewsFor(profile: Profile, comparison?: Comparison) {
   const hasCalls = profile.calls.place.some((place) => place !== NONE);
   return [
     { name: "changes", label: "Changes", View: Changes, exists: comparison },
@@ -27,15 +34,8 @@ function viewsFor({ lens: { profile }, comparison }: Report) {
     { name: "source", label: "Source", View: Code, exists: true },
     { name: "files", label: "Files", View: Files, exists: profile.files.length > 0 },
     { name: "timeline", label: "Timeline", View: Timeline, exists: profile.timeline },
+    { name: "heap", label: "Heap", View: Heap, exists: profile.heap },
   ].filter((view) => view.exists);
-}
-
-function useSelection({ from, to, threads }: Route): Selection | undefined {
-  return useMemo(() => {
-    if (!from && !to && !threads) return undefined;
-    const chosen = threads?.split(".").map(Number) ?? [];
-    return { from: Number(from) || 0, to: Number(to) || Infinity, threads: chosen };
-  }, [from, to, threads]);
 }
 
 function useLens(profile: Profile, eventName?: string, selection?: Selection): Lens {
@@ -49,38 +49,42 @@ function useLens(profile: Profile, eventName?: string, selection?: Selection): L
   return useMemo(() => lensOn(profile, figures, event), [profile, figures, event]);
 }
 
-export function App({ page, profiles }: { page: PageData; profiles: Profile[] }) {
-  const route = useRoute();
-  const selection = useSelection(route);
+export function App({ route, edition }: { route: Route; edition: Edition }) {
+  const { from, to, threads } = route;
+  const { profiles } = edition;
+  const selection = useMemo(() => selectionIn({ from, to, threads }), [from, to, threads]);
   const newLens = useLens(profiles[profiles.length - 1], route.event);
   const oldLens = useLens(profiles[0], newLens.about.name);
   const comparison = useMemo<Comparison | undefined>(() => {
-    if (!page.comparison) return undefined;
-    const { functions } = page.comparison;
+    if (!edition.comparison) return undefined;
+    const { functions } = edition.comparison;
     return {
-      ...page.comparison,
+      ...edition.comparison,
       lenses: [oldLens, newLens],
       twins: [functions.old, functions.new],
     };
-  }, [page, oldLens, newLens]);
+  }, [edition, oldLens, newLens]);
   const { profile } = route.side === "old" ? oldLens : newLens;
   const lens = useLens(profile, newLens.about.name, selection);
-  const fn =
-    rowNumber(route.fn, lens.self.length) ??
-    findingsOf(lens)[0]?.fn ??
-    hotFunctions(lens)[0] ??
-    NONE;
+  const place = placeOf(lens, route);
 
-  const report: Report = { route, lens, fn, selection, comparison };
-  const views = viewsFor(report);
+  const views = viewsFor(profile, comparison);
   const { name, label, View } = views.find((view) => view.name === route.view) ?? views[0];
+  const report: Report = { route, view: name, lens, place, fn: place.fn, selection, comparison };
+  useAttention(name);
   useLayoutEffect(() => {
     document.title = `${profile.program} · ${label} · tally`;
   }, [profile, label]);
   return (
     <ReportContext.Provider value={report}>
-      <Header views={views} current={name} version={page.version} />
-      <main class={name} key={name} data-event={lens.about.name} data-address={location.hash}>
+      <Header views={views} version={edition.version} />
+      <main
+        class={name}
+        key={name}
+        tabIndex={-1}
+        data-event={lens.about.name}
+        data-address={location.hash}
+      >
         <View />
       </main>
     </ReportContext.Provider>

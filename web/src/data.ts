@@ -24,6 +24,8 @@ export interface EventData {
   total: number;
   sampleCount: number;
   inclusiveFrom: "none" | "arcs" | "stacks";
+  /** On code without names; the first sentence says what is wrong. */
+  advice: string[];
   findings: Finding[];
 }
 
@@ -61,6 +63,53 @@ export interface TimelineData {
   rows: { stack: number[]; thread: number[]; cost: CostColumns };
   /** `delay` is in microseconds since the sample before. */
   samples: { delay: number[]; row: number[] };
+}
+
+/** Blocks by size or lifetime, in rising order. */
+export interface Ranges {
+  least: number[];
+  blocks: number[];
+}
+
+export interface HeapSite {
+  fn: number;
+  file: number;
+  line: number;
+  costs: number[];
+  size: string;
+  lifetime: string;
+  sizes: Ranges;
+  lifetimes: Ranges;
+}
+
+export interface HeapChart {
+  title: string;
+  otherMemory: string;
+  clock: "nanoseconds" | "bytes" | "instructions";
+  end: number;
+  times: number[];
+  /** The point of the peak. */
+  peak: number;
+  /** For each of the first sites and then the rest, by point. */
+  bytes: number[][];
+}
+
+/** This and the next are as in --json. */
+export interface BenchmarkData {
+  name: string;
+  status: string;
+  remark: string | null;
+  iterations: number | null;
+  per_iteration: Record<string, number> | null;
+}
+
+export interface PartChange {
+  name: string;
+  status: string;
+  old: number | null;
+  new: number | null;
+  passed: boolean;
+  remark: string | null;
 }
 
 export interface ProfileData {
@@ -119,6 +168,8 @@ export interface ProfileData {
     notTaken: number[];
     self: CostColumns;
   };
+  /** What the calls of an instruction cost. */
+  callInstructions: { row: number[]; cost: CostColumns };
   /**
    * The caller of a stack is `up` rows above it. Calls too small for the page have no place. An
    * event that was recorded without stacks has estimated ones.
@@ -137,6 +188,8 @@ export interface ProfileData {
   latencies: { fn: number[]; median: number[]; p99: number[]; maximum: number[] };
   threads: { name: string[]; cost: CostColumns };
   regions: { name: string[]; entries: number[]; cost: CostColumns };
+  benchmarks: BenchmarkData[];
+  heap: { chart: HeapChart | null; siteCount: number; sites: HeapSite[] } | null;
 }
 
 /** The old profile's, then the new one's. */
@@ -152,12 +205,19 @@ export interface ChangedLine {
   cost: Pair<number>;
 }
 
+/** By the event's name. */
+export type ChangedLines = Record<string, { count: number; largest: ChangedLine[] }>;
+
 export interface ComparisonData {
   names: Pair<string>;
+  verdicts: string[];
   notes: string[];
+  by?: string;
+  parts?: PartChange[];
   functions: { old: number[]; new: number[] };
-  /** By the event's name. */
-  lines: Record<string, ChangedLine[]>;
+  lines: ChangedLines;
+  /** With the work of system code charged to the lines that called it. */
+  ownLines?: ChangedLines;
 }
 
 export interface PageData {
@@ -166,9 +226,11 @@ export interface PageData {
   comparison: ComparisonData | null;
 }
 
-/** Large data is gzipped, then in Base64. */
-export async function loadPage(): Promise<PageData> {
-  const element = document.getElementById("data") as HTMLScriptElement;
+export const hasOwnEdition = () => document.getElementById("own") !== null;
+
+/** Large data is gzipped, then in Base64. The profiles of "own" have no files. */
+export async function loadPage(edition: "data" | "own"): Promise<PageData> {
+  const element = document.getElementById(edition) as HTMLScriptElement;
   if (element.type === "application/json") return JSON.parse(element.text);
   const binary = atob(element.text);
   const bytes = new Uint8Array(binary.length);

@@ -20,6 +20,8 @@ function scaled(value: number, step: number, units: string[]): string {
 export const duration = (nanoseconds: number) =>
   scaled(nanoseconds, 1000, [" ns", " us", " ms", " s"]);
 
+export const bytes = (value: number) => scaled(value, 1024, [" B", " KiB", " MiB", " GiB", " TiB"]);
+
 export const rate = (value: number) => scaled(value, 1000, ["", "k", "M", "G", "T", "P", "E"]);
 
 export const briefCount = (value: number) => (value < 10000 ? count(value) : rate(value));
@@ -27,8 +29,18 @@ export const briefCount = (value: number) => (value < 10000 ? count(value) : rat
 export function cost(value: number, event: EventData): string {
   if (value === 0) return "0";
   if (event.unit === "nanoseconds") return duration(value);
-  if (event.unit === "bytes") return scaled(value, 1024, [" B", " KiB", " MiB", " GiB", " TiB"]);
-  return count(value);
+  return event.unit === "bytes" ? bytes(value) : count(value);
+}
+
+const means = new Intl.NumberFormat("en-US", {
+  minimumFractionDigits: 2,
+  maximumFractionDigits: 2,
+});
+
+/** A cost for one iteration, which need not be whole. */
+export function mean(value: number, event: EventData): string {
+  if (Number.isInteger(value) || event.unit !== "count") return cost(Math.floor(value), event);
+  return value < 0.1 ? value.toFixed(1 - Math.floor(Math.log10(value))) : means.format(value);
 }
 
 export function briefCost(value: number, event: EventData): string {

@@ -105,6 +105,17 @@ void write_instructions(JsonWriter& json, const PagePlan& plan,
       .add("taken", outcome(&Branch::taken))
       .add("notTaken", outcome(&Branch::not_taken))
       .add_costs("self", plan.events, [](Row row) { return std::span(row.listed.self); });
+  // Few instructions call anything.
+  std::vector<uint32_t> calls = row_numbers(instructions.size());
+  std::erase_if(calls, [&](uint32_t row) { return instructions[{row}].listed.calls.empty(); });
+  json.end_object().key("callInstructions").begin_object();
+  Columns(json, calls).add("row", std::identity()).add_costs("cost", plan.events, [&](uint32_t row) {
+    const ListedInstruction& listed = instructions[{row}].listed;
+    std::vector<uint64_t> below = listed.inclusive;
+    for (size_t event = 0; event < below.size(); ++event)
+      below[event] -= std::min(below[event], listed.self[event]);
+    return below;
+  });
   json.end_object();
 }
 
@@ -124,7 +135,9 @@ void write_sources(JsonWriter& json, const PagePlan& plan) {
   json.key("files").begin_array();
   for (const SourceFile& file : profile.files) {
     const FileId id = profile.files.id_of(file);
-    const PageSource& source = sources[id.index];
+    PageSource& source = sources[id.index];
+    if (source.state == "cut" && !may_have_source(file, plan.options.source_folders))
+      source.state = "missing";
     json.begin_object();
     json.key("path").string(
         printable(relative_path(source.path.empty() ? file.path : source.path)));

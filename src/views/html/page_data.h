@@ -10,10 +10,11 @@
 
 namespace tally {
 
-// The whole object. It calls the others.
+// All but the sources. It calls those below.
 void write_profile(JsonWriter& json, const PagePlan& plan);
 
 void write_sources(JsonWriter& json, const PagePlan& plan);
+void write_heap_data(JsonWriter& json, const PagePlan& plan);
 
 // For each location, its row among the instructions that were written, if it has one.
 using InstructionRows = std::vector<Id<struct PageInstruction>>;

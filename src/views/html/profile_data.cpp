@@ -8,9 +8,11 @@
 #include "analysis/findings.h"
 #include "analysis/function_statistics.h"
 #include "analysis/lookup.h"
+#include "analysis/nameless_code.h"
 #include "analysis/startup.h"
 #include "base/shell_words.h"
 #include "profile/numbers.h"
+#include "views/benchmark_view.h"
 #include "views/header.h"
 #include "views/html/page_data.h"
 #include "views/names.h"
@@ -77,6 +79,8 @@ void write_events(JsonWriter& json, const PagePlan& plan, Findings& findings) {
     json.key("total").number(plan.costs.totals[index]);
     json.key("sampleCount").number(sample_count(plan.profile, index));
     json.key("inclusiveFrom").string(sources.at(static_cast<size_t>(plan.costs.sources[index])));
+    const std::vector<std::string> advice = advice_on_nameless_code(plan.profile, index);
+    Columns(json, advice).add("advice", std::identity());
     json.key("findings").begin_array();
     for (const Finding& finding : findings.in(index)) write_finding(json, finding);
     json.end_array().end_object();
@@ -252,7 +256,7 @@ std::string thread_label(const Profile& profile, ThreadId id) {
 
 void write_profile(JsonWriter& json, const PagePlan& plan) {
   const Profile& profile = plan.profile;
-  json.begin_object().key("title").string(describe_runs(profile));
+  json.key("title").string(describe_runs(profile));
   json.key("program").string(program_name(profile));
   json.key("hasCallCounts").boolean(profile.has_call_counts);
   json.key("withholdsCode").boolean(plan.options.withholds_code);
@@ -263,7 +267,6 @@ void write_profile(JsonWriter& json, const PagePlan& plan) {
   write_functions(json, plan);
   write_places(json, plan, findings);
   write_line_facts(json, plan);
-  write_sources(json, plan);
   std::vector<std::string> notes = distinct_notes(profile);
   for (std::string& note : write_stacks(json, plan, write_assembly(json, plan))) {
     notes.push_back(std::move(note));
@@ -273,7 +276,8 @@ void write_profile(JsonWriter& json, const PagePlan& plan) {
   write_latencies(json, profile);
   write_threads_or_regions(json, profile, Grouping::thread);
   write_threads_or_regions(json, profile, Grouping::region);
-  json.end_object();
+  write_benchmarks(json, profile);
+  write_heap_data(json, plan);
 }
 
 }  // namespace tally

@@ -120,8 +120,7 @@ void StackWriter::write_stacks(const InstructionRows& instructions) {
                                   function_at(profile_, location_of(row.node)));
            })
       .add("instruction", [&](Row row) {
-        const bool is_leaf = row.node && any_cost(self[stacks_.id_of(row).index]);
-        return is_leaf ? instructions[location_of(row.node).index] : Id<PageInstruction>{};
+        return row.node ? instructions[location_of(row.node).index] : Id<PageInstruction>{};
       });
   json_.end_object();
 }

@@ -2,6 +2,7 @@
 import { NONE, type CostColumns, type TimelineData } from "../data";
 import type { Profile } from "./profile";
 import { rowsOf } from "./rows";
+import type { Selection } from "./selection";
 
 export interface Figures {
   isWhole: boolean;
@@ -15,14 +16,9 @@ export interface Figures {
   places: CostColumns;
   calls: CostColumns;
   instructions: CostColumns;
+  /** By the rows of the profile's table of that name. */
+  callInstructions: CostColumns;
   stacks: CostColumns;
-}
-
-/** Times are in microseconds. No threads means all. */
-export interface Selection {
-  from: number;
-  to: number;
-  threads: number[];
 }
 
 export function wholeRun(profile: Profile): Figures {
@@ -36,6 +32,7 @@ export function wholeRun(profile: Profile): Figures {
     places: profile.places.self,
     calls: profile.calls.cost,
     instructions: profile.instructions.self,
+    callInstructions: profile.callInstructions.cost,
     stacks: profile.stacks.self,
   };
 }
@@ -65,6 +62,7 @@ export function selectedPart(profile: Profile, timeline: TimelineData, selection
     places: zeros(profile.places.owner),
     calls: zeros(profile.calls.place),
     instructions: zeros(profile.instructions.text),
+    callInstructions: zeros(profile.callInstructions.row),
     stacks: zeros(stacks.up),
   } satisfies Figures;
 
@@ -92,6 +90,8 @@ export function selectedPart(profile: Profile, timeline: TimelineData, selection
       if (!stacks.outermost[stack]) continue;
       part.inclusive[event][fn] += below[stack];
       part.calls[event][stacks.call[stack]] += below[stack];
+      const site = stacks.instruction[profile.callerOfStack(stack)];
+      part.callInstructions[event][profile.callInstructionRows(site)[0] ?? NONE] += below[stack];
     }
   }
   return part;

@@ -2,7 +2,7 @@
 // and the page only those of a selection in the timeline, by the same rules.
 import { NONE, type Finding } from "../data";
 import { count, counted, share } from "../format";
-import { treesOf, type Frame } from "./frames";
+import { treeOf, type Frame } from "./frames";
 import { callersOf, perLens, type Lens } from "./lens";
 import { addTo, entryOf, ranked, rowsOf, sum } from "./rows";
 
@@ -98,7 +98,7 @@ export interface Subtree {
 /** Splits the call tree into its largest parts, for programs that have no hot spot. */
 export function largestSubtrees(lens: Lens): Subtree[] {
   const parts: Subtree[] = [];
-  const pending: Subtree[] = [{ frame: treesOf(lens).topDown, path: [] }];
+  const pending: Subtree[] = [{ frame: treeOf(lens, false), path: [] }];
   for (const { frame, path } of pending) {
     const large = frame
       .children()

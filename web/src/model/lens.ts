@@ -48,6 +48,19 @@ export const hotFunctions = perLens(({ profile, figures, self, inclusive }) => {
     .sort((a, b) => self[b] - self[a] || inclusive[b] - inclusive[a]);
 });
 
+/** For a search that has found none of those. */
+export function whyNoFunction({ profile, figures }: Lens, matches: (name: string) => boolean) {
+  const { name, ran } = profile.functions;
+  const known = rowsOf(name).filter((fn) => matches(name[fn]));
+  const inlined = known.find((fn) => profile.places.fn.includes(fn) && !ran[fn]);
+  if (!figures.isWhole && known.some((fn) => ran[fn])) return "No sample in the selection matches.";
+  if (inlined !== undefined) {
+    return `${name[inlined]} has no cost of its own here: it was inlined, or is not your own code. tally report --inlines gives it a row.`;
+  }
+  if (known.length > 0) return `${name[known[0]]} is in the program, but never ran.`;
+  return "No function that ran has such a name. One that never ran, or was inlined, has no row.";
+}
+
 /** The other events worth a column. */
 export const sideEvents = ({ profile, figures, event }: Lens) =>
   profile.shownEvents.filter((other) => other !== event && figures.events.includes(other));

@@ -26,7 +26,12 @@ export interface LineFacts {
   branches: number[];
 }
 
-export function factsOfFile({ profile, figures }: Lens, file: number): Map<number, LineFacts> {
+const factsByFile = perLens(() => new Map<number, Map<number, LineFacts>>());
+
+export const factsOfFile = (lens: Lens, file: number) =>
+  entryOf(factsByFile(lens), file, () => gatherFacts(lens, file));
+
+function gatherFacts({ profile, figures }: Lens, file: number): Map<number, LineFacts> {
   const { places, lineCounts } = profile;
   const lines = new Map<number, LineFacts>();
   const factsOf = (line: number) =>
@@ -95,9 +100,11 @@ export function bestLineOf({ profile, figures, event }: Lens, fn: number): Sourc
     const calls = sum(profile.callsAt(place), (call) => figures.calls[event][call]);
     lines.add(profile.ownLineAt(place), figures.places[event][place] + calls);
   }
-  return (
-    lines.ranked()[0] ?? { file: profile.functions.file[fn], line: profile.functions.line[fn] }
-  );
+  const { file, line } = lines.ranked()[0] ?? {};
+  return {
+    file: file ?? profile.functions.file[fn] ?? NONE,
+    line: line ?? profile.functions.line[fn],
+  };
 }
 
 export function filesOfFunction(profile: Profile, fn: number): number[] {
@@ -107,21 +114,25 @@ export function filesOfFunction(profile: Profile, fn: number): number[] {
 
 export interface FileSummary {
   file: number;
+  /** Only of code without a file. */
+  module?: string;
   self: number;
   lines: number;
   linesRun: number;
 }
 
-/** The file NONE has the code whose lines the page does not know, so that the rows add up. */
+/** Each module has a row for the code whose lines the page does not know, so that rows add up. */
 export const fileSummaries = perLens(({ profile, figures, event }): FileSummary[] => {
   const costs = new Map<number, number>();
+  const ofModules = new Map<string, number>();
   const { places, functions } = profile;
   places.owner.forEach((owner, place) => {
     const declared = functions.detailed[owner] ? functions.file[owner] : NONE;
     const file = places.file[place] === NONE ? declared : places.file[place];
-    addTo(costs, file, figures.places[event][place]);
+    if (file === NONE) addTo(ofModules, profile.moduleOf(owner), figures.places[event][place]);
+    else addTo(costs, file, figures.places[event][place]);
   });
-  const summaries = [...rowsOf(profile.files), NONE].map((file) => {
+  const summaries = rowsOf(profile.files).map((file): FileSummary => {
     const counts = new Map<number, number>();
     for (const row of figures.isWhole ? profile.lineCountsIn(file) : []) {
       addTo(counts, profile.lineCounts.line[row], profile.lineCounts.count[row]);
@@ -129,6 +140,9 @@ export const fileSummaries = perLens(({ profile, figures, event }): FileSummary[
     const linesRun = [...counts.values()].filter((count) => count > 0).length;
     return { file, self: costs.get(file) ?? 0, lines: counts.size, linesRun };
   });
+  for (const [module, self] of ofModules) {
+    summaries.push({ file: NONE, module, self, lines: 0, linesRun: 0 });
+  }
   return summaries.filter((summary) => summary.self > 0 || summary.lines > 0);
 });
 

@@ -33,6 +33,7 @@ export function openProfile(data: ProfileData) {
     callsAt: indexOf(calls.place),
     callsTo: indexOf(calls.callee),
     callsFrom: indexBy(calls.place.length, callerOf),
+    callInstructionRows: indexOf(data.callInstructions.row),
     branchesAt: indexOf(data.branches.place),
     lineCountsIn: indexOf(data.lineCounts.file),
     spreadRows: data.spreads.map((spread) => indexOf(spread.fn)),

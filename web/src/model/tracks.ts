@@ -1,14 +1,21 @@
 // The timeline's samples, gathered into equal slices of time for each thread.
 import type { TimelineData } from "../data";
-import { forEachSample } from "./figures";
+import { forEachSample, isTimed } from "./figures";
 import type { Profile } from "./profile";
-import { addTo, entryOf, largest, ranked, rowsOf } from "./rows";
+import { addTo, entryOf, largest, ranked, rowsOf, sum } from "./rows";
+
+/** The cost of each function. */
+export interface Slice {
+  running: Map<number, number>;
+  waiting: Map<number, number>;
+}
+
+export const costOf = (part: Map<number, number>) => sum([...part.values()], (cost) => cost);
 
 export interface Track {
   thread: number;
   total: number;
-  /** For each slice, the cost of each function. */
-  slices: Map<number, Map<number, number>>;
+  slices: Map<number, Slice>;
 }
 
 const mostSlices = 300;
@@ -27,23 +34,28 @@ export function tracksOf(profile: Profile, timeline: TimelineData, event: number
 
   const tracks = new Map<number, Track>();
   const costs = new Map<number, number>();
+  const cpu = profile.eventNamed("cpu_time");
+  const isWaiting = (row: number) => isTimed(profile, cpu) && rows.cost[cpu][row] === 0;
+  let hasWaiting = false;
   forEachSample(timeline, (time, row) => {
     const thread = rows.thread[row];
     const track = entryOf(tracks, thread, (): Track => ({ thread, total: 0, slices: new Map() }));
-    const slice = entryOf(track.slices, Math.floor((time / end) * sliceCount), () => new Map());
+    const slice = entryOf(track.slices, Math.floor((time / end) * sliceCount), () => ({
+      running: new Map(),
+      waiting: new Map(),
+    }));
+    if (rows.cost[event][row] === 0) return;
     const fn = profile.functionOfStack(rows.stack[row]);
-    addTo(slice, fn, rows.cost[event][row]);
-    addTo(costs, fn, rows.cost[event][row]);
+    addTo(isWaiting(row) ? slice.waiting : slice.running, fn, rows.cost[event][row]);
+    if (isWaiting(row)) hasWaiting = true;
+    else addTo(costs, fn, rows.cost[event][row]);
     track.total += rows.cost[event][row];
   });
 
   let tallest = 0;
   for (const track of tracks.values()) {
     for (const slice of track.slices.values()) {
-      tallest = Math.max(
-        tallest,
-        [...slice.values()].reduce((a, b) => a + b),
-      );
+      tallest = Math.max(tallest, costOf(slice.running) + costOf(slice.waiting));
     }
   }
   const present = rowsOf(timeline.threads).flatMap((thread) => tracks.get(thread) ?? []);
@@ -51,14 +63,8 @@ export function tracksOf(profile: Profile, timeline: TimelineData, event: number
     end,
     sliceCount,
     tallest,
+    hasWaiting,
     tracks: present.length > 16 ? ranked(present, (track) => track.total) : present,
     topFunctions: largest(costs).map(([fn]) => fn),
   };
-}
-
-/** Round times from 0 up to `end`. */
-export function ticksUpTo(end: number): number[] {
-  const power = 10 ** Math.floor(Math.log10(end / 10));
-  const step = power * ([1, 2, 5].find((factor) => end / (power * factor) <= 10) ?? 10);
-  return Array.from({ length: Math.ceil((end * 0.96) / step) }, (_, index) => index * step);
 }

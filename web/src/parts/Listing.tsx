@@ -38,7 +38,7 @@ export function Listing({ label, rows, current, heading, row, choose, hotRows, o
       PageDown: current + 30,
       PageUp: current - 30,
       n: hotRows[(rank + 1) % hotRows.length],
-      p: hotRows[Math.max(0, rank - 1)],
+      p: hotRows.at(Math.max(0, rank) - 1),
     };
     const target = targets[event.key];
     if (target === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
@@ -54,6 +54,7 @@ export function Listing({ label, rows, current, heading, row, choose, hotRows, o
         class="scroller"
         ref={scroller}
         tabIndex={0}
+        data-main
         role="listbox"
         aria-label={label}
         aria-activedescendant={`${label}-${current}`}

@@ -5,7 +5,7 @@ import { percent, share } from "../format";
 import type { Token } from "../model/highlight";
 import type { Profile, SourceLine } from "../model/profile";
 import { useReport } from "../report";
-import { adjust, href, type Changes } from "../route";
+import { href, type Changes } from "../route";
 
 export function Share({ part, whole }: { part: number; whole: number }) {
   return (
@@ -56,34 +56,29 @@ export function Tokens({ tokens = [] }: { tokens?: Token[] }) {
   return <code>{tokens.map(({ text, kind }) => (kind ? <i class={kind}>{text}</i> : text))}</code>;
 }
 
-export function Search({ label }: { label: string }) {
-  const { route } = useReport();
+/** It is cut at its start, where paths are alike. */
+export const Path = ({ path }: { path: string }) => (
+  <span class="cut-start" title={path}>
+    <bdi>{path}</bdi>
+  </span>
+);
+
+export function SiteLink({ site }: { site: SourceLine & { fn: number } }) {
+  const { profile } = useReport().lens;
   return (
-    <input
-      type="search"
-      aria-label={label}
-      placeholder={`${label}  ( / )`}
-      ref={(input) => {
-        if (input && input !== document.activeElement) input.value = route.q ?? "";
-      }}
-      onInput={(event) => adjust({ q: event.currentTarget.value })}
-    />
+    <a class="name" href={lineAddress(site.fn, site.file === NONE ? {} : site)}>
+      {profile.nameOf(site.fn)} <span class="place">{profile.lineLabel(site)}</span>
+    </a>
   );
 }
 
-/** Tests whether a text has all the words of the query, in any case. */
-export function matcher(query = ""): (text: string) => boolean {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  return (text) => words.every((word) => text.toLowerCase().includes(word));
-}
-
-type Choice = { label: string; to: Changes; chosen: boolean };
+type Choice = { label: string; to: Changes; chosen: boolean; hint?: string };
 
 export function Switch({ label, choices }: { label: string; choices: Choice[] }) {
   return (
     <span class="switch" role="group" aria-label={label}>
       {choices.map((choice) => (
-        <a href={href(choice.to)} aria-current={choice.chosen}>
+        <a href={href(choice.to)} aria-current={choice.chosen} title={choice.hint}>
           {choice.label}
         </a>
       ))}

@@ -66,7 +66,11 @@ export function AssemblyPane({ listing, at }: Props) {
   const rows = useMemo(() => range(listing.first, listing.end), [listing]);
   const addresses = useMemo(() => addressesOf(profile, rows), [profile, rows]);
   const costOf = (index: number) => figures.instructions[event][rows[index]];
-  const hotRows = ranked(range(0, rows.length), costOf).filter((index) => costOf(index) > 0);
+  const callsOf = (index: number) =>
+    figures.callInstructions[event][profile.callInstructionRows(rows[index])[0]] ?? 0;
+  const allOf = (index: number) => costOf(index) + callsOf(index);
+  const hotRows = ranked(range(0, rows.length), allOf).filter((index) => allOf(index) > 0);
+  const hasCalls = hotRows.some((index) => callsOf(index) > 0);
 
   const counted = figures.events.find(
     (other) =>
@@ -96,9 +100,14 @@ export function AssemblyPane({ listing, at }: Props) {
     const line = lineOf(index);
     return (
       <div class={`row${runs === 0 ? " idle" : ""}${isOnLine(index) ? " related" : ""}`}>
-        <span class="heat" style={heat(costOf(index), costOf(hotRows[0]))}>
+        <span class="heat" style={heat(costOf(index), allOf(hotRows[0]))}>
           {costOf(index) > 0 && share(costOf(index), total)}
         </span>
+        {hasCalls && (
+          <span class="heat inclusive" style={heat(callsOf(index), allOf(hotRows[0]))}>
+            {callsOf(index) > 0 && share(allOf(index), total)}
+          </span>
+        )}
         {runs !== undefined && <span class="runs">{runs > 0 ? briefCount(runs) : "never"}</span>}
         <span class="number" title={line && profile.lineLabel(line)}>
           {line && (line.file === at.file ? line.line : "…")}
@@ -118,7 +127,10 @@ export function AssemblyPane({ listing, at }: Props) {
   }
 
   return (
-    <div class={`pane assembly-pane${counted === undefined ? "" : " counted"}`}>
+    <div
+      class="pane assembly-pane"
+      style={{ "--gutter": `${96 + (hasCalls ? 50 : 0) + (counted === undefined ? 0 : 56)}px` }}
+    >
       <div class="caption">
         <b>Assembly</b>
         {lens.about.kind === "sampled" && (
@@ -136,6 +148,11 @@ export function AssemblyPane({ listing, at }: Props) {
         heading={
           <>
             <span class="heat">Self</span>
+            {hasCalls && (
+              <span class="heat" title="With its calls">
+                Incl.
+              </span>
+            )}
             {counted !== undefined && <span class="runs">Runs</span>}
             <span class="number">Line</span>
             <span class="address">Address</span>

@@ -22,7 +22,8 @@ function Edges({ title, edges }: { title: string; edges: Edge[] }) {
   return (
     <Section title={title}>
       <Table<Edge>
-        key={fn}
+        name={title}
+        isMain={edges.some((edge) => edge.fn !== NONE)}
         rows={edges.filter((edge) => edge.fn !== NONE)}
         pageSize={8}
         columns={[
@@ -53,7 +54,7 @@ function CallsOfFunction() {
 }
 
 export const Calls = () => (
-  <FunctionFrame view="calls">
+  <FunctionFrame>
     <CallsOfFunction />
   </FunctionFrame>
 );

@@ -1,13 +1,14 @@
 // What differs between two profiles.
-import { NONE, type Pair } from "../data";
+import { NONE, type ChangedLines, type Pair } from "../data";
 import { briefCost, cost, count, eventLabel, percent, relativeChange, signed } from "../format";
 import { linesOfFile } from "../model/lines";
 import { rowsOf } from "../model/rows";
-import { matcher, Search, Section } from "../parts/bits";
+import { Section } from "../parts/bits";
+import { matcher, Search } from "../parts/Search";
 import { Table, type Column } from "../parts/Table";
-import { useReport, type Comparison } from "../report";
-import { href, type Changes as Address } from "../route";
-import { noSelection } from "./Header";
+import { useQuery, useReport, type Comparison } from "../report";
+import { href, noSelection, type Changes as Address } from "../route";
+import { ChangedParts } from "./Benchmarks";
 import { Notes } from "./Overview";
 
 type Values = (row: number) => Pair<number>;
@@ -19,7 +20,7 @@ const direction = ([before, after]: Pair<number>) =>
 /** The new profile's side, unless only the old one has the row. */
 const sideOf = (ids: Pair<number[]>, row: number) => (ids[1][row] === NONE ? 0 : 1);
 const addressIn = (side: number, address: Address) =>
-  href({ view: "source", side: ["old"][side], ...noSelection, ...address });
+  href({ view: "source", side: ["old"][side], root: undefined, ...noSelection, ...address });
 
 function Totals({ lenses }: Comparison) {
   const [{ profile: before }, { profile: after, event: chosen }] = lenses;
@@ -47,8 +48,18 @@ function changeColumns({ lenses }: Comparison, values: Values, rows: number[]): 
   const change = (row: number) => values(row)[1] - values(row)[0];
   const most = rows.reduce((most, row) => Math.max(most, Math.abs(change(row))), 1);
   return [
-    { label: "Old", value: (row) => values(row)[0], cell: (row) => format(values(row)[0]) },
-    { label: "New", value: (row) => values(row)[1], cell: (row) => format(values(row)[1]) },
+    {
+      label: "Old",
+      spare: 2,
+      value: (row) => values(row)[0],
+      cell: (row) => format(values(row)[0]),
+    },
+    {
+      label: "New",
+      spare: 2,
+      value: (row) => values(row)[1],
+      cell: (row) => format(values(row)[1]),
+    },
     {
       label: "Change",
       value: (row) => Math.abs(change(row)),
@@ -57,6 +68,7 @@ function changeColumns({ lenses }: Comparison, values: Values, rows: number[]): 
     {
       label: "",
       kind: "bar",
+      spare: 1,
       cell: (row) => (
         <span
           class={`share ${direction(values(row))}`}
@@ -71,7 +83,7 @@ function changeColumns({ lenses }: Comparison, values: Values, rows: number[]): 
 
 function ChangedFunctions(comparison: Comparison) {
   const { lenses, twins } = comparison;
-  const matches = matcher(useReport().route.q);
+  const matches = matcher(useQuery());
   const valuesOf =
     (column: (side: number) => ArrayLike<number>): Values =>
     (row) =>
@@ -102,6 +114,8 @@ function ChangedFunctions(comparison: Comparison) {
     <Section title="Functions, by self cost">
       <Table<number>
         rows={rows}
+        name="functions"
+        empty="No function that changed has such a name."
         sortBy="Change"
         pageSize={10}
         columns={[
@@ -109,11 +123,13 @@ function ChangedFunctions(comparison: Comparison) {
           ...changeColumns(comparison, self, rows),
           lenses[1].hasInclusive && {
             label: "Inclusive change",
+            spare: 3,
             value: (row) => Math.abs(inclusiveChange(row)),
             cell: (row) => signed(inclusiveChange(row), (v) => briefCost(v, lenses[1].about)),
           },
           lenses[1].hasCallCounts && {
             label: "Calls",
+            spare: 3,
             value: (row) => Math.abs(calls(row)[1] - calls(row)[0]),
             cell: (row) => [...new Set(calls(row))].map(count).join(" → "),
           },
@@ -123,10 +139,16 @@ function ChangedFunctions(comparison: Comparison) {
   );
 }
 
-function ChangedLines(comparison: Comparison) {
+interface LinesProps {
+  comparison: Comparison;
+  title: string;
+  changed?: ChangedLines;
+}
+
+function Lines({ comparison, title, changed }: LinesProps) {
   const { lenses } = comparison;
-  const matches = matcher(useReport().route.q);
-  const lines = comparison.lines[lenses[1].about.name] ?? [];
+  const matches = matcher(useQuery());
+  const { largest: lines = [], count: all = 0 } = changed?.[lenses[1].about.name] ?? {};
   const label = (row: number) => lenses[lines[row].side].profile.lineLabel(lines[row]);
   const link = (row: number) => {
     const { side, file, line } = lines[row];
@@ -146,14 +168,22 @@ function ChangedLines(comparison: Comparison) {
   const rows = rowsOf(lines).filter((row) => matches(`${label(row)} ${lines[row].name}`));
   if (lines.length === 0) return null;
   return (
-    <Section title="Lines">
+    <Section title={title}>
+      {all > lines.length && (
+        <p class="faint">
+          The page holds the {count(lines.length)} largest of {count(all)} changes; tally diff
+          --json has all.
+        </p>
+      )}
       <Table<number>
+        name={changed === comparison.lines ? "lines" : "own"}
+        empty="No line here matches."
         rows={rows}
         pageSize={10}
         columns={[
           { label: "Line", kind: "text", cell: link },
-          { label: "Function", kind: "text", cell: (row) => lines[row].name },
-          { label: "Source", kind: "wide", cell: text },
+          { label: "Function", kind: "text", spare: 3, cell: (row) => lines[row].name },
+          { label: "Source", kind: "wide", spare: 1.5, cell: text },
           ...changeColumns(comparison, (row) => lines[row].cost, rows),
         ]}
       />
@@ -164,14 +194,28 @@ function ChangedLines(comparison: Comparison) {
 export function Changes() {
   const { comparison } = useReport();
   if (!comparison) return null;
+  const { lines, ownLines, lenses } = comparison;
+  const top = lines[lenses[1].about.name]?.largest.slice(0, 10) ?? [];
+  const hasSystemLines = top.some(({ side, file }) => !lenses[side].profile.files[file].own);
   return (
     <div class="page">
       <h1>{comparison.names.join(" → ")}</h1>
+      {comparison.verdicts.map((verdict) => (
+        <p class={verdict.startsWith("FAIL") ? "warning" : "notes"}>{verdict}</p>
+      ))}
       <Totals {...comparison} />
       <Notes notes={comparison.notes} />
+      <ChangedParts {...comparison} />
       <Search label="Search changes" />
+      {hasSystemLines && (
+        <Lines
+          comparison={comparison}
+          title="Your lines, with the system code that they call"
+          changed={ownLines}
+        />
+      )}
       <ChangedFunctions {...comparison} />
-      <ChangedLines {...comparison} />
+      <Lines comparison={comparison} title="Lines" changed={lines} />
     </div>
   );
 }

@@ -1,9 +1,10 @@
 import { NONE } from "../data";
 import { counted } from "../format";
 import { fileSummaries, type FileSummary } from "../model/lines";
-import { matcher, Search, Share } from "../parts/bits";
+import { Path, Share } from "../parts/bits";
+import { matcher, Search } from "../parts/Search";
 import { costColumns, countColumn, Table, type Column } from "../parts/Table";
-import { useReport } from "../report";
+import { useQuery, useReport } from "../report";
 import { href } from "../route";
 
 const coverageColumns: Column<FileSummary>[] = [
@@ -11,8 +12,9 @@ const coverageColumns: Column<FileSummary>[] = [
   countColumn("Unexecuted", (row) => row.lines - row.linesRun),
   {
     label: "Ran",
+    spare: 1,
     kind: "bar",
-    value: (row) => row.linesRun / (row.lines || 1),
+    value: (row) => (row.lines > 0 ? row.linesRun / row.lines : undefined),
     cell: (row) => <Share part={row.linesRun} whole={row.lines} />,
   },
 ];
@@ -20,24 +22,23 @@ const coverageColumns: Column<FileSummary>[] = [
 const remarks: Record<string, string> = { changed: "changed since the run", missing: "not found" };
 
 export function Files() {
-  const { lens, route } = useReport();
+  const { lens } = useReport();
   const { files } = lens.profile;
-  const matches = matcher(route.q);
+  const matches = matcher(useQuery());
   const rest = lens.profile.functions.detailed.every(Boolean)
     ? "[no source]"
     : "[no source, or no room in this page]";
-  const pathOf = ({ file }: FileSummary) => files[file]?.path ?? rest;
+  const pathOf = ({ file, module }: FileSummary) => files[file]?.path ?? `${module} ${rest}`.trim();
   const rows = fileSummaries(lens).filter((row) => matches(pathOf(row)));
-  const link = ({ file }: FileSummary) =>
+  const link = ({ file, ...row }: FileSummary) =>
     file === NONE ? (
-      rest
+      pathOf({ file, ...row })
     ) : (
       <a
         class={`name ${files[file].own ? "own" : "library"}`}
         href={href({ view: "source", fn: undefined, file })}
-        title={files[file].path}
       >
-        {files[file].path}
+        <Path path={files[file].path} />
       </a>
     );
   return (
@@ -49,13 +50,21 @@ export function Files() {
         </span>
       </div>
       <Table<FileSummary>
+        name="files"
+        isMain
+        empty="No file with a cost has such a path."
         rows={rows}
         sortBy="Self"
         columns={[
           { label: "File", kind: "wide", value: pathOf, cell: link },
           ...costColumns(lens, "Self", (row: FileSummary) => row.self),
           ...(rows.some((row) => row.lines > 0) ? coverageColumns : []),
-          { label: "Source", kind: "text", cell: ({ file }) => remarks[files[file]?.state] },
+          {
+            label: "Source",
+            kind: "text",
+            spare: 3,
+            cell: ({ file }) => remarks[files[file]?.state],
+          },
         ]}
       />
     </>

@@ -5,12 +5,14 @@ import {
   hotFunctions,
   sideEvents,
   spreadOf,
+  whyNoFunction,
   type Lens,
 } from "../model/lens";
 import { sum } from "../model/rows";
-import { FunctionLink, LineLink, matcher, Search } from "../parts/bits";
+import { FunctionLink, LineLink } from "../parts/bits";
+import { matcher, Search } from "../parts/Search";
 import { costColumns, countColumn, eventColumn, Table, type Column } from "../parts/Table";
-import { useReport } from "../report";
+import { useQuery, useReport } from "../report";
 
 /** A figure that only some functions have. */
 function sparseColumn(
@@ -23,7 +25,7 @@ function sparseColumn(
     const value = figure(fn);
     return value !== undefined && format(value);
   };
-  return { label, hint, cell, value: (fn) => figure(fn) ?? -1 };
+  return { label, hint, cell, value: figure, spare: 3 };
 }
 
 export function rankColumns(lens: Lens): Column<number>[] {
@@ -68,23 +70,24 @@ function speedColumn(lens: Lens) {
     self[events.instructions][fn] > 0 && isWellMeasured(lens, events.time, self[events.time][fn])
       ? self[events.instructions][fn] / self[events.time][fn]
       : undefined;
-  const hint = "Instructions per nanosecond, where there are at least 10 samples";
+  const hint = "Its own instructions per nanosecond, where there are at least 10 samples";
   return sparseColumn("Instr. per ns", speed, (value) => value.toFixed(2), hint);
 }
 
 export function Functions() {
-  const { lens, route } = useReport();
+  const { lens } = useReport();
+  const query = useQuery();
   const { profile, figures } = lens;
   const { functions } = profile;
   const declaration = (fn: number) => ({ file: functions.file[fn], line: functions.line[fn] });
   const where = (fn: number) => profile.lineLabel(declaration(fn)) || profile.moduleOf(fn);
-  const matches = matcher(route.q);
+  const matches = matcher(query);
   const rows = hotFunctions(lens).filter((fn) =>
-    route.q
+    query
       ? matches(`${functions.name[fn]} ${where(fn)} ${profile.moduleOf(fn)}`)
       : !functions.startup[fn],
   );
-  const folded = route.q ? [] : hotFunctions(lens).filter((fn) => functions.startup[fn]);
+  const folded = query ? [] : hotFunctions(lens).filter((fn) => functions.startup[fn]);
   const foldedCost = cost(
     sum(folded, (fn) => lens.self[fn]),
     lens.about,
@@ -100,6 +103,9 @@ export function Functions() {
         </span>
       </div>
       <Table<number>
+        name="functions"
+        isMain
+        empty={rows.length === 0 ? whyNoFunction(lens, matches) : undefined}
         rows={rows}
         sortBy="Self"
         columns={[
@@ -111,7 +117,7 @@ export function Functions() {
           },
           ...costColumns(lens, "Self", (fn: number) => lens.self[fn]),
           ...(lens.hasInclusive
-            ? costColumns(lens, "Inclusive", (fn: number) => lens.inclusive[fn])
+            ? costColumns(lens, "Inclusive", (fn: number) => lens.inclusive[fn], 1)
             : []),
           ...callColumns(lens),
           ...latencyColumns(lens),
@@ -122,6 +128,7 @@ export function Functions() {
             label: "Where",
             kind: "text",
             value: where,
+            spare: 1.5,
             cell: (fn) =>
               functions.file[fn] < 0 ? where(fn) : <LineLink fn={fn} at={declaration(fn)} />,
           },

@@ -1,35 +1,35 @@
-import { useEffect, useRef } from "preact/hooks";
-import { NONE } from "../data";
-import { counted, duration, eventLabel, share } from "../format";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { focusMain } from "../attention";
+import { hasOwnEdition, NONE } from "../data";
+import { eventLabel } from "../format";
+import { onOtherSide, sideOf } from "../model/sides";
 import { Switch } from "../parts/bits";
 import { useReport } from "../report";
 import { go, href } from "../route";
+import { toggleTheme } from "../theme";
+import { Notices } from "./Notices";
 
 const keys = {
-  "1 to 8": "Go to a view",
-  "/": "Search",
+  "1 to 9": "Go to a view",
+  "/": "Search; Enter or Down goes to the first match",
   "e, E": "Next or previous event",
+  o: "All code, or only your own",
   Arrows: "Move in a table, a listing or the flame graph",
   Enter: "Follow a link, or zoom into a frame",
-  "n, p": "Next or previous costly line or instruction",
-  Escape: "Zoom out, or leave the search box",
+  "n, p": "Next or previous costly line, instruction or match",
+  Escape: "Zoom out, or end the search",
   t: "Light or dark",
   "?": "This list",
 };
 
-function toggleTheme() {
-  const root = document.documentElement;
-  const isDark = getComputedStyle(root).colorScheme === "dark";
-  root.dataset.theme = isDark ? "light" : "dark";
-}
-
 function useShortcuts(actions: Record<string, (() => void) | undefined>) {
   const latest = useRef(actions);
   latest.current = actions;
-  useEffect(() => {
+  useLayoutEffect(() => {
     function onKeyDown(event: KeyboardEvent) {
       const target = event.target as HTMLElement;
-      if (target.matches("input, select")) return event.key === "Escape" && target.blur();
+      if (event.key === "Escape" && target.matches("input, select")) return focusMain();
+      if (target.matches("input:not([type=checkbox])")) return;
       const action = latest.current[event.key];
       if (!action || event.altKey || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
@@ -40,50 +40,34 @@ function useShortcuts(actions: Record<string, (() => void) | undefined>) {
   }, []);
 }
 
-/** Stays on the same function, where the other profile has it. */
 function SideSwitch() {
-  const { route, comparison, fn } = useReport();
-  if (!comparison) return null;
-  const current = route.side === "old" ? 0 : 1;
-  const pair = route.fn ? comparison.twins[current].indexOf(fn) : NONE;
+  const report = useReport();
+  const { comparison, view } = report;
+  if (!comparison || view === "changes") return null;
   const choices = ["Old", "New"].map((label, side) => {
-    const twin = comparison.twins[side][pair] ?? NONE;
-    const to = { view: route.view, side: ["old"][side], fn: twin === NONE ? undefined : twin };
-    return { label, to: { ...to, ...noSelection }, chosen: side === current };
+    const chosen = side === sideOf(report);
+    return { label, chosen, to: chosen ? {} : onOtherSide(report, comparison) };
   });
   return <Switch label="Profile" choices={choices} />;
 }
 
-export const noSelection = { from: undefined, to: undefined, threads: undefined };
-
-function SelectionNotice() {
-  const { selection, lens } = useReport();
-  if (!selection) return null;
-  const { from, to, threads } = selection;
-  const parts = [
-    to !== Infinity && `${duration(from * 1000)} to ${duration(to * 1000)}`,
-    threads.length === 1 && lens.profile.timeline?.threads[threads[0]],
-    threads.length > 1 && counted(threads.length, "thread"),
+function OwnSwitch() {
+  const { route } = useReport();
+  const hint = "Charge libraries and system headers to the line of yours that called them";
+  const choices = [
+    { label: "All code", to: { own: undefined }, chosen: !route.own },
+    { label: "Own code", to: { own: 1 }, chosen: !!route.own, hint },
   ];
-  const effect = lens.figures.isWhole
-    ? `It does not apply to ${eventLabel(lens.about)}, which is shown for the whole run.`
-    : `${counted(lens.figures.samplesOf[lens.event], "sample")}, ${share(lens.total, lens.about.total)} of the run.`;
-  return (
-    <p class="selection" role="status">
-      <b>Selected: {parts.filter(Boolean).join(", ")}.</b> {effect}{" "}
-      <a href={href(noSelection)}>Clear</a>
-    </p>
-  );
+  return hasOwnEdition() ? <Switch label="Code" choices={choices} /> : null;
 }
 
 interface Props {
   views: { name: string; label: string }[];
-  current: string;
   version: string;
 }
 
-export function Header({ views, current, version }: Props) {
-  const { lens, comparison } = useReport();
+export function Header({ views, version }: Props) {
+  const { lens, comparison, route, view } = useReport();
   const { profile, about } = lens;
   const help = useRef<HTMLDialogElement>(null);
   const isShared = (name: string) =>
@@ -97,6 +81,7 @@ export function Header({ views, current, version }: Props) {
     "/": () => document.querySelector<HTMLElement>("input[type=search]")?.focus(),
     e: stepEvent(1),
     E: stepEvent(-1),
+    o: () => hasOwnEdition() && go({ own: route.own ? undefined : 1 }),
     t: toggleTheme,
     "?": showHelp,
   });
@@ -110,30 +95,33 @@ export function Header({ views, current, version }: Props) {
         </span>
         <nav aria-label="Views">
           {views.map(({ name, label }) => (
-            <a href={href({ view: name })} aria-current={name === current && "page"}>
+            <a href={href({ view: name })} aria-current={name === view && "page"}>
               {label}
             </a>
           ))}
         </nav>
-        {current !== "changes" && <SideSwitch />}
-        <select
-          aria-label="Event"
-          value={about.name}
-          onChange={(change) => go({ event: change.currentTarget.value })}
-        >
-          {events.map((event) => (
-            <option value={event.name}>{eventLabel(event)}</option>
-          ))}
-        </select>
-        <span class={`tag ${about.kind}`}>{about.accuracy}</span>
-        <button onClick={toggleTheme} aria-label="Light or dark" title="Light or dark (t)">
-          ◐
-        </button>
-        <button onClick={showHelp} aria-label="Keys" title="Keys (?)">
-          ?
-        </button>
+        <div class="controls">
+          <SideSwitch />
+          <OwnSwitch />
+          <select
+            aria-label="Event"
+            value={about.name}
+            onChange={(change) => go({ event: change.currentTarget.value })}
+          >
+            {events.map((event) => (
+              <option value={event.name}>{eventLabel(event)}</option>
+            ))}
+          </select>
+          <span class={`tag ${about.kind}`}>{about.accuracy}</span>
+          <button onClick={toggleTheme} aria-label="Light or dark" title="Light or dark (t)">
+            ◐
+          </button>
+          <button onClick={showHelp} aria-label="Keys" title="Keys (?)">
+            ?
+          </button>
+        </div>
       </div>
-      {current !== "changes" && <SelectionNotice />}
+      {view !== "changes" && <Notices />}
       <dialog ref={help} aria-label="Keys" onClick={() => help.current?.close()}>
         <h2>Keys</h2>
         <dl class="list">

@@ -1,7 +1,7 @@
 import { NONE } from "../data";
 import { briefCost, cost, count, counted, duration, eventLabel, share } from "../format";
 import { findingsOf, largestSubtrees, type Subtree } from "../model/findings";
-import { treesOf } from "../model/frames";
+import { areStacksEstimated } from "../model/frames";
 import { sideEvents, spreadOf } from "../model/lens";
 import { fileSummaries } from "../model/lines";
 import { ranked, rowsOf, sum } from "../model/rows";
@@ -9,6 +9,7 @@ import { Empty, FunctionLink, Section } from "../parts/bits";
 import { costColumns, countColumn, eventColumn, Table } from "../parts/Table";
 import { useReport } from "../report";
 import { href } from "../route";
+import { Benchmarks } from "./Benchmarks";
 import { FindingCard } from "./FindingCard";
 import { rankColumns } from "./Functions";
 
@@ -67,15 +68,26 @@ function Subtrees() {
   const parts = found < lens.total / 2 && lens.hasInclusive ? largestSubtrees(lens) : [];
   if (parts.length === 0) return null;
   const link = ({ frame, path }: Subtree) => (
-    <a href={href({ view: "flame", zoom: path.join(".") })}>{lens.profile.nameOf(frame.fn)}</a>
+    <a
+      href={href({
+        view: "flame",
+        up: undefined,
+        root: undefined,
+        fn: frame.fn,
+        zoom: path.join("."),
+      })}
+    >
+      {lens.profile.nameOf(frame.fn)}
+    </a>
   );
   return (
     <Section title="Largest parts of the call tree">
       <p>
         The cost is spread out: the places above hold only {share(found, lens.total)} of it.{" "}
-        {treesOf(lens).isEstimate && <span class="tag estimated">estimated from call arcs</span>}
+        {areStacksEstimated(lens) && <span class="tag estimated">estimated from call arcs</span>}
       </p>
       <Table<Subtree>
+        name="parts"
         rows={parts}
         columns={[
           { label: "Function", kind: "wide", cell: link },
@@ -103,6 +115,7 @@ function Ranks() {
         {cost(whole.mean, about)} and the minimum {cost(whole.minimum, about)}.
       </p>
       <Table
+        name="ranks"
         rows={ranked(functions, excess)}
         pageSize={5}
         columns={[
@@ -124,6 +137,7 @@ function Parts({ title, table }: { title: string; table: "threads" | "regions" }
   return (
     <Section title={title}>
       <Table<number>
+        name={table}
         rows={ranked(rowsOf(name), value)}
         pageSize={8}
         columns={[
@@ -183,6 +197,7 @@ export function Overview() {
       <Notes
         notes={[...profile.notes, ...changed.map((f) => `${f.path} has changed since the run.`)]}
       />
+      <Benchmarks />
       <Section title="Where to look">
         {findings.length === 0 && <Empty>No {eventLabel(lens.about)} recorded.</Empty>}
         {findings.map((finding) => (

@@ -11,7 +11,7 @@ import {
   type LineFacts,
 } from "../model/lines";
 import { ranked, range } from "../model/rows";
-import { heat, Tokens } from "../parts/bits";
+import { heat, Path, Tokens } from "../parts/bits";
 import { CallChip } from "../parts/chips";
 import { Listing } from "../parts/Listing";
 import { useReport } from "../report";
@@ -56,17 +56,20 @@ export function SourcePane({ file, line: current, lines }: Props) {
     const beyond = [...lines.keys()].filter((line) => line >= textEnd).sort((a, b) => a - b);
     const numbers = range(1, textEnd).concat(beyond);
     const costs = numbers.map((line) => costOfLine(lens, lines.get(line), lens.event));
-    const costly = range(0, numbers.length).filter((row) => costs[row].self > 0);
+    const costly = range(0, numbers.length).filter((row) => costs[row].all > 0);
     return {
       numbers,
       costs,
-      hotRows: ranked(costly, (row) => costs[row].self),
+      hotRows: ranked(costly, (row) => costs[row].all),
       hasCounts: [...lines.values()].some((facts) => facts.executions !== undefined),
       hasBranches: [...lines.values()].some((facts) => facts.branches.length > 0),
       hasCalls: costs.some(({ self, all }) => all > self),
     };
   }, [lens, lines, tokens, hasText]);
-  const most = Math.max(lens.inclusive[fn], costs[hotRows[0]]?.self ?? 0);
+  const most = Math.max(
+    lens.inclusive[fn],
+    ...hotRows.slice(0, 1000).map((row) => costs[row].self),
+  );
 
   function row(index: number) {
     const line = numbers[index];
@@ -111,7 +114,7 @@ export function SourcePane({ file, line: current, lines }: Props) {
             <option value={other}>{baseName(profile.files[other].path)}</option>
           ))}
         </select>
-        <span class="faint">{path}</span>
+        <Path path={path} />
       </div>
       {remarks[state] && <p class="warning">{remarks[state]}</p>}
       <Listing

@@ -1,12 +1,13 @@
 import { useMemo, useState } from "preact/hooks";
 import type { TimelineData } from "../data";
-import { briefCost, count, duration, eventLabel, percent } from "../format";
+import { briefCost, count, duration, eventLabel, percent, share } from "../format";
 import { isTimed } from "../model/figures";
-import { range } from "../model/rows";
-import { ticksUpTo, tracksOf, type Track } from "../model/tracks";
+import { largest, range } from "../model/rows";
+import { costOf, tracksOf, type Track } from "../model/tracks";
+import { across, Axis } from "../parts/Axis";
 import { Empty, FunctionLink } from "../parts/bits";
-import { useReport } from "../report";
-import { go, href } from "../route";
+import { useReport, useViewState } from "../report";
+import { adjust, go, href } from "../route";
 import { Flame } from "./Flame";
 
 type Tracks = ReturnType<typeof tracksOf>;
@@ -14,14 +15,15 @@ type Span = [number, number];
 
 const colours = 7;
 
-/** Stacked bars: a colour for each of the top functions, and one for the rest. */
+/** Stacked bars: a colour for each of the top functions, one for the rest, and one for waiting. */
 function Bars({ track, all }: { track: Track; all: Tracks }) {
   const paths = useMemo(() => {
     const top = all.topFunctions.slice(0, colours);
-    const paths = range(0, colours + 1).map(() => "");
+    const paths = range(0, colours + 2).map(() => "");
     for (const [x, slice] of track.slices) {
       const heights = paths.map(() => 0);
-      for (const [fn, cost] of slice) {
+      heights[colours + 1] = costOf(slice.waiting) / (all.tallest || 1);
+      for (const [fn, cost] of slice.running) {
         heights[top.includes(fn) ? top.indexOf(fn) : colours] += cost / (all.tallest || 1);
       }
       let y = 1;
@@ -35,15 +37,41 @@ function Bars({ track, all }: { track: Track; all: Tracks }) {
   return (
     <svg viewBox={`0 0 ${all.sliceCount} 1`} preserveAspectRatio="none" aria-hidden>
       {paths.map((d, colour) => (
-        <path d={d} class={`series${colour}`} />
+        <path d={d} class={colour > colours ? "waiting" : `series${colour}`} />
       ))}
     </svg>
   );
 }
 
+interface Pointed {
+  track?: Track;
+  time: number;
+}
+
+/** What the thread under the mouse did then. */
+function Moment({ track, time, all }: Pointed & { all: Tracks }) {
+  const { profile } = useReport().lens;
+  const slice = track?.slices.get(Math.floor((time / all.end) * all.sliceCount));
+  const whole = slice ? costOf(slice.running) + costOf(slice.waiting) : 0;
+  const parts = Object.entries({ "": slice?.running, "waiting in ": slice?.waiting }).flatMap(
+    ([verb, costs = new Map()]) =>
+      Array.from(costs, ([fn, cost]): [string, number] => [verb + profile.nameOf(fn), cost]),
+  );
+  const texts = largest(new Map(parts))
+    .slice(0, 3)
+    .map(([name, cost]) => `${name} ${share(cost, whole)}`);
+  return (
+    <>
+      <b>{duration(time * 1000)}</b> {track && `${profile.timeline?.threads[track.thread]}: `}
+      {track && (texts.join(", ") || "no samples")}
+    </>
+  );
+}
+
 /** The keyboard's way to select a time. */
 function Bound({ name, label }: { name: "from" | "to"; label: string }) {
-  const value = useReport().route[name];
+  const { selection } = useReport();
+  const value = selection?.[name];
   return (
     <label>
       {label}{" "}
@@ -51,10 +79,12 @@ function Bound({ name, label }: { name: "from" | "to"; label: string }) {
         type="number"
         min="0"
         step="any"
-        value={value ? Number(value) / 1000 : ""}
-        onChange={({ currentTarget }) =>
-          go({ [name]: Math.round(currentTarget.valueAsNumber * 1000) || undefined })
-        }
+        value={value && value < Infinity ? value / 1000 : ""}
+        onChange={({ currentTarget }) => {
+          const time = Math.max(0, Math.round(currentTarget.valueAsNumber * 1000)) || undefined;
+          const to = selection?.to === Infinity ? undefined : selection?.to;
+          go({ from: selection?.from || undefined, to, [name]: time });
+        }}
       />{" "}
       ms
     </label>
@@ -65,14 +95,18 @@ function ThreadTracks({ timeline }: { timeline: TimelineData }) {
   const { lens, selection } = useReport();
   const { profile, event } = lens;
   const all = useMemo(() => tracksOf(profile, timeline, event), [profile, timeline, event]);
-  const [shown, setShown] = useState(32);
+  const [more, moreKey] = useViewState("threads");
+  const shown = Number(more) || 32;
+  const [pointed, setPointed] = useState<Pointed>();
   const [drag, setDrag] = useState<Span>();
   const tracks = all.tracks.slice(0, shown);
   const chosen = selection?.threads ?? [];
 
-  function timeAt({ clientX, currentTarget }: PointerEvent) {
-    const { left, width } = (currentTarget as Element).getBoundingClientRect();
-    return Math.round(Math.max(0, Math.min(1, (clientX - left) / width)) * all.end);
+  const timeAt = (pointer: PointerEvent) => Math.round(across(pointer) * all.end);
+  function point(pointer: PointerEvent) {
+    const row = (pointer.target as Element).closest<HTMLElement>("[data-track]")?.dataset.track;
+    setPointed({ track: tracks[Number(row)], time: timeAt(pointer) });
+    if (drag) setDrag([drag[0], timeAt(pointer)]);
   }
   function startDrag(pointer: PointerEvent) {
     (pointer.currentTarget as Element).setPointerCapture(pointer.pointerId);
@@ -96,7 +130,13 @@ function ThreadTracks({ timeline }: { timeline: TimelineData }) {
       <div class="toolbar">
         <Bound name="from" label="From" />
         <Bound name="to" label="to" />
-        <span class="faint">Drag over a time, or tick threads. Every view follows.</span>
+        <span class="moment" role="status">
+          {pointed ? (
+            <Moment {...pointed} all={all} />
+          ) : (
+            "Drag over a time, or tick threads. Every view follows."
+          )}
+        </span>
       </div>
       <div class="tracks" style={{ "--track": tracks.length > 4 ? "30px" : "60px" }}>
         <div class="threads">
@@ -112,7 +152,7 @@ function ThreadTracks({ timeline }: { timeline: TimelineData }) {
             </label>
           ))}
           {all.tracks.length > shown && (
-            <button class="more" onClick={() => setShown(shown * 4)}>
+            <button class="more" onClick={() => adjust({ [moreKey]: shown * 4 })}>
               Show more ({count(all.tracks.length - shown)} left)
             </button>
           )}
@@ -120,22 +160,20 @@ function ThreadTracks({ timeline }: { timeline: TimelineData }) {
         <div
           class="plot"
           onPointerDown={startDrag}
-          onPointerMove={(pointer) => drag && setDrag([drag[0], timeAt(pointer)])}
+          onPointerMove={point}
+          onPointerLeave={() => setPointed(undefined)}
           onPointerUp={endDrag}
         >
-          <div class="axis">
-            {ticksUpTo(all.end).map((time) => (
-              <small style={{ left: percent(time / all.end) }}>
-                {time && duration(time * 1000)}
-              </small>
-            ))}
-          </div>
-          {tracks.map((track) => (
-            <div class={isLeftOut(track) ? "track dim" : "track"}>
+          <Axis end={all.end * 1000} format={duration} />
+          {tracks.map((track, row) => (
+            <div class={isLeftOut(track) ? "track dim" : "track"} data-track={row}>
               <Bars track={track} all={all} />
             </div>
           ))}
-          <div class="veil before" style={{ width: percent(Math.min(...span) / all.end) }} />
+          <div
+            class="veil before"
+            style={{ width: percent(Math.min(...span, all.end) / all.end) }}
+          />
           <div class="veil after" style={{ width: percent(1 - Math.max(...span) / all.end) }} />
         </div>
       </div>
@@ -145,6 +183,7 @@ function ThreadTracks({ timeline }: { timeline: TimelineData }) {
             {colour < colours ? <FunctionLink fn={fn} /> : "others"}
           </span>
         ))}
+        {all.hasWaiting && <span class="waiting">waiting</span>}
       </p>
     </>
   );
