@@ -17,7 +17,8 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "views": {"analysis", "base", "profile", "symbols"},
     "analysis": {"base", "profile"},
     "collect": {"base", "freestanding", "profile", "recording", "symbols", "unwind", "x86"},
-    "formats": {"analysis", "base", "profile", "recording", "symbols"},
+    # perf.data goes through the sampler's recorder.
+    "formats": {"analysis", "base", "collect", "profile", "recording", "symbols"},
     "symbols": {"base", "profile", "unwind", "x86"},
     "profile": {"base"},
     "base": {"freestanding"},

@@ -6,6 +6,7 @@
 #include "analysis/breakdown_rows.h"
 #include "analysis/events.h"
 #include "analysis/function_costs.h"
+#include "analysis/leaf_groups.h"
 #include "analysis/lookup.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -112,6 +113,17 @@ private:
     }
   }
 
+  // A stack that ends in no particular line would give its cost to its function's first.
+  std::vector<InclusiveSource> sources_for_lines() const {
+    std::vector<InclusiveSource> sources = sources_of_calls(profile_);
+    for (size_t event = 0; event < sources.size(); ++event) {
+      if (sources[event] == InclusiveSource::stacks && has_cost(profile_.arcs, event) &&
+          !stacks_end_in_instructions(profile_, event))
+        sources[event] = InclusiveSource::arcs;
+    }
+    return sources;
+  }
+
   // Arcs cannot tell whether a call left a file or module and came back, so only lines use them.
   void add_inclusive() {
     std::vector<uint32_t> row_of_node;
@@ -129,7 +141,7 @@ private:
 
     result_.inclusive = inclusive_over_stacks(profile_, row_of_node, result_.rows.size());
     const std::vector<InclusiveSource> sources =
-        result_.by == Grouping::line ? sources_of_calls(profile_) : inclusive_sources(profile_);
+        result_.by == Grouping::line ? sources_for_lines() : inclusive_sources(profile_);
     for (size_t event = 0; event < sources.size(); ++event) {
       const bool from_stacks = sources[event] == InclusiveSource::stacks;
       result_.has_inclusive[event] =

@@ -6,19 +6,24 @@
 
 namespace tally {
 
-LeafGroups::LeafGroups(const Profile& profile, size_t event) {
-  const auto leaf_of = [&](const StackCost& cost) { return profile.stacks[cost.stack].location; };
+bool stacks_end_in_instructions(const Profile& profile, size_t event) {
   std::vector<uint64_t> difference(profile.locations.size());
-  bool has_threads = false;
   for (size_t row = 0; row < profile.self_costs.size(); ++row) {
     difference[profile.self_costs.key(row).location.index] += profile.self_costs.values(row)[event];
   }
   for (size_t row = 0; row < profile.stack_costs.size(); ++row) {
-    const uint64_t value = profile.stack_costs.values(row)[event];
-    difference[leaf_of(profile.stack_costs.key(row)).index] -= value;
-    has_threads |= value != 0 && profile.stack_costs.key(row).thread;
+    const LocationId leaf = profile.stacks[profile.stack_costs.key(row).stack].location;
+    difference[leaf.index] -= profile.stack_costs.values(row)[event];
   }
-  are_instructions = !any_cost(difference);
+  return !any_cost(difference);
+}
+
+LeafGroups::LeafGroups(const Profile& profile, size_t event)
+    : are_instructions(stacks_end_in_instructions(profile, event)) {
+  const auto leaf_of = [&](const StackCost& cost) { return profile.stacks[cost.stack].location; };
+  bool has_threads = false;
+  for (size_t row = 0; row < profile.stack_costs.size(); ++row)
+    has_threads |= profile.stack_costs.values(row)[event] != 0 && profile.stack_costs.key(row).thread;
 
   Numbering numbers;
   const auto group_of = [&](LocationId location, ThreadId thread) {

@@ -7,9 +7,11 @@
 
 namespace tally {
 
-// Groups the rows of self costs with the rows of stack costs that hold the same work. Sampled
-// stacks end in the very instructions that have the self costs, but counted ones only in their
-// functions.
+// Sampled stacks end in the very instructions that have the self costs, but counted ones only in
+// their functions.
+bool stacks_end_in_instructions(const Profile& profile, size_t event);
+
+// Groups the rows of self costs with the rows of stack costs that hold the same work.
 struct LeafGroups {
   LeafGroups(const Profile& profile, size_t event);
 

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "analysis/lookup.h"
+#include "analysis/nameless_code.h"
 #include "base/text.h"
 
 namespace tally {
@@ -36,12 +37,11 @@ std::vector<Identity> identities(const Profile& profile, const Profile& other,
   for (const Function& function : profile.functions) {
     const FunctionId id = profile.functions.id_of(function);
     const std::string_view module = base_name(path_of(profile, function.module));
-    const bool is_nameless =
-        function.symbol.empty() && function.name.starts_with(std::string(module) + "+0x");
+    const bool is_by_address = is_nameless(profile, function) && function.name != module;
     const std::string_view build =
         function.module ? profile.modules[function.module].build_id : std::string_view();
     result.push_back({id, function, other_names.contains(module) ? module : "",
-                      base_name(path_of(profile, function.file)), is_nameless,
+                      base_name(path_of(profile, function.file)), is_by_address,
                       !build.empty() && other_builds.contains(build), costs.calls[id.index],
                       costs.self[id.index][event]});
   }

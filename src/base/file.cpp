@@ -134,11 +134,37 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
-std::string read_all(int descriptor, std::string_view name) {
+Descriptor open_to_read(const std::string& path) {
+  Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) fail_with_errno(path, "read");
+  return file;
+}
+
+std::string read_next(int descriptor, size_t size, std::string_view name) {
+  std::string bytes(size, '\0');
+  size_t done = 0;
+  while (done < size) {
+    const ssize_t got = read(descriptor, bytes.data() + done, size - done);
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) fail_with_errno(name, "read");
+    if (got > 0) done += static_cast<size_t>(got);
+  }
+  bytes.resize(done);
+  return bytes;
+}
+
+std::string bytes_between(const Descriptor& file, uint64_t start, uint64_t end) {
+  std::string bytes(end - std::min(start, end), '\0');
+  const ssize_t got = pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(start));
+  bytes.resize(static_cast<size_t>(std::max<ssize_t>(got, 0)));
+  return bytes;
+}
+
+std::string read_all(int descriptor, std::string_view name, std::string_view start) {
   struct stat status {};
   fstat(descriptor, &status);
-  std::string bytes(static_cast<size_t>(status.st_size) + 4096, '\0');
-  size_t size = 0;
+  std::string bytes(start.size() + static_cast<size_t>(status.st_size) + 4096, '\0');
+  size_t size = start.copy(bytes.data(), start.size());
   while (true) {
     if (size == bytes.size()) bytes.resize(size * 2);
     const ssize_t got = read(descriptor, bytes.data() + size, bytes.size() - size);
@@ -158,11 +184,7 @@ void write_all(int descriptor, std::string_view bytes, std::string_view name) {
   }
 }
 
-std::string read_file(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) fail_with_errno(path, "read");
-  return read_all(file.get(), path);
-}
+std::string read_file(const std::string& path) { return read_all(open_to_read(path).get(), path); }
 
 void write_file(const std::string& path, std::string_view bytes) {
   if (path.empty()) fail("cannot write a file without a name");

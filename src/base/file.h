@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -24,8 +25,15 @@ private:
   int number_;
 };
 
-// Everything up to the end of the file or pipe. `name` is for messages.
-std::string read_all(int descriptor, std::string_view name);
+// Throws if it cannot be opened.
+Descriptor open_to_read(const std::string& path);
+
+// `start`, then everything up to the end of the file or pipe. `name` is for messages.
+std::string read_all(int descriptor, std::string_view name, std::string_view start = {});
+// The next bytes; fewer only at the end.
+std::string read_next(int descriptor, size_t size, std::string_view name);
+// Those that are there of the bytes between two offsets.
+std::string bytes_between(const Descriptor& file, uint64_t start, uint64_t end);
 void write_all(int descriptor, std::string_view bytes, std::string_view name);
 
 std::string read_file(const std::string& path);

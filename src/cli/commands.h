@@ -7,6 +7,7 @@ namespace tally {
 // Each command is one file. It returns its exit status, or throws Error.
 int run_heap(const Arguments& arguments);
 int run_bench(const Arguments& arguments);
+int run_browse(const Arguments& arguments);
 int run_cc(const Arguments& arguments);
 int run_cxx(const Arguments& arguments);
 int run_fc(const Arguments& arguments);

@@ -12,6 +12,7 @@
 #include "compat/lprof/lprof.h"
 #include "compat/pprof/pprof.h"
 #include "compat/valgrind/valgrind.h"
+#include "symbols/debuginfod.h"
 
 namespace tally {
 namespace {
@@ -48,6 +49,7 @@ const std::vector<Command>& commands() {
 
       // Read
       {"report", run_report, reading, "Show where the costs in a profile are"},
+      {"browse", run_browse, reading, "Move through a profile in the terminal"},
       {"merge", run_merge, reading, "Sum runs or ranks, and join different kinds of profile"},
       {"diff", run_diff, reading, "Show what changed between two profiles, and gate on it"},
       {"export", run_export, reading, "Write a profile in another tool's format"},
@@ -98,6 +100,7 @@ int run(std::string_view invoked_as, Arguments words) {
     command = find_command(words[0]);
     if (command != nullptr) words.erase(words.begin());
   }
+  report_downloads_to(print_message);
   try {
     return command != nullptr ? command->run(words) : run_without_command(words);
   } catch (const LaunchError& error) {

@@ -167,6 +167,14 @@ std::vector<size_t> Reading::events(const Profile& profile) const {
   return choose_events(profile, events_);
 }
 
+void add_listing_options(Options& options, ViewOptions& view) {
+  options.value("-I,--source-dir", view.source_folders, "FOLDER", "Also look for sources here");
+  options.flag("--att", view.att_syntax, "AT&T assembly syntax, in place of Intel's");
+  options.flag("--full-names", view.show_symbols,
+               "Names with parameters and all template arguments");
+  options.flag("--startup", view.show_startup, "Also show the frames that lead to main");
+}
+
 std::vector<bool> chosen_functions(const Profile& profile, const std::vector<std::string>& globs,
                                    std::string_view option, bool may_be_inlined) {
   if (globs.empty()) return {};

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "analysis/ownership.h"
 #include "cli/options.h"
 #include "formats/formats.h"
 #include "profile/profile.h"
+#include "views/view_options.h"
 
 namespace tally {
 
@@ -27,6 +29,8 @@ public:
   const std::vector<std::string>& event_words() const { return events_; }
   const std::string& binary() const { return load_.binary; }
   const OwnershipRules& ownership() const { return ownership_; }
+  // Whether --own-code was given, which load() then does not apply.
+  bool leave_own_code_to_caller() { return std::exchange(own_code_, false); }
 
 private:
   void remap_paths(Profile& profile) const;
@@ -46,6 +50,9 @@ private:
   bool inlines_ = false;
   bool own_code_ = false;
 };
+
+// Where sources are, and how names and instructions are written.
+void add_listing_options(Options& options, ViewOptions& view);
 
 // As functions_matching, but it throws for a glob that matches nothing, naming the option.
 std::vector<bool> chosen_functions(const Profile& profile, const std::vector<std::string>& globs,

@@ -72,14 +72,10 @@ private:
                    "How many rows, functions or files to show; 0 for all");
     options_.value("--function", function_globs_, "GLOB", "Show only these functions, in full");
     options_.value("--file", file_globs_, "GLOB", "Show only these source files, in full");
-    options_.value("-I,--source-dir", view_.source_folders, "FOLDER", "Also look for sources here");
     options_.flag("--no-source", no_source_, "Leave source text and assembly out of a web page");
     options_.value("--context", view_.context, "N", "Lines around the costly ones (default 3)");
     options_.value("--width", width_, "N", "Columns to fit (default: the terminal's, or 120)");
-    options_.flag("--att", view_.att_syntax, "AT&T assembly syntax, in place of Intel's");
-    options_.flag("--full-names", view_.show_symbols,
-                  "Names with parameters and all template arguments");
-    options_.flag("--startup", view_.show_startup, "Also show the frames that lead to main");
+    add_listing_options(options_, view_);
   }
 
   void add_graph_options() {

@@ -1,1 +1,1 @@
-tally_layer(formats tally_analysis tally_profile tally_symbols)
+tally_layer(formats tally_analysis tally_collect tally_profile tally_symbols)

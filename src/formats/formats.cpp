@@ -9,6 +9,7 @@
 #include "formats/gmon/gmon_file.h"
 #include "formats/heap/heap_formats.h"
 #include "formats/lcov.h"
+#include "formats/perf/perf_data.h"
 #include "formats/stacks/stack_formats.h"
 #include "profile/tally_file.h"
 
@@ -43,6 +44,7 @@ const std::vector<ProfileReader>& profile_readers() {
       {"gcno", is_gcov_notes, gcov_reader, ".gcno"},
       {"gperftools", is_cpu_profile, read_cpu_profile, ".prof"},
 
+      {"perf.data", is_perf_data, read_perf_data, "perf.data"},
       // Known by their first lines
       {"gperftools heap", is_gperftools_heap, read_gperftools_heap, ".heap"},
       {"massif", is_massif_file, plain_reader<read_massif>},
@@ -50,7 +52,7 @@ const std::vector<ProfileReader>& profile_readers() {
 
       // Known only by their general shape
       {"pprof", is_pprof, read_pprof},
-      {"perf script", is_perf_script, plain_reader<read_perf_script>, {}, resembles_perf_script},
+      {"perf script", is_perf_script, read_perf_script, {}, resembles_perf_script},
       {"folded", is_folded, plain_reader<read_folded>, {}, resembles_folded},
   };
   return table;

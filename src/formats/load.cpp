@@ -11,6 +11,7 @@
 #include "formats/folders.h"
 #include "formats/formats.h"
 #include "formats/gcov/gcov.h"
+#include "formats/perf/perf_data.h"
 #include "profile/sum_limit.h"
 #include "symbols/symbolize.h"
 
@@ -23,7 +24,6 @@ void refuse_known_mistakes(const std::string& path, std::string_view bytes) {
   constexpr std::string_view packed = "unpack this file first; tally undoes only gzip";
   constexpr std::pair<std::string_view, std::string_view> mistakes[] = {
       {"\177ELF", "this is a program, not a profile; name it with --binary"},
-      {"PERFILE2", "this is perf's own file; give tally the text that 'perf script' makes of it"},
       {"\xff\xfe", wide_text},
       {"\xfe\xff", wide_text},
       {"PK\3\4", packed},
@@ -51,8 +51,15 @@ const ProfileReader& choose_reader(const std::string& path, std::string_view byt
   fail("{}: not a profile in any format that tally reads ({})", path, names);
 }
 
-Profile load_file(const std::string& path, const LoadOptions& options) {
-  std::string bytes = path == "-" ? read_all(STDIN_FILENO, "standard input") : read_file(path);
+Profile read_and_name(const std::string& path, const LoadOptions& options) {
+  const Descriptor file = path == "-" ? Descriptor(dup(STDIN_FILENO)) : open_to_read(path);
+  const std::string name = path == "-" ? "standard input" : path;
+  const std::string start = read_next(file.get(), perf_data_magic_size, name);
+  // It may be larger than memory.
+  if (is_perf_data(start)) {
+    return read_mapped_perf_data(path, MappedFile::of_rest(file.get(), start, name), options);
+  }
+  std::string bytes = read_all(file.get(), name, start);
   if (is_gzip(bytes)) bytes = gunzip(path, bytes);
   const ProfileReader& reader = choose_reader(path, bytes);
   Profile profile = reader.read(path, bytes, options);
@@ -60,6 +67,11 @@ Profile load_file(const std::string& path, const LoadOptions& options) {
   Naming naming;
   if (!options.binary.empty()) naming.binaries = {options.binary};
   for (const std::string& warning : symbolize(profile, naming)) options.warn(warning);
+  return profile;
+}
+
+Profile load_file(const std::string& path, const LoadOptions& options) {
+  Profile profile = read_and_name(path, options);
   SumLimit().add(path, profile);
   audit(path, profile);
   return profile;

@@ -16,6 +16,7 @@ constexpr std::string_view no_cpu_marker = "[waiting for a CPU]";
 // Generated code has no function bounds, so jumps between its functions cannot be followed.
 constexpr std::string_view unseen_jumps_marker = "[jumps in generated code]";
 constexpr std::string_view unknown_marker = "[unknown]";
+constexpr std::string_view generated_module = "[generated]";
 
 inline LocationId marker_location(ProfileBuilder& builder, std::string_view name,
                                   ModuleId module = {}) {
@@ -24,7 +25,7 @@ inline LocationId marker_location(ProfileBuilder& builder, std::string_view name
 }
 
 inline bool has_generated_code(const Profile& profile) {
-  return std::ranges::count(profile.modules, "[generated]", &Module::path) > 0;
+  return std::ranges::count(profile.modules, generated_module, &Module::path) > 0;
 }
 
 }  // namespace tally

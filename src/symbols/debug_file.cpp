@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/reader.h"
 #include "base/text.h"
+#include "symbols/debuginfod.h"
 
 namespace tally {
 namespace {
@@ -117,7 +118,21 @@ std::optional<ElfFile> find_by_build_id(const std::string& id) {
         fmt::format("{}/.build-id/{}/{}.debug", folder, id.substr(0, 2), id.substr(2)));
     if (file && file->build_id() == id) return file;
   }
-  return std::nullopt;
+  const std::optional<std::string> path = downloaded_debug_file(id);
+  auto file = path ? ElfFile::try_open(*path) : std::nullopt;
+  return file && file->build_id() == id ? file : std::nullopt;
+}
+
+void download_debug_files(const std::string& id, const std::string& name) {
+  download_debug_file(id, name);
+  const std::optional<ElfFile> file = find_by_build_id(id);
+  if (!file) return;
+  try {
+    const std::string shared = read_supplement_link(*file).build_id;
+    if (!find_by_build_id(shared)) download_debug_file(shared, name + " and its kin");
+  } catch (const Error&) {
+    return;  // reading its lines will say what is wrong with it
+  }
 }
 
 bool has_code(const ElfFile& file) {

@@ -20,7 +20,10 @@ bool has_code(const ElfFile& file);
 bool has_symbol_table(const ElfFile& file);
 bool has_dwarf(const ElfFile& file);
 
+// In the debug folders, or among what has been downloaded.
 std::optional<ElfFile> find_by_build_id(const std::string& id);
+// Asks debuginfod for a build's debug file, and for the file that it shares with others.
+void download_debug_files(const std::string& id, const std::string& name);
 
 // The file that holds what was stripped from `binary`, found by build id or .gnu_debuglink and
 // checked against it, or else the symbols that it carries in .gnu_debugdata. Nothing if `binary`

@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/mapped_file.h"
 #include "base/reader.h"
 #include "processor/processor.h"
 
@@ -83,11 +83,10 @@ ElfFile::ElfFile(const std::string& path) : path_(path) {
     struct stat status {};
     if (!file || fstat(file.get(), &status) != 0) fail_with_errno(path, "read");
     if (!S_ISREG(status.st_mode) || status.st_size == 0) fail("{}: not an ELF file", path);
-    const auto size = static_cast<size_t>(status.st_size);
-    void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-    if (start == MAP_FAILED) fail_with_errno(path, "read");
-    mapping_.reset(start, [size](void* mapped) { munmap(mapped, size); });
-    bytes_ = {static_cast<const char*>(start), size};
+    const auto mapped =
+        std::make_shared<MappedFile>(file.get(), static_cast<size_t>(status.st_size), path);
+    mapping_ = mapped;
+    bytes_ = mapped->bytes();
     identity_ = identity_of(status);
   }
   read_headers();

@@ -21,13 +21,6 @@ std::optional<uint64_t> take_hex(std::string_view& line) {
   return parse_unsigned(word, 16);
 }
 
-std::string bytes_between(const Descriptor& file, uint64_t start, uint64_t end) {
-  std::string bytes(end - std::min(start, end), '\0');
-  const ssize_t got = pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(start));
-  bytes.resize(static_cast<size_t>(std::max<ssize_t>(got, 0)));
-  return bytes;
-}
-
 }  // namespace
 
 void PerfMap::add_lines(std::string_view text) {
@@ -35,10 +28,12 @@ void PerfMap::add_lines(std::string_view text) {
     std::string_view line = trim(*next);
     const std::optional<uint64_t> start = take_hex(line);
     const std::optional<uint64_t> size = take_hex(line);
-    if (start && size && *start + *size > *start && !line.empty()) {
-      add({*start, *size, std::string(line)});
-    }
+    if (start && size) add_function(*start, *size, line);
   }
+}
+
+void PerfMap::add_function(uint64_t start, uint64_t size, std::string_view name) {
+  if (start + size > start && !name.empty()) add({start, size, std::string(name)});
 }
 
 void PerfMap::add(Line line) {

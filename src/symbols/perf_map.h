@@ -17,6 +17,8 @@ namespace tally {
 class PerfMap {
 public:
   void add_lines(std::string_view text);
+  // One with no size or no name is passed over.
+  void add_function(uint64_t start, uint64_t size, std::string_view name);
   size_t line_count() const { return lines_.size(); }
 
   // The function that the last line for `address` gives. If lines from `first_in_doubt` on may have

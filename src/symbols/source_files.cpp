@@ -1,5 +1,7 @@
 #include "symbols/source_files.h"
 
+#include "symbols/debuginfod.h"
+
 #include <sys/stat.h>
 
 #define XXH_INLINE_ALL
@@ -71,17 +73,21 @@ SourceText find_source(const SourceFile& file, const std::vector<std::string>& f
       first = {SourceText::State::changed, paths[i], std::move(*text)};
     }
   }
-  return first;
+  // The server goes by the build id, so it has the text that was compiled.
+  const std::optional<std::string> copy = download_source(file.path);
+  std::optional<std::string> text = copy ? read_source(*copy) : std::nullopt;
+  if (!text || (file.hash != 0 && file.hash != hash_source(*text))) return first;
+  return {SourceText::State::unchanged, file.path, std::move(*text)};
 }
 
 bool may_have_source(const SourceFile& file, const std::vector<std::string>& folders) {
   std::vector<std::string> paths = {file.path};
   for (const std::string& folder : folders) add_path_ends(paths, folder, file.path);
   if (file.hash != 0) add_path_ends(paths, "", file.path);
-  return std::ranges::any_of(paths, [](const std::string& path) {
-    std::error_code ignored;
-    return std::filesystem::is_regular_file(path, ignored);
-  });
+  return is_source_on_offer(file.path) || std::ranges::any_of(paths, [](const std::string& path) {
+           std::error_code ignored;
+           return std::filesystem::is_regular_file(path, ignored);
+         });
 }
 
 std::string join_path(std::string_view folder, std::string_view path) {

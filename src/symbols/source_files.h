@@ -29,7 +29,7 @@ struct SourceText {
 };
 
 // Looks at the recorded path, then in each folder and the current one for ever shorter ends of that
-// path. A file with the recorded hash wins over all others.
+// path. A file with the recorded hash wins over all others. The last resort is debuginfod.
 SourceText find_source(const SourceFile& file, const std::vector<std::string>& folders = {});
 
 // Whether find_source has anything to read. This reads nothing.

@@ -1,8 +1,12 @@
 #include "symbols/symbolize.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "symbols/debug_file.h"
+#include "symbols/debuginfod.h"
 #include "symbols/late_names.h"
 #include "symbols/module_files.h"
 #include "symbols/module_symbolizer.h"
@@ -63,6 +67,32 @@ std::vector<std::string> name_modules(Profile& profile, const Naming& naming,
   return warnings;
 }
 
+// For the modules that ran and have no lines, here or in the profile.
+void download_what_is_missing(const Profile& profile, std::span<const ElfFile> offered) {
+  std::set<ModuleId> without_lines;
+  for (const Location& location : profile.locations) {
+    if (location.module && location.address != 0) without_lines.insert(location.module);
+  }
+  for (const Location& location : profile.locations) {
+    if (location.position) without_lines.erase(location.module);
+  }
+  for (const ModuleId id : without_lines) {
+    const Module& module = profile.modules[id];
+    if (module.path.starts_with('[')) continue;
+    const std::optional<ModuleFiles> files = find_module_files(module, offered, nullptr);
+    if (files && has_dwarf(files->fullest())) continue;
+    download_debug_files(module.build_id, std::string(base_name(module.path)));
+  }
+}
+
+void offer_sources(const Profile& profile) {
+  for (const Position& position : profile.positions) {
+    const ModuleId module = profile.functions[position.function].module;
+    if (!module || !position.file || profile.modules[module].build_id.empty()) continue;
+    offer_source(profile.files[position.file].path, profile.modules[module].build_id);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> symbolize(Profile& profile, const Naming& naming) {
@@ -72,6 +102,7 @@ std::vector<std::string> symbolize(Profile& profile, const Naming& naming) {
     name_generated_code(profile, module, file.map());
   }
   const std::vector<ElfFile> offered(naming.binaries.begin(), naming.binaries.end());
+  if (may_download()) download_what_is_missing(profile, offered);
   const std::vector<ModuleId> outdated = modules_with_late_symbols(profile, offered);
   const auto is_named = [](const Location& location) { return !!location.function; };
   std::vector<std::string> warnings;
@@ -82,6 +113,7 @@ std::vector<std::string> symbolize(Profile& profile, const Naming& naming) {
     name();
   }
   if (naming.afterwards) naming.afterwards(profile);
+  if (may_download()) offer_sources(profile);
   return warnings;
 }
 

@@ -148,7 +148,8 @@ Walk walk(Target& target, Registers registers, std::span<uint64_t> frames, Start
       address = pc;
       return {depth, true};
     } else {
-      const auto shape = target.infer_frame(pc);
+      auto shape = target.infer_frame(pc);
+      if (!shape) shape = target.recognise_frame(address, registers.sp());
       if (shape && !was_interrupted) {
         if (shape->caller == FrameShape::Caller::none) return {depth, true};
         switches_stack = shape->caller == FrameShape::Caller::on_other_stack;

@@ -21,6 +21,11 @@ public:
   virtual bool is_entry_point(uint64_t address) = 0;
   // The likely frame of code without CFI whose next instruction is at `address`.
   virtual std::optional<processor::FrameShape> infer_frame(uint64_t /*address*/) { return {}; }
+  // The same for generated code, whose bytes are not at hand, by what lies on its stack.
+  virtual std::optional<processor::FrameShape> recognise_frame(uint64_t /*address*/,
+                                                               uint64_t /*sp*/) {
+    return {};
+  }
   // Asked when the CFA of the frame at `address` depends on a register that is unknown.
   virtual std::optional<uint64_t> find_cfa(uint64_t /*address*/, uint64_t /*sp*/) { return {}; }
 

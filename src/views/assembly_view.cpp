@@ -88,7 +88,7 @@ private:
       auto cells =
           listing_cells(profile_, options_, instruction.self, instruction.inclusive, costs_.totals);
       cells.push_back({fmt::format("{:x}", instruction.address), Ink::faint});
-      cells.push_back({"  " + instruction.text + outcome(instruction)});
+      cells.push_back({"  " + text_with_outcome(profile_, instruction, options_.show_symbols)});
       table.add_row(std::move(cells));
     }
     return table.render(options_.terminal);
@@ -104,22 +104,6 @@ private:
     return fmt::format(
         "{}  {}", line_label(profile_, position),
         has_changed ? "(the file has changed since the run)" : trim(source.line(position.line)));
-  }
-
-  std::string outcome(const ListedInstruction& instruction) const {
-    std::string text;
-    if (const Branch* branch = instruction.branch; branch != nullptr && branch->executions() > 0) {
-      text = branch->is_conditional
-                 ? "taken " + format_probability(branch->taken, branch->executions())
-                 : counted(branch->targets.size(), "target");
-    }
-    std::vector<ListedInstruction::Call> calls = instruction.calls;
-    std::ranges::stable_sort(calls, std::greater<>(), &ListedInstruction::Call::calls);
-    for (const auto& [callee, count] : calls) {
-      text += (text.empty() ? "" : ", ") + function_label(profile_, callee, options_.show_symbols);
-      if (count > 0 && calls.size() > 1) text += fmt::format(" ({}×)", format_brief_count(count));
-    }
-    return text.empty() ? text : "  ; " + text;
   }
 
   const Profile& profile_;

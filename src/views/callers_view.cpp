@@ -12,11 +12,11 @@ namespace {
 
 class CallersView {
 public:
-  CallersView(const Profile& profile, const ViewOptions& options)
+  CallersView(const Profile& profile, const ViewOptions& options, const CallGraph& graph)
       : profile_(profile),
         options_(options),
         event_(options.main_event()),
-        graph_(profile),
+        graph_(graph),
         total_(graph_.functions.totals[event_]),
         startup_(options.show_startup ? std::vector<bool>(profile.functions.size())
                                       : startup_frames(profile, graph_.functions)),
@@ -49,6 +49,11 @@ public:
                Ink::faint);
   }
 
+  CallsTable around(FunctionId function) && {
+    add_function(function);
+    return {std::move(table_), std::move(rows_)};
+  }
+
 private:
   using Cell = TextTable::Cell;
 
@@ -77,6 +82,7 @@ private:
                     cost_cell(graph_.functions.self[function.index][event_], event, Ink::bold),
                     calls_cell(graph_.functions.calls[function.index]),
                     {function_label(profile_, function, options_.show_symbols), Ink::bold}});
+    rows_.push_back({function});
     add_edges(graph_.callees[function.index], false);
   }
 
@@ -96,8 +102,9 @@ private:
       const uint64_t cost = graph_.edge_costs[edges[index]][event_];
       const bool recurses =
           cost == 0 && recursive_[edge.caller.index] && recursive_[edge.callee.index];
-      const std::string name =
-          function_label(profile_, are_callers ? edge.caller : edge.callee, options_.show_symbols);
+      const FunctionId other = are_callers ? edge.caller : edge.callee;
+      const std::string name = function_label(profile_, other, options_.show_symbols);
+      rows_.push_back({other, are_callers ? edge.site : LocationId{}});
       add_edge_row(cost, edge.calls, mark + name + (recurses ? " (recursion)" : ""),
                    line_label(profile_, position_at(profile_, edge.site)));
     }
@@ -108,6 +115,7 @@ private:
       cost += graph_.edge_costs[edges[index]][event_];
       calls += graph_.edges[edges[index]].calls;
     }
+    rows_.emplace_back();
     add_edge_row(cost, calls, mark + counted(edges.size() - shown, "other"), "");
   }
 
@@ -124,17 +132,23 @@ private:
   const Profile& profile_;
   const ViewOptions& options_;
   size_t event_;
-  const CallGraph graph_;
+  const CallGraph& graph_;
   uint64_t total_;
   std::vector<bool> startup_;
   std::vector<bool> recursive_;
   TextTable table_;
+  std::vector<CallsTable::Row> rows_;
 };
 
 }  // namespace
 
 std::string render_callers(const Profile& profile, const ViewOptions& options) {
-  return CallersView(profile, options).render();
+  return CallersView(profile, options, CallGraph(profile)).render();
+}
+
+CallsTable calls_around(const Profile& profile, const ViewOptions& options, const CallGraph& graph,
+                        FunctionId function) {
+  return CallersView(profile, options, graph).around(function);
 }
 
 }  // namespace tally

@@ -36,6 +36,12 @@ TextTable::Cell executions_cell(const Breakdown::Row& row) {
   return {mark + with_commas(*row.count), Ink::plain, mark + format_brief_count(*row.count)};
 }
 
+TextTable::Cell runs_cell(const Breakdown::Row& line) {
+  return line.count == 0 && line.count_kind == CountKind::exact
+             ? TextTable::Cell{"never", Ink::warm}
+             : executions_cell(line);
+}
+
 std::string executions_legend(const Breakdown& costs, std::span<const uint32_t> rows,
                               const Terminal& terminal) {
   std::string text;

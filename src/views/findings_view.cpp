@@ -85,6 +85,11 @@ private:
 
 }  // namespace
 
+std::string render_finding(const Profile& profile, const ViewOptions& options,
+                           const Finding& finding) {
+  return FindingsView(profile, options).render(finding);
+}
+
 std::string render_findings(const Profile& profile, const ViewOptions& options, size_t most) {
   if (profile.events.empty()) return {};
   std::vector<Finding> findings = Findings(profile, options.ownership).in(options.main_event());

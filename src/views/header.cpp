@@ -9,6 +9,7 @@
 #include "analysis/derived_figures.h"
 #include "analysis/events.h"
 #include "analysis/lookup.h"
+#include "analysis/nameless_code.h"
 #include "base/shell_words.h"
 #include "base/text.h"
 #include "profile/numbers.h"
@@ -121,6 +122,9 @@ std::string render_header(const Profile& profile, const std::vector<size_t>& eve
   if (const size_t count = notes.size(); count > most_notes + 1) {
     notes.resize(most_notes);
     notes.push_back(fmt::format("{} more; --json lists all", count - most_notes));
+  }
+  if (!events.empty()) {
+    std::ranges::move(advice_on_nameless_code(profile, events[0]), std::back_inserter(notes));
   }
   for (const std::string& note : notes) text += terminal.paragraph("note: " + note, Ink::warm);
   return text;

@@ -1,5 +1,7 @@
 #include "views/json_view.h"
 
+#include "analysis/nameless_code.h"
+
 #include <queue>
 
 #include "analysis/call_graph.h"
@@ -41,6 +43,9 @@ public:
     write_costs("totals", profile_.totals());
     write_runs();
     json_.key("notes").strings(distinct_notes(profile_));
+    if (!options_.events.empty()) {
+      json_.key("advice").strings(advice_on_nameless_code(profile_, options_.events[0]));
+    }
     write_spreads("over_ranks", self_balances_, {});
     write_findings();
     write_breakdown(Grouping::function);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "profile/numbers.h"
 #include "views/cost_cells.h"
+#include "views/names.h"
 
 namespace tally {
 namespace {
@@ -85,6 +86,23 @@ std::vector<TextTable::Cell> listing_cells(const Profile& profile, const ViewOpt
     cells.push_back(has_calls ? share_cell(inclusive[event], totals[event]) : Cell{});
   }
   return cells;
+}
+
+std::string text_with_outcome(const Profile& profile, const ListedInstruction& instruction,
+                              bool whole_names) {
+  std::string text;
+  if (const Branch* branch = instruction.branch; branch != nullptr && branch->executions() > 0) {
+    text = branch->is_conditional
+               ? "taken " + format_probability(branch->taken, branch->executions())
+               : counted(branch->targets.size(), "target");
+  }
+  std::vector<ListedInstruction::Call> calls = instruction.calls;
+  std::ranges::stable_sort(calls, std::greater<>(), &ListedInstruction::Call::calls);
+  for (const auto& [callee, count] : calls) {
+    text += (text.empty() ? "" : ", ") + function_label(profile, callee, whole_names);
+    if (count > 0 && calls.size() > 1) text += fmt::format(" ({}×)", format_brief_count(count));
+  }
+  return instruction.text + (text.empty() ? "" : "  ; ") + text;
 }
 
 }  // namespace tally

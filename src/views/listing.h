@@ -9,6 +9,7 @@
 
 #include "profile/profile.h"
 #include "symbols/source_files.h"
+#include "views/disassembly.h"
 #include "views/text_table.h"
 #include "views/view_options.h"
 
@@ -41,6 +42,10 @@ std::vector<TextTable::Cell> listing_cells(const Profile& profile, const ViewOpt
                                            std::span<const uint64_t> self,
                                            std::span<const uint64_t> inclusive,
                                            std::span<const uint64_t> totals);
+
+// The instruction, and then how often it was taken or what it called.
+std::string text_with_outcome(const Profile& profile, const ListedInstruction& instruction,
+                              bool whole_names);
 
 std::string render_source(const Profile& profile, const ViewOptions& options);
 std::string render_assembly(const Profile& profile, const ViewOptions& options);

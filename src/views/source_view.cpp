@@ -14,12 +14,6 @@
 namespace tally {
 namespace {
 
-TextTable::Cell runs_cell(const Breakdown::Row& line) {
-  return line.count == 0 && line.count_kind == CountKind::exact
-             ? TextTable::Cell{"never", Ink::warm}
-             : executions_cell(line);
-}
-
 class SourceView {
 public:
   SourceView(const Profile& profile, const ViewOptions& options)

@@ -36,10 +36,10 @@ class BreakdownTable {
 public:
   using Cell = TextTable::Cell;
 
-  BreakdownTable(const Profile& profile, const ViewOptions& options)
+  BreakdownTable(const Profile& profile, const ViewOptions& options, const Breakdown& costs)
       : profile_(profile),
         options_(options),
-        costs_(break_down(profile, options.by)),
+        costs_(costs),
         event_(options.main_event()),
         balance_(profile, event_, options.sort == SortKey::inclusive) {
     if (!options.events.empty()) {
@@ -66,17 +66,22 @@ public:
     rows.resize(std::min(rows.size(), options_.limit_or(30)));
     const size_t left_out = all - rows.size();
 
+    TextTable table = table_of(rows);
+    if (left_out > 0) table.add_line(describe_rest(rows, left_out), Ink::faint);
+    std::string text = table.render(options_.terminal);
+    text += executions_legend(costs_, rows, options_.terminal);
+    for (const std::string& line : legend_) text += options_.terminal.paragraph(line, Ink::faint);
+    return text;
+  }
+
+  TextTable table_of(const std::vector<uint32_t>& rows) const {
     TextTable table(columns_);
     for (const uint32_t row : rows) {
       std::vector<Cell> cells;
       for (const auto& cell_of : cell_makers_) cells.push_back(cell_of(row));
       table.add_row(std::move(cells));
     }
-    if (left_out > 0) table.add_line(describe_rest(rows, left_out), Ink::faint);
-    std::string text = table.render(options_.terminal);
-    text += executions_legend(costs_, rows, options_.terminal);
-    for (const std::string& line : legend_) text += options_.terminal.paragraph(line, Ink::faint);
-    return text;
+    return table;
   }
 
 private:
@@ -269,7 +274,7 @@ private:
 
   const Profile& profile_;
   const ViewOptions& options_;
-  const Breakdown costs_;
+  const Breakdown& costs_;
   size_t event_;
   RankBalance balance_;
   std::vector<Latency> latencies_;
@@ -283,7 +288,12 @@ private:
 std::string render_table(const Profile& profile, const ViewOptions& options) {
   if (options.by == Grouping::benchmark && !profile.benchmarks.empty())
     return render_benchmarks(profile, options);
-  return BreakdownTable(profile, options).render();
+  return BreakdownTable(profile, options, break_down(profile, options.by)).render();
+}
+
+TextTable table_of_rows(const Profile& profile, const ViewOptions& options, const Breakdown& costs,
+                        const std::vector<uint32_t>& rows) {
+  return BreakdownTable(profile, options, costs).table_of(rows);
 }
 
 std::string render_overview(const Profile& profile, const ViewOptions& options) {

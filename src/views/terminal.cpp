@@ -16,6 +16,7 @@ namespace {
 
 // The width of a character does not depend on the locale that tally was started in.
 size_t columns_of(char32_t character) {
+  if (character >= ' ' && character <= '~') return 1;
   static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const locale_t previous = uselocale(unicode);
   const int columns = wcwidth(static_cast<wchar_t>(character));
@@ -62,6 +63,12 @@ std::string Terminal::paint(Ink ink, std::string_view text) const {
   constexpr const char* codes[] = {"", "\33[1m", "\33[2m", "\33[33m", "\33[31m", "\33[32m"};
   if (!colour || ink == Ink::plain || text.empty()) return std::string(text);
   return codes[static_cast<size_t>(ink)] + std::string(text) + "\33[0m";
+}
+
+std::string Terminal::paint(const InkedLine& line) const {
+  std::string painted;
+  for (const auto& [text, ink] : line) painted += paint(ink, text);
+  return painted;
 }
 
 std::string Terminal::paragraph(std::string_view text, Ink ink) const {

@@ -3,10 +3,17 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tally {
 
 enum class Ink : uint8_t { plain, bold, faint, warm, hot, good };
+
+struct InkedText {
+  std::string text;
+  Ink ink = Ink::plain;
+};
+using InkedLine = std::vector<InkedText>;
 
 // The ink for a row that holds this share of the total.
 Ink heat_ink(double share);
@@ -22,6 +29,7 @@ struct Terminal {
   static Terminal on(int descriptor);
 
   std::string paint(Ink ink, std::string_view text) const;
+  std::string paint(const InkedLine& line) const;
   // Makes the text printable and breaks it into lines that fit; all but the first are indented.
   std::string paragraph(std::string_view text, Ink ink = Ink::plain) const;
 };

@@ -87,6 +87,7 @@ TextTable::Layout TextTable::fitted_layout(size_t width) const {
     size_t& fitted = layout.widths[column];
     if (columns_[column].is_text) fitted = std::min(fitted, longest_text);
   }
+  layout.line_width = width;
   return layout;
 }
 
@@ -125,13 +126,10 @@ std::vector<TextTable::Row> TextTable::wrapped(const Row& row, const Layout& lay
   return rows;
 }
 
-std::string TextTable::render_row(const Row& row, const Layout& layout,
-                                  const Terminal& terminal) const {
-  if (row.spans) {
-    return terminal.paint(row.cells[0].ink,
-                          cut_to_width(row.cells[0].text, terminal.width, Cut::middle));
-  }
-  std::string line;
+InkedLine TextTable::line_of(const Row& row, const Layout& layout) const {
+  if (row.spans)
+    return {{cut_to_width(row.cells[0].text, layout.line_width, Cut::middle), row.cells[0].ink}};
+  InkedLine line;
   size_t blanks = 0;
   for (size_t column = 0; column < columns_.size(); ++column) {
     const size_t width = layout.widths[column];
@@ -140,21 +138,30 @@ std::string TextTable::render_row(const Row& row, const Layout& layout,
     const std::string text = cut_to_width(text_of(cell, layout.brief), width, columns_[column].cut);
     const size_t padding = width - display_width(text);
     if (!columns_[column].is_text) blanks += padding;
-    if (!text.empty()) line.append(std::exchange(blanks, 0), ' ') += terminal.paint(cell.ink, text);
+    if (!text.empty()) {
+      line.push_back({std::string(std::exchange(blanks, 0), ' ')});
+      line.push_back({text, cell.ink});
+    }
     blanks += column_gap + (columns_[column].is_text ? padding : 0);
   }
   return line;
 }
 
+std::vector<InkedLine> TextTable::heading_lines(const Layout& layout) const {
+  std::vector<InkedLine> lines;
+  for (const Row& row : heading_rows()) {
+    if (InkedLine line = line_of(row, layout); !line.empty()) lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
 std::string TextTable::render(const Terminal& terminal) const {
   const Layout layout = fitted_layout(terminal.width);
   std::string text;
-  for (const Row& row : heading_rows()) {
-    const std::string line = render_row(row, layout, terminal);
-    if (!line.empty()) text += line + '\n';
-  }
+  for (const InkedLine& line : heading_lines(layout)) text += terminal.paint(line) + '\n';
   for (const Row& row : rows_) {
-    for (const Row& part : wrapped(row, layout)) text += render_row(part, layout, terminal) + '\n';
+    for (const Row& part : wrapped(row, layout))
+      text += terminal.paint(line_of(part, layout)) + '\n';
   }
   return text;
 }

@@ -38,21 +38,26 @@ public:
   std::string render(const Terminal& terminal) const;
   std::string render_markdown() const;
 
+  // For a screen, which shows a few rows at a time and wraps none.
+  struct Layout {
+    std::vector<size_t> widths;  // 0 for a column that is left out
+    bool brief = false;
+    size_t line_width = 0;
+  };
+  Layout fitted_layout(size_t width) const;
+  std::vector<InkedLine> heading_lines(const Layout& layout) const;
+  InkedLine line(size_t row, const Layout& layout) const { return line_of(rows_[row], layout); }
+
 private:
   struct Row {
     std::vector<Cell> cells;
     bool spans = false;
   };
-  struct Layout {
-    std::vector<size_t> widths;  // 0 for a column that is left out
-    bool brief = false;
-  };
 
   Layout natural_layout(bool brief) const;
-  Layout fitted_layout(size_t width) const;
   std::vector<Row> heading_rows() const;
   std::vector<Row> wrapped(const Row& row, const Layout& layout) const;
-  std::string render_row(const Row& row, const Layout& layout, const Terminal& terminal) const;
+  InkedLine line_of(const Row& row, const Layout& layout) const;
 
   std::vector<Column> columns_;
   size_t comfortable_text_;

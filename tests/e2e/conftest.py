@@ -9,6 +9,7 @@ def with_own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("TALLY_CACHE_MB", raising=False)
+        patch.delenv("DEBUGINFOD_URLS", raising=False)
         yield
 
 

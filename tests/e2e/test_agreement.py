@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import report, tally
+from harness import build, report, tally
 
 FILTERS = [["--focus", "f2"], ["--ignore", "f4"], ["--own-code"], ["--inlines"], ["--thread", "1"]]
 FIRST_SYSTEM = 5
@@ -90,3 +90,16 @@ def test_views_agree_and_add_up(seed):
         assert [(shown["name"][row["fn"]], row["cost"]) for row in event["findings"]] == [
             (row["function"], row["cost"]) for row in whole["findings"]
         ]
+
+
+def test_a_lines_inclusive_cost_is_the_same_with_stacks():
+    program = build("report/browsed.c", "-O1", "-g")
+
+    def own_lines(*mode):
+        tally(*mode, "-q", "--repeatable", "-o", "p.tally", program)
+        return {row["line"]: (row["self"]["instructions"], row["inclusive"]["instructions"])
+                for row in report("--by", "line", "--file", "browsed.c", "p.tally")["lines"]}
+
+    with_stacks = own_lines("count", "--stacks")
+    assert with_stacks == own_lines("count")
+    assert with_stacks[8][0] == with_stacks[8][1] > 0

@@ -4,6 +4,7 @@
 
 #include "symbols/debug_file.h"
 #include "symbols/entry_points.h"
+#include "symbols/jitdump.h"
 #include "symbols/module_symbolizer.h"
 #include "targets.h"
 #include "unwind/walk.h"
@@ -87,6 +88,18 @@ void call_frames(std::string_view input) {
     const auto description = table.next(offset);
     if (!description) break;
     MadeUpProcess(table, description->start + description->size - 1).walk();
+  }
+}
+
+void jitdump(std::string_view input) {
+  const auto [first, second] = split_pair(input);
+  Jitdump dump;
+  dump.add_records(first);
+  dump.add_records(second);
+  for (const uint64_t time : {0UL, 25UL, 15UL, UINT64_MAX}) {
+    dump.is_known_until(time);
+    for (const uint64_t address : {0UL, 0x1008UL, 0x2008UL, UINT64_MAX})
+      dump.function_at(address, time / 2, time);
   }
 }
 

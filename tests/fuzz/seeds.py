@@ -122,6 +122,19 @@ def cpu_profiles():
         add("gperftools", struct.pack(f"<{len(words)}{size}", *words) + maps)
 
 
+def perf_files():
+    record = ["perf", "record", "-q", "-N", "--no-bpf-event", "-e", "page-faults:u", "-c", 9]
+    for options in (["-g"], ["--call-graph", "dwarf,128"], ["-z", "-g"], ["-d", "--buildid-mmap"],
+                    ["-e", "{minor-faults:u,cpu-clock:u}:S"]):
+        add("perf_data", output_of(*record, *options, "-o-", "./bare"))
+        run(*record, *options, "-o", "perf.data", "./bare")
+        add("perf_data", Path("perf.data"))
+    header = struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, 1, 0, 0)
+    load = struct.pack("<IIQII4Q8s", 0, 64, 10, 1, 1, 0x1000, 0x1000, 16, 1, b"first")
+    move = struct.pack("<IIQII5Q", 1, 64, 20, 1, 1, 0x2000, 0x1000, 0x2000, 16, 1)
+    add("jitdump", header + load + PAIR_MARK + move + load)
+
+
 def exports():
     run("g++", "-O1", "-g", "-static", "-nostartfiles", "-DBARE", "small.cc", "-o", "bare")
     tally("count", "--stacks", "-o", "count.tally", "--", "./bare")
@@ -143,5 +156,5 @@ def write_seeds():
     shutil.copy(PROGRAMS / "symbols/small.cc", ".")
     shutil.copy(HERE / "sample.cc", ".")
     for step in (written_by_hand, gcov_pairs, assembly, binaries, compiled_counts, cpu_profiles,
-                 exports):
+                 exports, perf_files):
         step()

@@ -37,6 +37,7 @@ void read_as(std::string_view format, std::string_view input);
 // binaries.cpp
 void elf_file(std::string_view input);
 void call_frames(std::string_view input);
+void jitdump(std::string_view input);
 
 // cache.cpp
 void cache_file(std::string_view input);

@@ -1,5 +1,7 @@
 #include "collect/sample/code_file.h"
 
+#include "symbols/debuginfod.h"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -172,6 +174,37 @@ CodeFile& CodeFiles::open(pid_t process, const MappedCode& mapping) {
         fmt::format("/proc/{}/exe", process)}) {
     if (CodeFile* file = open_as(candidate, mapping)) return *file;
   }
+  return unreadable(mapping);
+}
+
+CodeFile& CodeFiles::open(const PastRun& past, const MappedCode& mapping) {
+  MappedCode wanted = mapping;
+  const auto listed = past.build_ids.find(mapping.path);
+  if (wanted.build_id.empty() && listed != past.build_ids.end()) wanted.build_id = listed->second;
+  const std::string& id = wanted.build_id;
+  if (mapping.path == "[vdso]") {
+    CodeFile& own = named(mapping.path);
+    if (id.empty() || id == own.build_id()) return own;
+    CodeFile* kept = open_as(path_in_build_id_cache(id, "vdso"), wanted);
+    return kept != nullptr ? *kept : unreadable(mapping);
+  }
+  if (!mapping.is_file()) return generated();
+  const bool is_offered = !id.empty() || base_name(past.binary) == base_name(mapping.path);
+  for (const std::string& candidate :
+       {mapping.path, path_in_build_id_cache(id, "elf"), is_offered ? past.binary : ""}) {
+    struct stat status {};
+    if (stat(candidate.c_str(), &status) != 0) continue;
+    // Inodes are used again, and mean nothing on another machine.
+    if (id.empty() && candidate != past.binary && status.st_mtime > past.date) continue;
+    wanted.inode = status.st_ino;
+    if (CodeFile* file = open_as(candidate, wanted)) return *file;
+  }
+  const auto download = download_program(id, std::string(base_name(mapping.path)));
+  CodeFile* file = download ? open_as(*download, wanted) : nullptr;
+  return file != nullptr ? *file : unreadable(mapping);
+}
+
+CodeFile& CodeFiles::unreadable(const MappedCode& mapping) {
   if (mapping.path.starts_with("/memfd:")) return generated();
   // Without the file its offsets cannot become addresses, so no file may later give it names.
   return named(fmt::format("{}{}]", CodeFile::unreadable_prefix, base_name(mapping.path)));

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "collect/sample/past_run.h"
 #include "symbols/elf_file.h"
 #include "symbols/memory_map.h"
 #include "unwind/frame_rule.h"
@@ -81,11 +82,13 @@ class CodeFiles {
 public:
   // Never another file that has since taken the path: that gives code with only a name.
   CodeFile& open(pid_t process, const MappedCode& mapping);
+  CodeFile& open(const PastRun& past, const MappedCode& mapping);
 
   CodeFile& generated() { return named("[generated]"); }
 
 private:
   CodeFile& named(const std::string& name);
+  CodeFile& unreadable(const MappedCode& mapping);
   CodeFile* open_as(const std::string& candidate, const MappedCode& mapping);
 
   using Identity = std::tuple<std::string, dev_t, ino_t, time_t, long>;

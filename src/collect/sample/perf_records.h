@@ -1,6 +1,6 @@
 #pragma once
 
-// The layouts in which the kernel reports to the sampler.
+// The layouts in which the kernel reports perf events, to the sampler or into a perf.data file.
 
 #include <linux/perf_event.h>
 
@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "collect/perf/ring_buffer.h"
+#include "base/reader.h"
 #include "collect/sample/process_table.h"
 #include "unwind/registers.h"
 
@@ -19,13 +19,26 @@ namespace tally {
 // Every event of the sampler asks for these, and its samples for some more.
 constexpr uint64_t record_identity = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 
+struct PerfRecord {
+  perf_event_header header;
+  Reader body;
+};
+
+struct CounterReading {
+  uint64_t value = 0;
+  uint64_t id = 0;
+};
+
 struct PerfSample {
   Task task;
   uint64_t time = 0;
+  uint64_t address = 0;
   std::optional<uint64_t> period;
   bool in_kernel = false;
+  std::vector<CounterReading> readings;
   std::vector<uint64_t> kernel_frames;
-  std::vector<uint64_t> linked_returns;        // in user space, by frame pointers
+  std::optional<uint64_t> user_address;        // where the call chain enters user space
+  std::vector<uint64_t> linked_returns;        // from there on, by frame pointers
   std::optional<unwind::Registers> registers;  // of user space
   std::string_view stack;                      // from the stack pointer on
 };
@@ -46,12 +59,14 @@ struct MappingRecord {
   MappedCode code;
 };
 
-// These read the oldest record of the buffer, whose header is given.
-uint64_t time_of_record(const RingBuffer& buffer, const perf_event_header& header);
-PerfSample read_sample(RingBuffer& buffer, const perf_event_header& header, uint64_t sample_type);
-TaskRecord read_task_record(const RingBuffer& buffer);
-NameRecord read_name_record(RingBuffer& buffer, const perf_event_header& header);
-MappingRecord read_mapping_record(RingBuffer& buffer, const perf_event_header& header);
-uint64_t read_lost_count(const RingBuffer& buffer);
+// `event` says which fields there are. A time or an id that is not among them is 0.
+uint64_t time_of_record(const PerfRecord& record, const perf_event_attr& event);
+uint64_t event_id_of_record(const PerfRecord& record, const perf_event_attr& event);
+PerfSample read_sample(PerfRecord record, const perf_event_attr& event);
+
+TaskRecord read_task_record(PerfRecord record);
+NameRecord read_name_record(PerfRecord record);
+MappingRecord read_mapping_record(PerfRecord record);
+uint64_t read_lost_count(PerfRecord record);
 
 }  // namespace tally

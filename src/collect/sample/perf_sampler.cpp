@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "collect/perf/proc_files.h"
+#include "collect/perf/ring_buffer.h"
 #include "collect/sample/cgroup.h"
 #include "collect/sample/perf_records.h"
 #include "collect/sample/sampling_events.h"
@@ -93,7 +94,7 @@ private:
     std::priority_queue<Waiting, std::vector<Waiting>, std::greater<>> oldest;
     const auto enqueue = [&](RingBuffer& buffer) {
       const auto header = buffer.front();
-      const uint64_t time = header ? time_of_record(buffer, *header) : UINT64_MAX;
+      const uint64_t time = header ? time_of_front(buffer, *header) : UINT64_MAX;
       if (time <= now) oldest.emplace(time, &buffer);
     };
     std::ranges::for_each(events_.sample_buffers(), enqueue);
@@ -108,26 +109,34 @@ private:
     }
   }
 
+  // This copies nothing, where the record wraps around. See record_identity.
+  static uint64_t time_of_front(const RingBuffer& buffer, const perf_event_header& header) {
+    constexpr size_t word = sizeof(uint64_t);
+    return buffer.word(header.type == PERF_RECORD_SAMPLE ? 2 * word : header.size - word);
+  }
+
   void handle(RingBuffer& buffer, const perf_event_header& header) {
+    const PerfRecord front{
+        header, {"perf event", buffer.bytes(sizeof header, header.size - sizeof header)}};
     switch (header.type) {
       case PERF_RECORD_SAMPLE:
-        return on_sample(read_sample(buffer, header, events_.attributes().sample_type));
+        return on_sample(read_sample(front, events_.attributes()));
       case PERF_RECORD_MMAP2: {
-        const MappingRecord record = read_mapping_record(buffer, header);
+        const MappingRecord record = read_mapping_record(front);
         return processes_.mapped(record.process, record.code);
       }
       case PERF_RECORD_COMM:
-        return on_name(read_name_record(buffer, header));
+        return on_name(read_name_record(front));
       case PERF_RECORD_FORK: {
-        const TaskRecord record = read_task_record(buffer);
+        const TaskRecord record = read_task_record(front);
         processes_.created(record.parent, record.task);
-        if (waits_) waits_->watch_from_birth(record.task, time_of_record(buffer, header));
+        if (waits_) waits_->watch_from_birth(record.task, time_of_front(buffer, header));
         return on_new_stack(record.task);
       }
       case PERF_RECORD_EXIT:
-        return on_exit(read_task_record(buffer).task, time_of_record(buffer, header));
+        return on_exit(read_task_record(front).task, time_of_front(buffer, header));
       case PERF_RECORD_LOST:
-        return on_loss(buffer);
+        return on_loss(buffer, read_lost_count(front));
       case PERF_RECORD_THROTTLE:
         recorder_.summary().was_throttled = true;
         return;
@@ -187,11 +196,11 @@ private:
     if (waits_) waits_->forget(task.thread, time);
   }
 
-  void on_loss(const RingBuffer& buffer) {
+  void on_loss(const RingBuffer& buffer, uint64_t count) {
     const bool held_samples = std::ranges::any_of(
         events_.sample_buffers(), [&](const RingBuffer& one) { return &one == &buffer; });
     if (held_samples) {
-      recorder_.summary().lost_samples += read_lost_count(buffer);
+      recorder_.summary().lost_samples += count;
     } else {
       recorder_.summary().lost_mappings = true;
       processes_.read_all_mappings();

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "collect/perf/proc_files.h"
+#include "symbols/jitdump.h"
 
 namespace tally {
 
@@ -100,7 +101,7 @@ ProcessId ProcessTable::row_of(pid_t process) {
 // /proc may not show it yet, and by now the process may have ended or gone on to another program.
 void ProcessTable::learn_command(pid_t process) {
   std::vector<std::string>& known = state_of(process).command;
-  if (!known.empty()) return;
+  if (!known.empty() || past_ != nullptr) return;
   std::vector<std::string> command = command_of(process);
   if (name_of_thread(process) == state_of({process, process}).name) known = std::move(command);
 }
@@ -120,7 +121,7 @@ size_t ProcessTable::list_living_threads() {
 ProcessTable::ProcessState& ProcessTable::state_of(pid_t process) {
   const auto [entry, is_new] = processes_.try_emplace(process);
   ProcessState& state = entry->second;
-  if (is_new) {
+  if (is_new && past_ == nullptr) {
     const std::vector<pid_t> threads = threads_of(process);
     state.live_threads.insert(threads.begin(), threads.end());
     state.parent = status_of(process).value_or(ProcessStatus{}).parent;
@@ -131,16 +132,25 @@ ProcessTable::ProcessState& ProcessTable::state_of(pid_t process) {
 
 ProcessTable::ThreadState& ProcessTable::state_of(Task task) {
   const auto [entry, is_new] = threads_.try_emplace(task.thread);
-  if (is_new) entry->second.name = name_of_thread(task.thread);
+  if (is_new && past_ == nullptr) entry->second.name = name_of_thread(task.thread);
   return entry->second;
 }
 
 void ProcessTable::add_mapping(AddressSpace& space, pid_t process, const MappedCode& mapping) {
-  CodeFile& file = files_.open(process, mapping);
+  if (is_jitdump_path(mapping.path)) {
+    jitdumps_[process] = mapping.path;
+    return;
+  }
+  CodeFile& file = past_ != nullptr ? files_.open(*past_, mapping) : files_.open(process, mapping);
   const bool is_generated = file.is_generated();
   const uint64_t bias = is_generated ? 0 : mapping.start - file.address_of_offset(mapping.offset);
   if (mapping.is_file()) mapped_files_.insert(mapping.path);
   space.add({mapping.start, mapping.end, bias, &file});
+}
+
+std::string ProcessTable::jitdump_of(pid_t process) const {
+  const auto found = jitdumps_.find(process);
+  return found != jitdumps_.end() ? found->second : "";
 }
 
 AddressSpace ProcessTable::current_space(pid_t process) {

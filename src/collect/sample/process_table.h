@@ -21,13 +21,13 @@ struct Task {
 };
 
 // The sampled processes and threads, as of the last thing that it was told. One that it has not
-// been told of is looked up in /proc.
+// been told of is looked up in /proc, unless the run is past.
 class ProcessTable {
 public:
   // `lists_all` gives rows in the profile even to those without samples, so that a join with
   // another run can tell which is which.
-  ProcessTable(Profile& profile, RunId run, bool lists_all)
-      : profile_(profile), run_(run), lists_all_(lists_all) {}
+  ProcessTable(Profile& profile, RunId run, bool lists_all, const PastRun* past)
+      : profile_(profile), run_(run), lists_all_(lists_all), past_(past) {}
 
   // A child of ours that is about to execute `command`.
   void launched(pid_t process, const std::vector<std::string>& command);
@@ -47,6 +47,8 @@ public:
   // Call it at the end. Returns how many threads it has known.
   size_t list_living_threads();
   const std::set<std::string>& mapped_files() const { return mapped_files_; }
+  // Empty if the process has mapped none.
+  std::string jitdump_of(pid_t process) const;
 
 private:
   struct ProcessState {
@@ -73,7 +75,9 @@ private:
   Profile& profile_;
   RunId run_;
   bool lists_all_;
+  const PastRun* past_;
   CodeFiles files_;
+  std::unordered_map<pid_t, std::string> jitdumps_;
   std::set<std::string> mapped_files_;
   std::unordered_map<pid_t, ProcessState> processes_;
   std::unordered_map<pid_t, ThreadState> threads_;

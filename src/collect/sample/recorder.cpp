@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/reversed.h"
-#include "collect/sample/kernel_symbols.h"
 #include "profile/markers.h"
 
 namespace tally {
@@ -46,30 +45,40 @@ Recorder::Recorder(Profile& profile, RunId run, const Event& event, const Sample
     : profile_(profile),
       run_(run),
       wall_(options.wall),
-      builder_(profile),
-      processes_(profile, run, !options.whole_system) {
+      start_time_(monotonic_time()),
+      regions_(builder_),
+      processes_(profile, run, !options.whole_system, nullptr),
+      generated_(builder_, processes_, nullptr) {
   if (wall_) profile.events.push_back({"wall_time", "nanoseconds", Accuracy::sampled});
   profile.events.push_back(event);
   profile.events.push_back({"samples", "count", Accuracy::sampled});
   if (wall_) profile.events.push_back({event.name + "_samples", "count", Accuracy::sampled});
 }
 
+Recorder::Recorder(Profile& profile, RunId run, const PastRun& past)
+    : profile_(profile),
+      run_(run),
+      processes_(profile, run, false, &past),
+      generated_(builder_, processes_, &past) {}
+
 void Recorder::add(const Sample& sample) {
   const bool waits =
       sample.state == Sample::State::waiting || sample.state == Sample::State::waiting_for_cpu;
   const uint64_t all_values[] = {sample.weight, waits ? 0 : sample.weight, 1, waits ? 0U : 1U};
-  const auto values = std::span(all_values).subspan(wall_ ? 0 : 1, profile_.events.size());
-
-  const StackCost key{.stack = intern_stack(sample),
-                      .thread = processes_.row_of(sample.task),
-                      .region = regions_.region_at(sample.task.thread, sample.time)};
-  builder_.add(SelfCost{profile_.stacks[key.stack].location, key.thread}, values);
-  const uint64_t time = std::max(sample.time, start_time_) - start_time_;
-  profile_.samples.push_back({time, builder_.add(key, values)});
+  add(sample, std::span(all_values).subspan(wall_ ? 0 : 1, profile_.events.size()));
 
   ++(waits ? summary_.waiting_samples : summary_.running_samples);
   (waits ? summary_.waiting_time : summary_.sampled_weight) += sample.weight;
   if (!waits) sampled_threads_.insert(sample.task.thread);
+}
+
+void Recorder::add(const Sample& sample, std::span<const uint64_t> values) {
+  StackCost key{.stack = intern_stack(sample), .thread = processes_.row_of(sample.task)};
+  if (regions_) key.region = regions_->region_at(sample.task.thread, sample.time);
+  builder_.add(SelfCost{profile_.stacks[key.stack].location, key.thread}, values);
+  const uint64_t start = start_time_.value_or(sample.time);
+  start_time_ = start;
+  profile_.samples.push_back({std::max(sample.time, start) - start, builder_.add(key, values)});
   if (sample.user_stack != nullptr && sample.user_stack->is_cut) ++summary_.cut_stacks;
 }
 
@@ -112,13 +121,16 @@ void Recorder::count_threads() {
   summary_.sampled_threads = sampled_threads_.size();
 }
 
-Naming Recorder::finish(bool all_lines) {
+Naming Recorder::finish(bool all_lines, const PastKernel* kernel) {
   std::ranges::stable_sort(profile_.samples, {}, &TimedSample::time);
   std::vector<std::string>& notes = profile_.runs[run_].notes;
-  regions_.finish(notes);
+  if (regions_) regions_->finish(notes);
   generated_.finish();
-  if (!name_kernel_functions(builder_)) {
-    notes.emplace_back("the kernel hides its symbols; run as root, or lower kernel.kptr_restrict");
+  if (!name_kernel_functions(builder_, kernel)) {
+    notes.emplace_back(
+        kernel != nullptr
+            ? "the symbols of that kernel are hidden, or not here nor in perf's build-id cache"
+            : "the kernel hides its symbols; run as root, or lower kernel.kptr_restrict");
   }
   Naming naming;
   // Unpacking debug information takes about 10 ns a byte. This keeps it to a few percent of the
@@ -127,7 +139,8 @@ Naming Recorder::finish(bool all_lines) {
   for (const auto& [file, module] : modules_) {
     if (file->is_unreadable()) {
       notes.push_back(fmt::format(
-          "{} has no names: it was replaced, or is not a readable 64-bit binary", file->path()));
+          "{} has no names: it was replaced, or is not a readable 64-bit binary{}", file->path(),
+          kernel != nullptr ? "; name it with --binary, or bring it with 'perf archive'" : ""));
     }
     if (auto held = file->reopen()) naming.held_files.emplace(module, std::move(*held));
   }

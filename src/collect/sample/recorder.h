@@ -9,6 +9,7 @@
 #include "collect/clock.h"
 #include "collect/meter/region_labels.h"
 #include "collect/sample/generated_code.h"
+#include "collect/sample/kernel_symbols.h"
 #include "collect/sample/process_table.h"
 #include "collect/sample/sampling_summary.h"
 #include "collect/sample/user_stack.h"
@@ -34,15 +35,19 @@ class Recorder {
 public:
   // Gives the profile its events: wall time if asked for, `event`, and the numbers of samples.
   Recorder(Profile& profile, RunId run, const Event& event, const SampleOptions& options);
+  // For the samples of another tool. The profile has its events already.
+  Recorder(Profile& profile, RunId run, const PastRun& past);
 
   ProcessTable& processes() { return processes_; }
   SamplingSummary& summary() { return summary_; }
   bool follows_a_perf_map() const { return generated_.follows_a_map(); }
 
   void add(const Sample& sample);
+  // With a value for each event, in place of its weight.
+  void add(const Sample& sample, std::span<const uint64_t> values);
   // Puts in the summary how many threads there were, and how many were sampled as they ran.
   void count_threads();
-  Naming finish(bool all_lines);
+  Naming finish(bool all_lines, const PastKernel* kernel = nullptr);
 
 private:
   StackId intern_stack(const Sample& sample);
@@ -51,12 +56,12 @@ private:
 
   Profile& profile_;
   RunId run_;
-  bool wall_;
-  uint64_t start_time_ = monotonic_time();
-  ProfileBuilder builder_;
-  RegionLabels regions_{builder_};
-  GeneratedCode generated_{builder_};
+  bool wall_ = false;
+  std::optional<uint64_t> start_time_;  // of a past run, that of its first sample
+  ProfileBuilder builder_{profile_};
+  std::optional<RegionLabels> regions_;
   ProcessTable processes_;
+  GeneratedCode generated_;
   SamplingSummary summary_;
   std::unordered_set<pid_t> sampled_threads_;
   std::unordered_map<const CodeFile*, ModuleId> modules_;

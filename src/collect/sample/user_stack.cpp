@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/text.h"
 #include "processor/machine_code.h"
 #include "unwind/walk.h"
 
@@ -31,7 +32,9 @@ public:
 
   const unwind::FrameRule* rule_at(uint64_t address) override {
     const auto* mapping = mapping_at(address);
-    return mapping != nullptr ? mapping->file->rule_at(address - mapping->bias) : nullptr;
+    if (mapping == nullptr) return nullptr;
+    if (!mapping->file->is_generated()) callee_ = mapping->file;
+    return mapping->file->rule_at(address - mapping->bias);
   }
 
   bool is_code(uint64_t address) override { return mapping_at(address) != nullptr; }
@@ -50,6 +53,21 @@ public:
     const auto* mapping = mapping_at(address);
     return mapping != nullptr ? mapping->file->inferred_frame(address - mapping->bias)
                               : std::nullopt;
+  }
+
+  // With -X perf, CPython calls each function through a stub of its own, which only
+  // aligns the stack and keeps no frame pointer.
+  std::optional<processor::FrameShape> recognise_frame(uint64_t address, uint64_t sp) override {
+    const auto* mapping = mapping_at(address);
+    if (mapping == nullptr || !mapping->file->is_generated()) return std::nullopt;
+    processor::FrameShape stub = processor::frame_at_entry;
+    stub.size = processor::stack_alignment;
+    const uint64_t back = read_stack(sp + stub.size + processor::return_address_offset).value_or(0);
+    const auto* caller = space_.find(back);
+    if (caller == nullptr || (callee_ != nullptr && callee_ != caller->file)) return std::nullopt;
+    const std::string_view name = base_name(caller->file->path());
+    if (!name.starts_with("python") && !name.starts_with("libpython")) return std::nullopt;
+    return stub;
   }
 
   // /proc does not give a sleeping thread's frame pointer. The prologue says where the return
@@ -89,6 +107,7 @@ private:
   const AddressSpace& space_;
   unwind::StackMemory& memory_;
   const AddressSpace::Mapping* last_ = nullptr;
+  const CodeFile* callee_ = nullptr;  // of the latest frame that was not generated
   bool met_unknown_code_ = false;
 };
 

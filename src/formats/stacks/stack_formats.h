@@ -22,7 +22,8 @@ void write_pprof(const Profile& profile, const ExportOptions& options, const Byt
 // What `perf script` prints.
 bool is_perf_script(std::string_view bytes);
 bool resembles_perf_script(std::string_view bytes);
-Profile read_perf_script(std::string_view name, std::string_view bytes);
+Profile read_perf_script(const std::string& path, std::string_view bytes,
+                         const LoadOptions& options);
 
 // "outer;inner COUNT", a line for each stack.
 bool is_folded(std::string_view bytes);

@@ -1,6 +1,7 @@
-#include "formats/stacks/perf_script_lines.h"
+#include "formats/perf/perf_script_lines.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 
@@ -196,7 +197,9 @@ std::optional<PerfFrameLine> parse_perf_frame(std::string_view line) {
     frame.module = without_offset(frame.symbol.substr(start + 1, frame.symbol.size() - start - 2));
     frame.symbol = trim(frame.symbol.substr(0, start));
   }
-  frame.symbol = without_offset(frame.symbol);
+  const std::string_view printed = std::exchange(frame.symbol, without_offset(frame.symbol));
+  if (printed != frame.symbol)
+    frame.offset = parse_unsigned(printed.substr(frame.symbol.size() + 3), 16);
   frame.is_inlined = frame.module == "inlined";
   if (frame.symbol == "[unknown]") frame.symbol = {};
   if (frame.module == "[unknown]" || frame.is_inlined) frame.module = {};
@@ -258,9 +261,19 @@ PerfEventName::PerfEventName(std::string_view printed) : name(printed) {
   const size_t slash = name.find('/');
   if (slash == nowhere) return;
   const std::string_view unit = name.substr(0, slash);
-  if (unit == "cpu-clock" || unit == "task-clock") name = unit;
-  if (std::ranges::none_of(core_kinds, [&](auto start) { return unit.starts_with(start); })) return;
+  constexpr std::string_view settings[] = {"period=", "freq=", "call-graph=", "max-stack="};
+  const auto starts = [](std::string_view text, const auto& list) {
+    return std::ranges::any_of(list, [&](auto start) { return text.starts_with(start); });
+  };
+  const bool has_only_settings =
+      unit == "cpu-clock" || unit == "task-clock" ||
+      (starts(name.substr(slash + 1), settings) && name.find(',') == nowhere);
+  if (!has_only_settings && !starts(unit, core_kinds)) return;
   take_modifiers('/', 1);
+  if (has_only_settings) {
+    name = unit;
+    return;
+  }
   core_kind = unit;
   name.remove_prefix(slash + 1);
   name = name.substr(0, name.find('/'));

@@ -1,4 +1,4 @@
-#include "formats/stacks/perf_script_samples.h"
+#include "formats/perf/perf_script_samples.h"
 
 #include <algorithm>
 

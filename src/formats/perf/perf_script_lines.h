@@ -17,6 +17,9 @@ struct PerfFrameLine {
   bool is_inlined = false;  // into the next frame
   std::string_view file;
   uint32_t line = 0;
+  std::optional<uint64_t> offset;  // in the symbol
+
+  bool is_in_kernel() const { return address >> 63 != 0; }
 };
 std::optional<PerfFrameLine> parse_perf_frame(std::string_view line);
 

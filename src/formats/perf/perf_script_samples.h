@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/stacks/perf_script_lines.h"
+#include "formats/perf/perf_script_lines.h"
 
 namespace tally {
 
