@@ -35,7 +35,7 @@ foreach(script IN LISTS scripts)
     ENVIRONMENT "TALLY_PREFIX=${PROJECT_BINARY_DIR};TALLY_SKIPPED=${skipped}")
 endforeach()
 
-# web/test opens the HTML report in Chromium.
+# web/test opens the HTML report in Chromium and Firefox.
 add_test(NAME web COMMAND npm --prefix ${PROJECT_SOURCE_DIR}/web test)
 set_tests_properties(web PROPERTIES
   ENVIRONMENT "TALLY_PREFIX=${PROJECT_BINARY_DIR};TALLY_CACHE_MB=0"

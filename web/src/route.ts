@@ -28,7 +28,8 @@ const currentRoute = (): Route => Object.fromEntries(new URLSearchParams(locatio
 /** The current address with changes. */
 export function href(changes: Changes): string {
   const route = currentRoute();
-  for (const key of Object.keys(changes).flatMap((key) => dependents[key] ?? [])) delete route[key];
+  for (const key of Object.keys(changes).flatMap((key) => dependents[key] ?? []))
+    route[key] = undefined;
   const query = new URLSearchParams();
   for (const [key, value] of Object.entries({ ...route, ...changes })) {
     if (value !== undefined && value !== "") query.set(key, String(value));

@@ -2,9 +2,9 @@
 const root = document.documentElement;
 const key = "tally-theme";
 
-function withStorage(use: (storage: Storage) => void) {
+function withStorage(act: (storage: Storage) => void) {
   try {
-    use(localStorage);
+    act(localStorage);
   } catch {
     // A sandboxed page has none, and keeps its theme only until it is closed.
   }

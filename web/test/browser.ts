@@ -1,18 +1,34 @@
-// One Chromium for all tests. Every page is watched for errors and for requests to the network.
+// One browser for all tests: Chromium, or with TALLY_BROWSER=firefox that. Every page is watched for errors
+// and for requests to the network.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { chromium, type Browser, type Locator, type Page } from "playwright-core";
+import { chromium, firefox, type Browser, type Locator, type Page } from "playwright-core";
 
 let browser: Browser | undefined;
 
-function findChromium(): string {
-  const onPath = (process.env.PATH ?? "").split(delimiter).map((path) => join(path, "chromium"));
-  const path = process.env.CHROMIUM ?? onPath.find(existsSync);
-  assert(path, "chromium is not on PATH, and CHROMIUM does not name it");
+/** The variable may name the program, which otherwise is on PATH. */
+function findProgram(variable: string, ...names: string[]): string {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const onPath = names.flatMap((name) => folders.map((folder) => join(folder, name)));
+  const path = process.env[variable] ?? onPath.find(existsSync);
+  assert(path, `${names[0]} is not on PATH, and ${variable} does not name it`);
   return path;
 }
+
+const isFirefox = process.env.TALLY_BROWSER === "firefox";
+
+const launch = () =>
+  isFirefox
+    ? firefox.launch({
+        channel: "moz-firefox",
+        executablePath: findProgram("FIREFOX", "firefox-esr", "firefox"),
+      })
+    : chromium.launch({
+        executablePath: findProgram("CHROMIUM", "chromium"),
+        args: ["--disable-gpu"],
+      });
 
 export const closeBrowser = () => browser?.close();
 
@@ -24,7 +40,7 @@ export async function settled(page: Page) {
 }
 
 export async function withPage(file: string, visit: (page: Page) => Promise<void>) {
-  browser ??= await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu"] });
+  browser ??= await launch();
   const page = await browser.newPage({ viewport: { width: 1440, height: 860 }, offline: true });
   page.setDefaultTimeout(60_000);
   const address = pathToFileURL(file).href;

@@ -43,6 +43,30 @@ export function record(command: string, output: string, ...words: string[]): str
   return output;
 }
 
+function recordOrders(name: string, ...flags: string[]): string {
+  copyFileSync("../tests/programs/html/orders.cpp", join(folder, "orders.cpp"));
+  run("g++", "-O2", "-g", ...flags, "orders.cpp", "-o", "orders");
+  return record("count", name, "--stacks", "./orders");
+}
+
+export const others = {
+  orders: once(() => recordOrders("orders.tally")),
+  fastOrders: once(() => recordOrders("fast.tally", "-DFAST")),
+  wall: once(() => {
+    run("gcc", "-O2", "-g", resolve("../tests/programs/sample/busy.c"), "-o", "busy");
+    return record("sample", "wall.tally", "--wall", "./busy", "work_and_nap", "0.15");
+  }),
+  stripped: once(() => {
+    run("gcc", ...flags, "-s", "-o", "stripped");
+    return record("count", "stripped.tally", "./stripped", "100000");
+  }),
+  heap: once(() => {
+    others.orders();
+    return record("heap", "heap.tally", "./orders");
+  }),
+};
+
+/** Those of phases.c, one of each kind. */
 export const profiles = {
   count: once(() => record("count", "count.tally", "./phases", "100000")),
   stacks: once(() => record("count", "stacks.tally", "--stacks", "./phases", "100000")),

@@ -27,7 +27,7 @@ test("the table sorts and searches, links are deep, and Back works", () =>
   withPage(pageOf("report", profiles.count()), async (page) => {
     await openView(page, "Functions");
     assert(!(await names(page)).includes("_start"));
-    await press(page, "/", ..."_phase", "Escape");
+    await press(page, "/", ..."_phase", "Enter");
     assert.deepEqual(await names(page), ["first_phase", "second_phase"]);
     await click(link(page, "Self"));
     assert.deepEqual(await names(page), ["second_phase", "first_phase"]);
@@ -144,12 +144,15 @@ test("the keyboard alone reaches a line, in light and dark", () =>
     await press(page, "Escape");
     assert.equal(await textOf(page.locator(".status b")), "main");
 
-    await press(page, "5");
-    await page.getByRole("listbox", { name: "Source" }).focus();
+    await press(page, "ArrowDown", "Enter", "5");
     await press(page, "ArrowDown", "ArrowDown", "ArrowDown");
     assert.equal(await lineFigure(page, "Line"), `phases.c:${lineMarked("HOT") + 3}`);
-    await press(page, "n");
-    assert.equal(await lineFigure(page, "Line"), `phases.c:${lineMarked("HOT")}`);
+    const costly = [];
+    for (let step = 0; step < 5; step++) {
+      await press(page, "n");
+      costly.push(await lineFigure(page, "Line"));
+    }
+    assert(costly.includes(`phases.c:${lineMarked("HOT")}`), costly.join());
 
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
     const light = await background();

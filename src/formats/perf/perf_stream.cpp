@@ -115,9 +115,8 @@ private:
   }
 
   void deliver_until(uint64_t time) {
-    const auto first_due = std::ranges::stable_partition(waiting_, [&](const Waiting& row) {
-                             return row.time > time;
-                           }).begin();
+    const auto first_due = std::stable_partition(
+        waiting_.begin(), waiting_.end(), [&](const Waiting& row) { return row.time > time; });
     std::ranges::stable_sort(first_due, waiting_.end(), {}, &Waiting::time);
     for (const Waiting& row : std::span(first_due, waiting_.end())) {
       visit_(row.record);

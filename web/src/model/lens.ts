@@ -52,12 +52,17 @@ export const hotFunctions = perLens(({ profile, figures, self, inclusive }) => {
 export function whyNoFunction({ profile, figures }: Lens, matches: (name: string) => boolean) {
   const { name, ran } = profile.functions;
   const known = rowsOf(name).filter((fn) => matches(name[fn]));
-  const inlined = known.find((fn) => profile.places.fn.includes(fn) && !ran[fn]);
+  const { places } = profile;
+  const withCost = new Set(
+    places.fn.filter((_, place) => places.self.some((costs) => costs[place] > 0)),
+  );
+  const inlined = known.find((fn) => withCost.has(fn) && !ran[fn]);
   if (!figures.isWhole && known.some((fn) => ran[fn])) return "No sample in the selection matches.";
   if (inlined !== undefined) {
     return `${name[inlined]} has no cost of its own here: it was inlined, or is not your own code. tally report --inlines gives it a row.`;
   }
-  if (known.length > 0) return `${name[known[0]]} is in the program, but never ran.`;
+  if (known.length > 0)
+    return `${name[known[0]]} is in the program, but has no cost here: it never ran, or is not your own code.`;
   return "No function that ran has such a name. One that never ran, or was inlined, has no row.";
 }
 

@@ -35,6 +35,8 @@ function Picker() {
   const found = hotFunctions(lens).filter((fn) =>
     query ? matches(profile.nameOf(fn)) : !profile.functions.startup[fn],
   );
+  const isExact = (fn: number) => Number(profile.nameOf(fn) === query.trim());
+  found.sort((a, b) => isExact(b) - isExact(a));
   return (
     <aside class="picker">
       <Search label="Find a function" onFirst={goToFirst} />
