@@ -70,6 +70,7 @@ def test_what_a_repeatable_program_sees():
         for _ in range(2)
     )
     assert first == second and first.startswith("1 1 ") and first.endswith("True\n")
+    assert "cpu MHz" in tally("count", "-q", "--repeatable", "cat", "/proc/cpuinfo").stdout
     levels = tally("count", "-q", "--repeatable", "/lib64/ld-linux-x86-64.so.2", "--help").stdout
     assert "x86-64-v3 (supported" in levels and "x86-64-v4 (supported" not in levels
 

@@ -76,12 +76,13 @@ constexpr FixedFile fixed_files[] = {
     {"/sys/devices/system/cpu/possible", "0\n"},
     {"/sys/devices/system/cpu/present", "0\n"},
     {"/proc/sys/kernel/random/uuid", "6f3c1d52-8a47-4e09-b1d3-5c2e9a7f0b64\n"},
+    // Without a clock rate, libraries such as Google Benchmark sleep for a second to measure one.
     {"/proc/cpuinfo",
      "processor\t: 0\nvendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 60\n"
-     "model name\t: tally x86-64-v3\nphysical id\t: 0\nsiblings\t: 1\ncore id\t\t: 0\n"
-     "cpu cores\t: 1\nflags\t\t: fpu tsc cx8 cmov clflush mmx fxsr sse sse2 syscall nx lm pni "
-     "ssse3 "
-     "fma cx16 sse4_1 sse4_2 movbe popcnt xsave avx f16c lahf_lm abm bmi1 avx2 bmi2 erms\n\n"},
+     "model name\t: tally x86-64-v3\ncpu MHz\t\t: 3000.000\nphysical id\t: 0\nsiblings\t: 1\n"
+     "core id\t\t: 0\ncpu cores\t: 1\n"
+     "flags\t\t: fpu tsc cx8 cmov clflush mmx fxsr sse sse2 syscall nx lm pni ssse3 fma cx16 "
+     "sse4_1 sse4_2 movbe popcnt xsave avx f16c lahf_lm abm bmi1 avx2 bmi2 erms\n\n"},
 };
 
 int64_t fill_with_random(Thread& thread, uint64_t address, int64_t size) {
