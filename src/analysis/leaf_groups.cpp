@@ -23,7 +23,8 @@ LeafGroups::LeafGroups(const Profile& profile, size_t event)
   const auto leaf_of = [&](const StackCost& cost) { return profile.stacks[cost.stack].location; };
   bool has_threads = false;
   for (size_t row = 0; row < profile.stack_costs.size(); ++row)
-    has_threads |= profile.stack_costs.values(row)[event] != 0 && profile.stack_costs.key(row).thread;
+    has_threads |=
+        profile.stack_costs.values(row)[event] != 0 && profile.stack_costs.key(row).thread;
 
   Numbering numbers;
   const auto group_of = [&](LocationId location, ThreadId thread) {

@@ -144,10 +144,7 @@ void write_timeline(JsonWriter& json, const Profile& profile, const ProcessHeap&
   };
   const HeapTimeline timeline(profile, heap, sites, most_stacked);
   json.begin_object().key("pid").number(profile.processes[heap.process].pid);
-  json.key("clock")
-      .string(name_of(heap.clock))
-      .key("peak")
-      .number(timeline.peak);
+  json.key("clock").string(name_of(heap.clock)).key("peak").number(timeline.peak);
   write_numbers("times", timeline.times);
   json.key("sites").begin_array();
   for (size_t series = 0; series < timeline.sites.size(); ++series) {
@@ -243,7 +240,8 @@ std::string render_heap_sites(const Profile& profile, const ViewOptions& options
   return order.empty() ? "" : table.render(options.terminal);
 }
 
-void write_heap(JsonWriter& json, const Profile& profile, const OwnershipRules& rules, size_t event) {
+void write_heap(JsonWriter& json, const Profile& profile, const OwnershipRules& rules,
+                size_t event) {
   const HeapSites sites(profile, Ownership(profile, rules));
   json.begin_object().key("processes").begin_array();
   for (const ProcessHeap& heap : profile.heaps) {

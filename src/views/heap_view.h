@@ -13,7 +13,8 @@ std::string render_heap_chart(const Profile& profile, const ViewOptions& options
 // Each site's costs, with the sizes and lifetimes of its blocks.
 std::string render_heap_sites(const Profile& profile, const ViewOptions& options);
 // An object with both, of which the sites are ranked by `event`.
-void write_heap(JsonWriter& json, const Profile& profile, const OwnershipRules& rules, size_t event);
+void write_heap(JsonWriter& json, const Profile& profile, const OwnershipRules& rules,
+                size_t event);
 
 // The words that the terminal and the page share.
 std::string heap_chart_title(const Profile& profile, const ProcessHeap& heap);

@@ -35,7 +35,8 @@ PROGRAMS = {
 MODES = ["count", "count --stacks", "sim", "sample", "heap"]
 LONG = [(name, mode) for name in PROGRAMS for mode in MODES]
 SHORT = [(name, mode) for name, mode in LONG
-         if name in ("go", "rust") or name in ("node", "jvm") and mode in ("count", "sample", "heap")]
+         if name in ("go", "rust")
+         or name in ("node", "jvm") and mode in ("count", "sample", "heap")]
 PATIENCE = 1200 if "TALLY_TEST_LONG" in os.environ else 120
 
 

@@ -69,7 +69,7 @@ test("Back keeps the rows shown and the scroll position, and Reload the theme", 
     await click(page.locator("button.more"));
     const rows = (await rowsOf(page.locator("main"))).length;
     const far = page.locator("tbody tr").nth(150);
-    await far.scrollIntoViewIfNeeded();
+    await far.locator("a").first().hover();
     const place = await far.boundingBox();
     await click(far.locator("a"));
     await page.evaluate(() => history.back());

@@ -125,7 +125,7 @@ bool resembles_folded(std::string_view bytes) {
 Profile read_folded(std::string_view name, std::string_view bytes) {
   const FoldedSurvey survey(name, bytes);
   const bool keeps_fractions =
-      survey.has_fractions && survey.total < largest_sum / microsamples_per_sample;
+      survey.has_fractions && survey.total * microsamples_per_sample < largest_sum;
   StackImporter importer(name, "folded");
   std::vector<Event>& events = importer.profile().events;
   if (keeps_fractions) events = {{std::string(microsamples_event), "count", Accuracy::sampled}};

@@ -109,13 +109,15 @@ void write_instructions(JsonWriter& json, const PagePlan& plan,
   std::vector<uint32_t> calls = row_numbers(instructions.size());
   std::erase_if(calls, [&](uint32_t row) { return instructions[{row}].listed.calls.empty(); });
   json.end_object().key("callInstructions").begin_object();
-  Columns(json, calls).add("row", std::identity()).add_costs("cost", plan.events, [&](uint32_t row) {
-    const ListedInstruction& listed = instructions[{row}].listed;
-    std::vector<uint64_t> below = listed.inclusive;
-    for (size_t event = 0; event < below.size(); ++event)
-      below[event] -= std::min(below[event], listed.self[event]);
-    return below;
-  });
+  Columns(json, calls)
+      .add("row", std::identity())
+      .add_costs("cost", plan.events, [&](uint32_t row) {
+        const ListedInstruction& listed = instructions[{row}].listed;
+        std::vector<uint64_t> below = listed.inclusive;
+        for (size_t event = 0; event < below.size(); ++event)
+          below[event] -= std::min(below[event], listed.self[event]);
+        return below;
+      });
   json.end_object();
 }
 
