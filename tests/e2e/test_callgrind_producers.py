@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import assert_refused, function, report, run, tally
+from harness import assert_refused, build, function, report, run, tally
 from sampling import PRELOAD, program
 
 
@@ -106,3 +106,15 @@ def test_both_pprofs_agree_with_the_profile_that_they_convert():
              "out.pb.gz")
     assert re.search("^calls=0 ", Path("go").read_text(), re.MULTILINE), go
     assert list(report("go")["totals"].values()) == [samples]
+
+
+def test_callgrinds_threads_begin_in_clone():
+    threaded = build("report/library_user.cc", "-O2", "-g", "-DROUNDS=1")
+    run("valgrind", "--tool=callgrind", "--callgrind-out-file=out", threaded)
+    profile = report("out")
+    (event,) = profile["events"]
+    assert event["kind"] == "exact" and "inclusive_kind" not in event
+    thread = function(profile, "start_thread")["inclusive"]["instructions"]
+    (clone,) = (row for row in profile["functions"] if row["name"] in ("clone", "clone3")
+                and row["inclusive"]["instructions"] > thread)
+    assert clone["inclusive"]["instructions"] == thread + clone["self"]["instructions"]

@@ -44,7 +44,7 @@ private:
   struct Work {
     LocationId first;
     bool is_called = false;
-    std::vector<uint64_t> inclusive;
+    std::vector<uint64_t> inclusive;  // less what `clone` was called for
   };
   // What the file holds under one name, of which a function has several if they have suffixes.
   struct Context {
@@ -243,6 +243,11 @@ private:
     return meant;
   }
 
+  // A new thread begins inside `clone`, which is thus both called and a root.
+  static bool starts_threads(std::string_view name) {
+    return name == "clone" || name == "clone3" || name == "__clone" || name == "__clone3";
+  }
+
   // The calls are the rows of the arcs.
   void find_callees() {
     std::map<const Context*, Contexts::iterator> meant;
@@ -260,7 +265,11 @@ private:
       const std::span<uint64_t> values = profile_.arcs.values(row);
       const bool calls_itself = !header_.has_name_suffixes() && call.caller == &callee;
       const ThreadId thread = profile_.arcs.key(row).thread;
-      callee.threads[thread].is_called |= !calls_itself;
+      if (starts_threads(named.name) && !code_.is_deeper(named.name)) {
+        calls_of_clone_.emplace_back(&callee.threads[thread], row);
+      } else {
+        callee.threads[thread].is_called |= !calls_itself;
+      }
       if (call.caller != nullptr && !calls_itself)
         add_inclusive(call.caller->threads[thread], values);
       if (calls_itself || code_.is_deeper(named.name)) std::ranges::fill(values, 0);
@@ -269,6 +278,11 @@ private:
 
   void add_root_arcs() {
     if (profile_.arcs.empty()) return;
+    for (const auto& [work, row] : calls_of_clone_) {
+      const std::span<const uint64_t> values = profile_.arcs.values(row);
+      for (size_t event = 0; event < work->inclusive.size(); ++event)
+        work->inclusive[event] -= std::min(work->inclusive[event], values[event]);
+    }
     for (const auto& [named, context] : contexts_) {
       if (code_.is_deeper(named.name)) continue;
       for (const auto& [thread, work] : context.threads) {
@@ -295,6 +309,7 @@ private:
   }
 
   std::string_view name_;
+  std::vector<std::pair<Work*, size_t>> calls_of_clone_;  // with their rows
   Profile profile_;
   LineReader lines_;
   HeaderReader header_;
