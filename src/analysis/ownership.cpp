@@ -122,8 +122,8 @@ Ownership::Ownership(const Profile& profile, const OwnershipRules& rules)
   find_own_hosts();
 }
 
-// Where a function's declaration is unknown, its file is only that of its first instruction. One
-// that has own lines is then judged by its name.
+// In Callgrind's files a function's file is only that of its first instruction. One that has own
+// lines, not known to be inlined, is therefore judged by its name.
 void Ownership::find_own_hosts() {
   std::set<std::string_view> own_scopes = {""};
   for (const Function& function : profile_.functions) {
@@ -133,7 +133,7 @@ void Ownership::find_own_hosts() {
   own_scopes.erase("std");
   for (const Position& position : profile_.positions) {
     const Function& function = profile_.functions[position.function];
-    if (function.line != 0 || !function.file || !is_own(position.file)) continue;
+    if (position.inlined_at || !function.file || !is_own(position.file)) continue;
     if (own_scopes.contains(outer_scope(function.name)) || only_invokes(function.name))
       own_hosts_[position.function.index] = true;
   }
