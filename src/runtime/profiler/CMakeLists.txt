@@ -10,7 +10,9 @@ set_target_properties(tally_profiler_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 
 set(objects $<TARGET_OBJECTS:tally_profiler_objects> $<TARGET_OBJECTS:tally_unwind>)
-add_library(tally_profiler SHARED ${objects})
+# A sanitizer would watch the signal handler's use of the program's string functions, and see races.
+# The archive cannot have its own, which would replace the program's.
+add_library(tally_profiler SHARED ${objects} ${TALLY_PROCESSOR_DIR}/strings.S)
 add_library(tally_profiler_static STATIC ${objects})
 set_target_properties(tally_profiler tally_profiler_static PROPERTIES
   OUTPUT_NAME profiler LINKER_LANGUAGE C)
