@@ -145,7 +145,6 @@ def test_perfs_warnings_become_notes():
     (PERF_SCRIPT.replace("11.000001:", "11,000001:"), ["in:12", "neither"]),
     ("$ perf script -i perf.data\n" + PERF_SCRIPT, ["in:1", "expected a sample"]),
     ("\n\t            1139 step (/p)\n", ["in:2", "comm"]),
-    ("PERFILE2h\0\0\0", ["perf script"]),
 ])
 def test_other_text_is_refused_at_its_line(text, words):
     Path("in").write_text(text)

@@ -145,8 +145,9 @@ test("the keyboard alone reaches a line, in light and dark", () =>
     assert.equal(await textOf(page.locator(".status b")), "main");
 
     await press(page, "ArrowDown", "Enter", "5");
+    assert.equal(await textOf(page.locator("h1")), "first_phase");
     await press(page, "ArrowDown", "ArrowDown", "ArrowDown");
-    assert.equal(await lineFigure(page, "Line"), `phases.c:${lineMarked("HOT") + 3}`);
+    assert.equal(await lineFigure(page, "Line"), `phases.c:${lineMarked("QUARTER") + 2}`);
     const costly = [];
     for (let step = 0; step < 5; step++) {
       await press(page, "n");
