@@ -36,6 +36,9 @@ StableArray<uint8_t, 128 << 20> storage;
 SuspendedStack* free_stacks[32];
 SuspendedStack* newest_stack;
 HashMap<uint64_t, SuspendedStack*> stacks_by_pointer;
+// Stacks whose places others have taken. Their coroutines have ended or, in Go, been moved.
+SuspendedStack* displaced_stacks[256];
+size_t displaced_count;
 
 SuspendedStack* allocate_stack(size_t depth) {
   const auto size_log2 =
@@ -48,6 +51,7 @@ SuspendedStack* allocate_stack(size_t depth) {
       storage.resize_down(0);
       stacks_by_pointer.clear();
       std::ranges::fill(free_stacks, nullptr);
+      std::ranges::fill(displaced_stacks, nullptr);
       newest_stack = nullptr;
     }
     if (!storage.has_room(size_t{1} << size_log2)) return nullptr;
@@ -66,6 +70,25 @@ void discard_stack(SuspendedStack& stack) {
   (stack.newer != nullptr ? stack.newer->older : newest_stack) = stack.older;
   if (stack.older != nullptr) stack.older->newer = stack.newer;
   stack.older = std::exchange(free_stacks[stack.size_log2], &stack);
+}
+
+void displace_stack(SuspendedStack& stack) {
+  SuspendedStack*& place = displaced_stacks[displaced_count++ % std::size(displaced_stacks)];
+  if (SuspendedStack* oldest = std::exchange(place, &stack)) discard_stack(*oldest);
+}
+
+void keep_frames(const CallStack& calls) {
+  SuspendedStack* stack = calls.depth() > 1 ? allocate_stack(calls.copy_to({})) : nullptr;
+  if (stack == nullptr) return;
+  calls.copy_to(stack->frames());
+  for (const Frame& frame : resumable(stack->frames())) {
+    if (frame.is_tail_call()) continue;
+    // Coroutines share the frames of their scheduler, so one common place does not end another.
+    SuspendedStack* earlier = std::exchange(stacks_by_pointer[frame.stack_pointer], stack);
+    ++stack->key_count;
+    if (earlier != nullptr && --earlier->key_count == 0) displace_stack(*earlier);
+  }
+  if (stack->key_count == 0) discard_stack(*stack);
 }
 
 // How many of the frames, from the innermost on, have their return addresses at this distance from
@@ -118,16 +141,19 @@ void switch_to(Thread& thread, std::span<Frame> frames, uint64_t distance = 0) {
   CallStack(thread).restart_with(frames);
 }
 
-// The outer frames may be on another stack, which has stayed.
-bool follow_own_move(Thread& thread) {
+// With `in_part`, the outer frames may be on another stack, which has stayed. That is a last
+// resort, since another coroutine that waits in the same function looks just so.
+bool follow_own_move(Thread& thread, bool in_part) {
   const CallStack calls(thread);
   const auto [callers, distance] = find_return(thread, calls.frames());
   if (callers.empty()) return false;
   const size_t moved = count_found(callers, distance);
   const auto is_call = [](const Frame& frame) { return !frame.is_tail_call(); };
   const bool is_proven =
-      moved == callers.size() || std::ranges::any_of(callers.first(moved), is_call);
+      moved == callers.size() || (in_part && std::ranges::any_of(callers.first(moved), is_call));
   if (!is_proven) return false;
+  // It may be another coroutine with the same calls, and then this one is still to be resumed.
+  keep_frames(calls);
   shift(callers.first(moved), distance);
   calls.pop_to(callers.size());
   return true;
@@ -186,24 +212,15 @@ bool resume_from_other_thread(Thread& thread) {
 
 void suspend_stack(Thread& thread) {
   const CallStack calls(thread);
-  if (SuspendedStack* stack = calls.depth() > 1 ? allocate_stack(calls.copy_to({})) : nullptr) {
-    calls.copy_to(stack->frames());
-    for (const Frame& frame : resumable(stack->frames())) {
-      if (frame.is_tail_call()) continue;
-      // Coroutines share the frames of their scheduler, so one common place does not end another.
-      SuspendedStack* earlier = std::exchange(stacks_by_pointer[frame.stack_pointer], stack);
-      ++stack->key_count;
-      if (earlier != nullptr && --earlier->key_count == 0) discard_stack(*earlier);
-    }
-    if (stack->key_count == 0) discard_stack(*stack);
-  }
+  keep_frames(calls);
   calls.pop_to(0);
 }
 
 bool resume_stack(Thread& thread, bool is_at_function_entry) {
   if (resume_in_place(thread, false)) return true;
-  return !is_at_function_entry && (follow_own_move(thread) || resume_from_other_thread(thread) ||
-                                   resume_moved(thread) || resume_in_place(thread, true));
+  return !is_at_function_entry &&
+         (follow_own_move(thread, false) || resume_from_other_thread(thread) ||
+          resume_moved(thread) || follow_own_move(thread, true) || resume_in_place(thread, true));
 }
 
 }  // namespace tally::engine
