@@ -58,6 +58,7 @@ Profile read_gperftools_heap(const std::string& path, std::string_view bytes,
   std::string_view header = lines.next().value_or(heap_header).substr(heap_header.size());
   const std::array<uint64_t, 4> announced = take_figures(header, lines);
   const std::string_view kind = trim(header);
+  if (kind.find('\r') != kind.npos) lines.fail("lines must end in LF or CRLF");
   constexpr std::string_view sampled = "heap_v2/";
   const uint64_t period =
       kind.starts_with(sampled) ? parse_unsigned(kind.substr(sampled.size())).value_or(0) : 0;
