@@ -172,11 +172,6 @@ const std::string& name_of(Grouping grouping) {
   return grouping_names()[static_cast<size_t>(grouping)];
 }
 
-Grouping grouping_named(const std::string& name) {
-  return static_cast<Grouping>(std::ranges::find(grouping_names(), name) -
-                               grouping_names().begin());
-}
-
 std::string plural_of(Grouping grouping) {
   return name_of(grouping) + (grouping == Grouping::process ? "es" : "s");
 }

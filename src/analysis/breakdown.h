@@ -24,7 +24,6 @@ enum class Grouping : uint8_t {
 };
 const std::vector<std::string>& grouping_names();  // in the order of the enum
 const std::string& name_of(Grouping grouping);
-Grouping grouping_named(const std::string& name);  // which must be one
 std::string plural_of(Grouping grouping);
 
 // A profile's costs, split one way. What belongs nowhere gets a row, so self costs add up.

@@ -6,6 +6,7 @@
 
 #include "analysis/lookup.h"
 #include "base/text.h"
+#include "profile/markers.h"
 
 namespace tally {
 namespace {
@@ -43,7 +44,7 @@ bool is_dependency_path(std::string_view relative_or_absolute, std::string_view 
 bool is_library(std::string_view path) { return base_name(path).find(".so") != path.npos; }
 
 bool is_system_module(std::string_view path, std::string_view working_directory) {
-  if (path.starts_with('[')) return path != "[generated]";
+  if (path.starts_with('[')) return path != generated_module;
   constexpr std::string_view runtimes[] = {"libc.so",        "libm.so",     "libstdc++.so",
                                            "libc++.so",      "libgcc_s.so", "libgomp.so",
                                            "libgfortran.so", "ld-linux",    "ld-musl"};

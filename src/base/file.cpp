@@ -140,16 +140,20 @@ Descriptor open_to_read(const std::string& path) {
   return file;
 }
 
-std::string read_next(int descriptor, size_t size, std::string_view name) {
-  std::string bytes(size, '\0');
-  size_t done = 0;
-  while (done < size) {
-    const ssize_t got = read(descriptor, bytes.data() + done, size - done);
+// Fills `bytes` from `size` on, and returns how far it got; less than all only at the end.
+static size_t fill(int descriptor, std::string& bytes, size_t size, std::string_view name) {
+  while (size < bytes.size()) {
+    const ssize_t got = read(descriptor, bytes.data() + size, bytes.size() - size);
     if (got == 0) break;
     if (got < 0 && errno != EINTR) fail_with_errno(name, "read");
-    if (got > 0) done += static_cast<size_t>(got);
+    if (got > 0) size += static_cast<size_t>(got);
   }
-  bytes.resize(done);
+  return size;
+}
+
+std::string read_next(int descriptor, size_t size, std::string_view name) {
+  std::string bytes(size, '\0');
+  bytes.resize(fill(descriptor, bytes, 0, name));
   return bytes;
 }
 
@@ -165,13 +169,7 @@ std::string read_all(int descriptor, std::string_view name, std::string_view sta
   fstat(descriptor, &status);
   std::string bytes(start.size() + static_cast<size_t>(status.st_size) + 4096, '\0');
   size_t size = start.copy(bytes.data(), start.size());
-  while (true) {
-    if (size == bytes.size()) bytes.resize(size * 2);
-    const ssize_t got = read(descriptor, bytes.data() + size, bytes.size() - size);
-    if (got == 0) break;
-    if (got < 0 && errno != EINTR) fail_with_errno(name, "read");
-    if (got > 0) size += static_cast<size_t>(got);
-  }
+  while ((size = fill(descriptor, bytes, size, name)) == bytes.size()) bytes.resize(size * 2);
   bytes.resize(size);
   return bytes;
 }

@@ -15,6 +15,8 @@ std::string valid_utf8(std::string_view text);
 std::string printable(std::string_view text);
 
 std::string_view trim(std::string_view text);
+// The text of a field that is padded with NULs, or ends in one.
+inline std::string_view up_to_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
 std::vector<std::string_view> split(std::string_view text, char separator);
 // Removes and returns the first word; empty at the end.
 std::string_view take_word(std::string_view& text);

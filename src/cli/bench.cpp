@@ -36,10 +36,8 @@ public:
     if (options_.given("--iterations") &&
         (bench_.iterations == 0 || bench_.iterations > 1'000'000'000))
       fail("--iterations must be from 1 to 1000000000");
-    if (!harness_.empty()) {
-      bench_.count.triggers.harness = static_cast<Harness>(
-          std::ranges::find(harness_names(), harness_) - harness_names().begin());
-    }
+    if (!harness_.empty())
+      bench_.count.triggers.harness = enum_named<Harness>(harness_names(), harness_);
     if (model_.empty()) return;
     for (const Benchmark& benchmark : load_profiles({model_}, {}).benchmarks) {
       if (benchmark.thread) bench_.iterations_by_name[benchmark.name] = benchmark.iterations;

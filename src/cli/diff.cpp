@@ -86,13 +86,13 @@ public:
     progress.reset();
     write_result(output_, text);
 
-    int status = 0;
-    for (const std::string& verdict : describe_gates(diff, view_)) {
-      if (!is_failure(verdict)) continue;
-      status = 1;
-      if (format_ != "text" || !writes_to_standard_output()) print_message(verdict);
+    if (view_.passed()) return 0;
+    if (format_ != "text" || !writes_to_standard_output()) {
+      for (const std::string& verdict : describe_gates(diff, view_)) {
+        if (is_failure(verdict)) print_message(verdict);
+      }
     }
-    return status;
+    return 1;
   }
 
 private:
@@ -103,7 +103,8 @@ private:
     // Without --by, regions are shown but the total is judged.
     const bool shows_regions = by_.empty() && !before.regions.empty() && !after.regions.empty();
     if (shows_regions || !by_.empty()) {
-      const auto by = shows_regions ? Grouping::region : grouping_named(by_);
+      const auto by =
+          shows_regions ? Grouping::region : enum_named<Grouping>(grouping_names(), by_);
       view_.parts.emplace(before, after, event, by, shows_regions ? std::nullopt : limit_,
                           reading_.ownership());
     }

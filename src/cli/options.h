@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -37,5 +38,11 @@ private:
   struct Parser;
   std::unique_ptr<Parser> parser_;
 };
+
+// The value of a choice whose names are in the order of the enum.
+template <typename Enum>
+Enum enum_named(const std::vector<std::string>& names, const std::string& name) {
+  return static_cast<Enum>(std::ranges::find(names, name) - names.begin());
+}
 
 }  // namespace tally

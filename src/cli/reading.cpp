@@ -109,11 +109,8 @@ void Reading::select_benchmarks(Profile& profile) const {
          profile.benchmarks.empty() ? "this profile has no benchmarks: see 'tally bench'"
                                     : "nothing matches; --by benchmark lists what there is");
   }
-  keep_benchmarks(profile, [&](const Benchmark& row) {
-    return benchmarks_.empty() || std::ranges::any_of(benchmarks_, [&](const std::string& pattern) {
-             return names_benchmark(pattern, row.name);
-           });
-  });
+  keep_benchmarks(profile,
+                  [&](const Benchmark& row) { return is_chosen_benchmark(benchmarks_, row.name); });
 }
 
 void Reading::remap_paths(Profile& profile) const {

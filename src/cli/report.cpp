@@ -26,11 +26,6 @@ const std::vector<std::string> report_formats = {"text", "json", "html",    "dot
                                                  "svg",  "pdf",  "quickfix"};
 const std::vector<std::string> sort_names = {"self", "inclusive", "calls", "name"};
 
-template <typename Enum>
-Enum enum_named(const std::vector<std::string>& names, const std::string& name) {
-  return static_cast<Enum>(std::ranges::find(names, name) - names.begin());
-}
-
 class ReportCommand {
 public:
   explicit ReportCommand(const Arguments& arguments) {
@@ -101,7 +96,7 @@ private:
     view_.ownership = reading_.ownership();
     if (width_ != 0) view_.terminal.width = std::max<uint64_t>(width_, Terminal::narrowest);
     view_.events = reading_.events(profile);
-    if (!by_.empty()) view_.by = grouping_named(by_);
+    if (!by_.empty()) view_.by = enum_named<Grouping>(grouping_names(), by_);
     if (by_.empty() && source_ && format_ == "json") view_.by = Grouping::line;
     view_.sort = enum_named<SortKey>(sort_names, !sort_.empty()      ? sort_
                                                  : tree_ || callers_ ? "inclusive"

@@ -29,4 +29,10 @@ bool names_benchmark(const std::string& pattern, const std::string& name) {
   return pattern == name || matches_glob(pattern, name);
 }
 
+bool is_chosen_benchmark(const std::vector<std::string>& patterns, const std::string& name) {
+  return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
+           return names_benchmark(pattern, name);
+         });
+}
+
 }  // namespace tally

@@ -153,6 +153,8 @@ struct Benchmark {
 
 // Whether the pattern is that name, or a glob that matches it.
 bool names_benchmark(const std::string& pattern, const std::string& name);
+// Whether any of the patterns names it, or there are none.
+bool is_chosen_benchmark(const std::vector<std::string>& patterns, const std::string& name);
 
 // Everything measured in one or more runs. A collector fills the tables that it has data for.
 //

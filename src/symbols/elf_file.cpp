@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/mapped_file.h"
 #include "base/reader.h"
+#include "base/text.h"
 #include "processor/processor.h"
 
 namespace tally {
@@ -59,7 +60,7 @@ std::string build_id_in(std::string_view notes) {
 
 std::string_view string_at(std::string_view table, uint64_t offset) {
   const std::string_view rest = part_of(table, offset, table.size());
-  return rest.substr(0, rest.find('\0'));
+  return up_to_nul(rest);
 }
 
 std::string to_hex(std::string_view bytes) {

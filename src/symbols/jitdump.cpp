@@ -63,7 +63,7 @@ void Jitdump::add_record(uint32_t kind, uint64_t time, std::string_view body) {
   if (kind == jitdump_load && body.size() > sizeof(JitdumpLoad)) {
     const auto load = in.read<JitdumpLoad>();
     const std::string_view rest = in.take(in.remaining());
-    arrival = {arrival.time, load.start, load.size, std::string(rest.substr(0, rest.find('\0')))};
+    arrival = {arrival.time, load.start, load.size, std::string(up_to_nul(rest))};
     number = load.number;
   } else if (kind == jitdump_move && body.size() >= sizeof(JitdumpMove)) {
     const auto move = in.read<JitdumpMove>();

@@ -54,13 +54,25 @@ uint64_t hash_source_file(const std::string& path) {
   return text ? hash_source(*text) : 0;
 }
 
-SourceText find_source(const SourceFile& file, const std::vector<std::string>& folders) {
+namespace {
+
+struct SourcePlaces {
+  std::vector<std::string> paths;
+  size_t trusted = 0;  // so many come first; the rest count only if the hash proves them right
+};
+
+SourcePlaces places_of(const SourceFile& file, const std::vector<std::string>& folders) {
   std::vector<std::string> paths = {file.path};
   for (const std::string& folder : folders) add_path_ends(paths, folder, file.path);
-  // A namesake in the current folder counts only if its hash proves it to be the file.
   const size_t trusted = paths.size();
   if (file.hash != 0) add_path_ends(paths, "", file.path);
+  return {std::move(paths), trusted};
+}
 
+}  // namespace
+
+SourceText find_source(const SourceFile& file, const std::vector<std::string>& folders) {
+  const auto [paths, trusted] = places_of(file, folders);
   SourceText first;
   for (size_t i = 0; i < paths.size(); ++i) {
     std::optional<std::string> text = read_source(paths[i]);
@@ -81,9 +93,7 @@ SourceText find_source(const SourceFile& file, const std::vector<std::string>& f
 }
 
 bool may_have_source(const SourceFile& file, const std::vector<std::string>& folders) {
-  std::vector<std::string> paths = {file.path};
-  for (const std::string& folder : folders) add_path_ends(paths, folder, file.path);
-  if (file.hash != 0) add_path_ends(paths, "", file.path);
+  const std::vector<std::string> paths = places_of(file, folders).paths;
   return is_source_on_offer(file.path) || std::ranges::any_of(paths, [](const std::string& path) {
            std::error_code ignored;
            return std::filesystem::is_regular_file(path, ignored);

@@ -88,8 +88,7 @@ std::string render_diff_json(const Diff& diff, const DiffViewOptions& options) {
   for (size_t event = 0; event < diff.events.size(); ++event) write_event(json, diff.event(event));
   json.end_array();
   write_changes(json, diff, "totals", [&](size_t event) { return diff.total(event); });
-  json.key("passed").boolean(std::ranges::all_of(options.gates, &Gate::passed) &&
-                             (!options.parts || options.parts->passed()));
+  json.key("passed").boolean(options.passed());
   if (options.parts) write_parts(json.key(plural_of(options.parts->by)), *options.parts);
   json.key("gates").begin_array();
   for (const Gate& gate : options.gates) {

@@ -205,6 +205,10 @@ std::string describe_gate(const Diff& diff, const Gate& gate) {
 
 }  // namespace
 
+bool DiffViewOptions::passed() const {
+  return std::ranges::all_of(gates, &Gate::passed) && (!parts || parts->passed());
+}
+
 std::vector<std::string> describe_gates(const Diff& diff, const DiffViewOptions& options) {
   std::vector<std::string> lines;
   if (options.parts) lines = describe_verdicts(*options.parts, diff.event());

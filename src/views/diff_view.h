@@ -11,6 +11,8 @@
 namespace tally {
 
 struct DiffViewOptions {
+  bool passed() const;
+
   Both<std::string> names;  // of the files
   std::vector<Gate> gates;
   std::optional<PartDiff> parts;

@@ -90,8 +90,7 @@ private:
     }
     std::set<std::string> seen;
     std::erase_if(names, [&](const std::string& name) {
-      const auto is_it = [&](const std::string& pattern) { return names_benchmark(pattern, name); };
-      if (!wanted.empty() && std::ranges::none_of(wanted, is_it)) return true;
+      if (!is_chosen_benchmark(wanted, name)) return true;
       if (seen.insert(name).second) return false;
       warnings_.insert(fmt::format("several benchmarks are named {}; the first is measured", name));
       return true;

@@ -69,8 +69,7 @@ public:
     // Whatever else the program prints comes even without a match.
     const std::vector<std::string> noise = lines({"--benchmark_filter=^$"});
     std::erase_if(names, [&](const std::string& name) {
-      return name.empty() ||
-             std::ranges::any_of(noise, [&](const std::string& line) { return line == name; });
+      return name.empty() || std::ranges::count(noise, name) > 0;
     });
     if (names.empty())
       fail("{}: no benchmark matches, or the program ignores --benchmark_filter", program());

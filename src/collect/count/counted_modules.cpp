@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "profile/markers.h"
 #include "symbols/entry_points.h"
 #include "symbols/symbolize.h"
 
@@ -25,7 +26,7 @@ constexpr size_t most_kept_descriptors = 500;
 
 CountedModules::CountedModules(const SharedSession& session, const FunctionTriggers& triggers)
     : session_(session), triggers_(triggers) {
-  modules_.push_back({.path = "[generated]"});
+  modules_.push_back({.path = std::string(generated_module)});
   for (const auto* globs :
        {&triggers.toggle, &triggers.dump_before, &triggers.dump_after, &triggers.zero_before}) {
     unmatched_globs_.insert(globs->begin(), globs->end());
@@ -34,7 +35,7 @@ CountedModules::CountedModules(const SharedSession& session, const FunctionTrigg
 
 uint32_t CountedModules::add_generated_code() {
   if (modules_.size() == most_modules) return 0;
-  modules_.push_back({.path = "[generated]"});
+  modules_.push_back({.path = std::string(generated_module)});
   return modules_.size() - 1;
 }
 

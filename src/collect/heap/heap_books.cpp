@@ -222,7 +222,7 @@ LocationId HeapBooks::location_of(uint64_t place) {
   if (place <= heap::Place::cut)
     return location = marker_location(builder_, place == 0 ? unknown_marker : cut_stack_marker);
   if ((place & heap::Place::in_file) == 0)
-    return location = builder_.location({builder_.module("[generated]"), place});
+    return location = builder_.location({builder_.module(std::string(generated_module)), place});
   if (heap::Place::file_of(place) >= modules_.files().size()) fail("damaged");
   const HeapModules::File& file = modules_.files()[heap::Place::file_of(place)];
   return location = builder_.location({builder_.module(file.code->path(), file.code->build_id()),

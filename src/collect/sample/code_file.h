@@ -13,6 +13,7 @@
 
 #include "base/file.h"
 #include "collect/sample/past_run.h"
+#include "profile/markers.h"
 #include "symbols/elf_file.h"
 #include "symbols/memory_map.h"
 #include "unwind/frame_rule.h"
@@ -33,7 +34,7 @@ public:
   const std::string& path() const { return path_; }
   const std::string& build_id() const { return build_id_; }
   bool is_held() const { return !!file_; }
-  bool is_generated() const { return path_ == "[generated]"; }
+  bool is_generated() const { return path_ == generated_module; }
   // This very file as it is now, unless it has been overwritten with another build.
   std::optional<ElfFile> reopen() const;
 
@@ -84,7 +85,7 @@ public:
   CodeFile& open(pid_t process, const MappedCode& mapping);
   CodeFile& open(const PastRun& past, const MappedCode& mapping);
 
-  CodeFile& generated() { return named("[generated]"); }
+  CodeFile& generated() { return named(std::string(generated_module)); }
 
 private:
   CodeFile& named(const std::string& name);

@@ -90,7 +90,7 @@ std::optional<unwind::Registers> read_registers(Reader& body, uint64_t mask) {
 
 std::string_view last_text(Reader& body) {
   const std::string_view rest = body.take(body.remaining(), "name");
-  return rest.substr(0, rest.find('\0'));
+  return up_to_nul(rest);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/reader.h"
+#include "base/text.h"
 #include "formats/cnt/unit_table.h"
 #include "profile/profile_builder.h"
 #include "profile/sum_limit.h"
@@ -98,7 +99,7 @@ CountFile decode_count_file(std::string_view name, std::string_view bytes) {
   const cnt::FileHeader header = checked_count_header(name, bytes);
   Reader reader(name, bytes.substr(sizeof header), sizeof header);
   const std::string_view path = reader.take(header.path_size, "path");
-  CountFile file{std::string(path.substr(0, path.find('\0'))), header.program_time,
+  CountFile file{std::string(up_to_nul(path)), header.program_time,
                  std::string(reader.take(header.tables_size, "line tables"))};
   while (!reader.at_end()) file.counters.push_back(reader.read<uint64_t>("counter"));
   return file;

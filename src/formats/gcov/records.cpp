@@ -39,7 +39,7 @@ uint64_t Words::counter() {
 
 std::string_view Words::text(std::string_view what) {
   const std::string_view padded = reader_.take(word(what) * dialect_.bytes_per_length(), what);
-  return padded.substr(0, padded.find('\0'));
+  return up_to_nul(padded);
 }
 
 Header read_header(std::string_view name, std::string_view bytes) {

@@ -33,8 +33,6 @@ enum PerfHeaderRecord : uint8_t {
   feature_record = 80,
 };
 
-std::string_view up_to_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
-
 std::string read_sized_text(Reader& in) {
   return std::string(up_to_nul(in.take(in.read<uint32_t>("text"), "text")));
 }
