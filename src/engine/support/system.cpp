@@ -1,5 +1,7 @@
 #include "engine/support/system.h"
 
+#include <algorithm>
+
 #include <linux/futex.h>
 
 namespace tally::engine {
@@ -43,7 +45,8 @@ uint64_t next_engine_address(size_t size) {
 }
 
 bool is_engine_address(uint64_t address) {
-  return address - quiet_addresses < engine_area_size ||
+  // Address randomisation can put the program's mappings at the far end of the area.
+  return address - quiet_addresses < std::min(engine_area_used.load(), engine_area_size) ||
          (address_of(engine_start) <= address && address < address_of(engine_end));
 }
 
