@@ -9,6 +9,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -106,6 +107,8 @@ pid_t start_process(const std::string& path, const std::vector<std::string>& arg
   write_end = Descriptor();
   int error = 0;
   if (TEMP_FAILURE_RETRY(read(read_end.get(), &error, sizeof error)) <= 0) return child;
+  // Another thread of tally's may be tracing it, and this one could take its stop for its end.
+  kill(child, SIGKILL);
   wait_for(child);
   throw LaunchError(error == ENOENT ? LaunchError::not_found : LaunchError::cannot_run,
                     fmt::format("{}: cannot run: {}", path, std::strerror(error)));
