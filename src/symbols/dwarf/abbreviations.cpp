@@ -33,6 +33,20 @@ Attribute attribute_named(uint64_t name) {
     case DW_AT_str_offsets_base: return Attribute::str_offsets_base;
     case DW_AT_rnglists_base: return Attribute::rnglists_base;
     case DW_AT_GNU_ranges_base: return Attribute::dwo_ranges_base;
+    case DW_AT_loclists_base: return Attribute::loclists_base;
+    case DW_AT_type: return Attribute::type;
+    case DW_AT_declaration: return Attribute::declaration;
+    case DW_AT_byte_size: return Attribute::byte_size;
+    case DW_AT_data_member_location: return Attribute::member_location;
+    case DW_AT_bit_size: return Attribute::bit_size;
+    case DW_AT_bit_offset: return Attribute::bit_offset;
+    case DW_AT_data_bit_offset: return Attribute::data_bit_offset;
+    case DW_AT_count: return Attribute::count;
+    case DW_AT_lower_bound: return Attribute::lower_bound;
+    case DW_AT_upper_bound: return Attribute::upper_bound;
+    case DW_AT_data_location: return Attribute::data_location;
+    case DW_AT_location: return Attribute::location;
+    case DW_AT_frame_base: return Attribute::frame_base;
     default: return Attribute::ignored;
   }
   // clang-format on
@@ -66,8 +80,9 @@ Abbreviation Abbreviations::parse_next() {
     const uint64_t form = rest_.unsigned_leb();
     if (name == 0 && form == 0) return abbreviation;
     const uint64_t constant = form == DW_FORM_implicit_const ? rest_.signed_leb() : 0;
-    const Attribute attribute =
-        is_wanted || name == DW_AT_sibling ? attribute_named(name) : Attribute::ignored;
+    Attribute attribute = attribute_named(name);
+    const bool is_of_code = (is_wanted && attribute < Attribute::type) || name == DW_AT_sibling;
+    if (detail_ == Detail::code && !is_of_code) attribute = Attribute::ignored;
     const int size = size_of_form(form, encoding_);
     if (attribute == Attribute::ignored && size != variable_size) {
       abbreviation.last_gap += static_cast<uint32_t>(size);

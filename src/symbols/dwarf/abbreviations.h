@@ -33,8 +33,26 @@ enum class Attribute : uint8_t {
   str_offsets_base,
   rnglists_base,
   dwo_ranges_base,
+  loclists_base,
+  // Only for Detail::data.
+  type,
+  declaration,
+  byte_size,
+  member_location,
+  bit_size,
+  bit_offset,
+  data_bit_offset,
+  count,
+  lower_bound,
+  upper_bound,
+  data_location,
+  location,
+  frame_base,
   ignored,
 };
+
+// Naming code needs little, and is quicker for passing over the rest.
+enum class Detail : uint8_t { code, data };
 
 // Skip `gap` bytes, then read one value.
 struct Step {
@@ -56,7 +74,8 @@ struct Abbreviation {
 // A unit's abbreviations, parsed as far as they are asked for.
 class Abbreviations {
 public:
-  Abbreviations(Reader table, Encoding encoding) : rest_(table), encoding_(encoding) {}
+  Abbreviations(Reader table, Encoding encoding, Detail detail)
+      : rest_(table), encoding_(encoding), detail_(detail) {}
 
   Abbreviation find(uint64_t code) {
     return code - 1 < in_order_.size() ? in_order_[code - 1] : parse_up_to(code);
@@ -71,6 +90,7 @@ private:
 
   Reader rest_;
   Encoding encoding_;
+  Detail detail_;
   std::vector<Abbreviation> in_order_;  // those numbered 1, 2, 3..., as compilers do
   std::unordered_map<uint64_t, Abbreviation> others_;
   std::vector<Step> steps_;

@@ -14,32 +14,27 @@ constexpr int deepest_local_class = 4;
 constexpr int deepest_qualified_name = 64;
 constexpr size_t most_open_units = 4096;
 
+bool is_cpp(uint64_t language) {
+  return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+         language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+}
+
+}  // namespace
+
 bool is_fortran(uint64_t language) {
   return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
          language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
          language == DW_LANG_Fortran08;
 }
 
-bool is_cpp(uint64_t language) {
-  return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-         language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
-}
-
-void skip_children(Unit& unit, Reader& cursor, Entry& entry) {
-  for (size_t depth = 0;; unit.read(cursor, entry)) {
-    if (entry.has_children && !unit.jump_over_children(cursor, entry)) ++depth;
-    if (entry.tag == 0 && depth > 0) --depth;
-    if (depth == 0) return;
-  }
-}
-
-}  // namespace
-
-DebugInfo::DebugInfo(const ElfFile& file, std::string binary_path, WarningHandler complain)
+DebugInfo::DebugInfo(const ElfFile& file, std::string binary_path, WarningHandler complain,
+                     Detail detail)
     : file_(file), binary_path_(std::move(binary_path)), complain_(std::move(complain)) {
+  file_.detail = detail;
   try {
     if (std::optional<ElfFile> shared = find_supplementary_file(file)) {
       supplement_ = std::make_unique<DwarfFile>(std::move(*shared));
+      supplement_->detail = detail;
       supplement_index_.emplace(*supplement_);
       file_.supplement = supplement_.get();
     }
@@ -63,24 +58,66 @@ std::vector<UnitRange> DebugInfo::ranges(Extent extent) {
   return extent == Extent::indexed ? index_.listed_ranges() : index_.all_ranges();
 }
 
-UnitCode DebugInfo::read_unit(uint64_t offset) {
+std::vector<uint64_t> DebugInfo::unit_offsets() {
+  std::vector<uint64_t> offsets;
+  for (uint64_t offset = 0; offset < file_.info.size();) {
+    offsets.push_back(offset);
+    uint8_t offset_size = 0;
+    const Reader unit = file_.info.unit_at(offset, offset_size);
+    offset = unit.offset() + unit.remaining();
+  }
+  return offsets;
+}
+
+Unit& DebugInfo::open_unit(uint64_t offset) {
+  if (current_.unit != nullptr && current_.owned->offset() == offset) return *current_.unit;
   if (other_units_.size() > most_open_units) other_units_.clear();
   current_.unit = nullptr;
   current_.files.reset();
   current_.parents_below.clear();
   current_.owned = std::make_unique<Unit>(file_, offset);
   Unit* split = find_split_unit(*current_.owned);
-  Unit& unit = split != nullptr ? *split : *current_.owned;
-  current_.unit = &unit;
+  current_.unit = split != nullptr ? split : current_.owned.get();
+  is_cpp_ = is_cpp(current_.unit->root()[Attribute::language].number);
+  return *current_.unit;
+}
 
+DebugInfo::OpenUnit& DebugInfo::reach(uint64_t unit, uint64_t offset, bool is_shared,
+                                      Entry& entry) {
+  DwarfFile& file = open_unit(unit).file();
+  if (is_shared && file.supplement == nullptr) fail("an entry is in a file that is missing");
+  return read_entry({is_shared ? file.supplement : &file, offset}, entry);
+}
+
+Unit& DebugInfo::read_entry(uint64_t unit, uint64_t offset, bool is_shared, Entry& entry) {
+  return *reach(unit, offset, is_shared, entry).unit;
+}
+
+std::string DebugInfo::qualifiers_of(uint64_t unit, uint64_t offset, bool is_shared) {
+  Entry entry;
+  return qualifiers(reach(unit, offset, is_shared, entry), offset, 0);
+}
+
+std::string DebugInfo::path_of(uint64_t unit, uint64_t offset, bool is_shared) {
+  Entry entry;
+  return path_of(reach(unit, offset, is_shared, entry), entry);
+}
+
+std::string DebugInfo::path_of(OpenUnit& open, const Entry& entry) {
+  if (!entry[Attribute::file]) return {};
+  if (!open.files) open.files.emplace(*open.unit);
+  return open.files->path(entry[Attribute::file].number);
+}
+
+UnitCode DebugInfo::read_unit(uint64_t offset) {
+  Unit& unit = open_unit(offset);
   const LineTable& table = current_.files.emplace(unit);
   const uint64_t language = unit.root()[Attribute::language].number;
-  is_cpp_ = is_cpp(language);
   return {.rows = table.read_rows(),
           .scopes = read_scopes(unit),
           .is_from_gcc = unit.string(unit.root()[Attribute::producer]).starts_with("GNU "),
           .is_fortran = is_fortran(language),
-          .is_split = split != nullptr,
+          .is_split = &unit != current_.owned.get(),
           .file_count = static_cast<uint32_t>(table.file_count()),
           .path = [&table](uint32_t file) { return table.path(file); },
           .declaration = [this](uint64_t key) { return declaration(key); }};
@@ -123,10 +160,7 @@ Declaration DebugInfo::declaration(Reference function, int depth) {
     if (result.linkage_name.empty())
       result.linkage_name = unit.string(entry[Attribute::linkage_name]);
     if (result.line == 0) result.line = static_cast<uint32_t>(entry[Attribute::line].number);
-    if (result.path.empty() && entry[Attribute::file]) {
-      if (!open->files) open->files.emplace(unit);
-      result.path = open->files->path(entry[Attribute::file].number);
-    }
+    if (result.path.empty()) result.path = path_of(*open, entry);
     function = unit.reference(entry[Attribute::origin]);
   }
   // GCC gives no linkage name to what is static, local or in an unnamed namespace.
@@ -149,7 +183,7 @@ const std::vector<DebugInfo::Parent>& DebugInfo::parents_below(OpenUnit& open, u
     if (entry.tag == 0) break;
     if (!entry.has_children) continue;
     const uint64_t start = entry.offset;
-    skip_children(unit, cursor, entry);
+    unit.skip_children(cursor, entry);
     found->second.push_back({start, cursor.offset()});
   }
   return found->second;

@@ -5,8 +5,10 @@ namespace tally::dwarf {
 Value read_value(Reader& cursor, uint64_t form, Encoding encoding) {
   if (form == DW_FORM_indirect) form = cursor.unsigned_leb();
   const auto skipped = [&](uint64_t size) {
+    const uint64_t start = cursor.offset();
     cursor.skip(size);
-    return Value{DW_FORM_block, 0};
+    return Value{DW_FORM_block,
+                 start << block_size_bits | (size >> block_size_bits == 0 ? size : 0)};
   };
   const auto value = [form](uint64_t number) { return Value{static_cast<uint16_t>(form), number}; };
   // clang-format off

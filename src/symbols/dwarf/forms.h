@@ -58,7 +58,9 @@ inline int size_of_form(uint64_t form, Encoding encoding) {
   // clang-format on
 }
 
-// Blocks and 16-byte constants are skipped, and read as 0.
+// A block or a 16-byte constant has the form DW_FORM_block. Its number is its offset in the
+// section, and below that its size, or 0 if that does not fit.
+constexpr int block_size_bits = 16;
 Value read_value(Reader& cursor, uint64_t form, Encoding encoding);
 
 // Whether the linker kept the code that debug information places at this address.

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/reader.h"
+#include "symbols/dwarf/abbreviations.h"
 #include "symbols/elf_file.h"
 
 namespace tally::dwarf {
@@ -44,6 +45,7 @@ struct DwarfFile {
 
   ElfFile elf;
   std::string_view suffix;
+  Detail detail = Detail::code;
   DwarfFile* supplement = nullptr;  // where dwz moved shared entries and strings
 
   Section abbrev{elf, ".debug_abbrev", suffix};
@@ -53,6 +55,8 @@ struct DwarfFile {
   Section info{elf, ".debug_info", suffix};
   Section line{elf, ".debug_line", suffix};
   Section line_str{elf, ".debug_line_str", suffix};
+  Section loc{elf, ".debug_loc", suffix};
+  Section loclists{elf, ".debug_loclists", suffix};
   Section ranges{elf, ".debug_ranges", suffix};
   Section rnglists{elf, ".debug_rnglists", suffix};
   Section str{elf, ".debug_str", suffix};

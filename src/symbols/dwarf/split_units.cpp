@@ -35,6 +35,7 @@ std::unordered_map<uint64_t, PackageOffsets> read_package_index(Reader index) {
       if (section == DW_SECT_ABBREV) unit.abbrev = offset;
       if (section == DW_SECT_STR_OFFSETS) unit.str_offsets = offset;
       if (section == DW_SECT_RNGLISTS && version == 5) unit.rnglists = offset;
+      if (section == DW_SECT_LOCLISTS && version == 5) unit.loclists = offset;
     }
   }
   return units;

@@ -26,7 +26,8 @@ Unit::Unit(DwarfFile& file, uint64_t offset, const Unit* skeleton, const Package
       entries_(file.info.unit_at(offset, encoding_.offset_size)) {
   end_ = entries_.offset() + entries_.remaining();
   const uint64_t abbreviations = package.abbrev + read_header();
-  abbreviations_.emplace(file.abbrev.from(abbreviations), encoding_);
+  abbreviations_.emplace(file.abbrev.from(abbreviations), encoding_,
+                         skeleton_or_self().file_.detail);
   Reader cursor = entries_;
   read(cursor, root_);
 
@@ -34,12 +35,14 @@ Unit::Unit(DwarfFile& file, uint64_t offset, const Unit* skeleton, const Package
   if (skeleton == nullptr) {
     str_offsets_base_ = root_[Attribute::str_offsets_base].number;
     rnglists_base_ = root_[Attribute::rnglists_base].number;
+    loclists_base_ = root_[Attribute::loclists_base].number;
     base_address_ = address(root_[Attribute::low_pc]);
   } else {
     // A split unit's tables start right after their headers.
     const uint64_t length_size = encoding_.offset_size == 8 ? 12 : 4;
     str_offsets_base_ = package.str_offsets + (encoding_.version >= 5 ? length_size + 4 : 0);
     rnglists_base_ = package.rnglists + length_size + 8;
+    loclists_base_ = package.loclists + length_size + 8;
     base_address_ = skeleton->base_address_;
   }
 }
@@ -74,7 +77,7 @@ void Unit::read(Reader& cursor, Entry& entry) {
   for (const Step& step : abbreviations_->steps(abbreviation)) {
     cursor.skip(step.gap);
     const auto index = static_cast<size_t>(step.attribute);
-    entry.present_ |= 1U << index;
+    entry.present_ |= uint64_t{1} << index;
     entry.values_[index] = step.form == DW_FORM_implicit_const
                                ? Value{step.form, step.constant}
                                : read_value(cursor, step.form, encoding_);
@@ -87,6 +90,14 @@ bool Unit::jump_over_children(Reader& cursor, const Entry& entry) const {
   if (sibling.file != &file_) return false;
   cursor.skip(sibling.offset - cursor.offset());
   return true;
+}
+
+void Unit::skip_children(Reader& cursor, Entry& entry) {
+  for (size_t depth = 0;; read(cursor, entry)) {
+    if (entry.has_children && !jump_over_children(cursor, entry)) ++depth;
+    if (entry.tag == 0 && depth > 0) --depth;
+    if (depth == 0) return;
+  }
 }
 
 std::string_view Unit::string(Value value) const {

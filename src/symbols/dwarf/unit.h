@@ -23,7 +23,7 @@ public:
 
 private:
   friend class Unit;
-  uint32_t present_ = 0;
+  uint64_t present_ = 0;
   std::array<Value, static_cast<size_t>(Attribute::ignored) + 1> values_;
 };
 
@@ -42,6 +42,7 @@ struct PackageOffsets {
   uint64_t abbrev = 0;
   uint64_t str_offsets = 0;
   uint64_t rnglists = 0;
+  uint64_t loclists = 0;
 };
 
 // One unit of .debug_info: it reads entries and interprets their values.
@@ -64,17 +65,23 @@ public:
   void read(Reader& cursor, Entry& entry);
   // After reading `entry`, moves past its children if it says where they end.
   bool jump_over_children(Reader& cursor, const Entry& entry) const;
+  // The same in any case. It uses `entry` up.
+  void skip_children(Reader& cursor, Entry& entry);
 
   // These give nothing for an absent value, or one of the wrong kind.
   std::string_view string(Value value) const;
   Reference reference(Value value) const;
+  Reader block(Value value) const;
+  // The expression that holds at an address of the code.
+  Reader location_at(Value location, uint64_t address) const;
   // Appends the entry's code, except what the linker discarded.
   void append_ranges(const Entry& entry, std::vector<AddressRange>& ranges) const;
+  uint64_t indexed_address(uint64_t index) const;
 
 private:
   uint64_t read_header();
   uint64_t address(Value value) const;
-  uint64_t indexed_address(uint64_t index) const;
+  Reader find_in_location_list(Value list, uint64_t address) const;
   void append_old_range_list(uint64_t offset, std::vector<AddressRange>& ranges) const;
   void append_range_list(Value list, std::vector<AddressRange>& ranges) const;
 
@@ -90,6 +97,7 @@ private:
   uint64_t base_address_ = 0;
   uint64_t str_offsets_base_ = 0;
   uint64_t rnglists_base_ = 0;
+  uint64_t loclists_base_ = 0;
 };
 
 }  // namespace tally::dwarf
