@@ -8,6 +8,7 @@
 
 #include "profile/code.h"
 #include "profile/cost_table.h"
+#include "profile/data.h"
 #include "profile/heap.h"
 #include "profile/run.h"
 
@@ -193,6 +194,11 @@ struct Profile {
   std::vector<ProcessHeap> heaps;
   std::vector<HeapSpan> heap_spans;
   std::vector<HeapFigure> heap_figures;
+
+  Table<DataType> data_types;
+  Table<DataObject> data_objects;
+  std::vector<DataCost> data_costs;
+  std::vector<LineTransfer> line_transfers;
 
   std::optional<size_t> find_event(std::string_view name) const;
   std::vector<uint64_t> totals() const;

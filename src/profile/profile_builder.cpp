@@ -31,12 +31,38 @@ auto identity(const CallDuration& row) { return std::tie(row.function, row.nanos
 auto identity(const HeapFigure& row) {
   return std::tie(row.stack_cost_row, row.kind, row.least, row.most);
 }
+auto identity(const DataType& row) {
+  return std::tie(row.name, row.size, row.file, row.line, row.members);
+}
+auto identity(const DataObject& row) {
+  return std::tie(row.kind, row.name, row.type_name, row.module, row.file, row.line, row.stride,
+                  row.calls);
+}
+auto identity(const DataCost& row) {
+  return std::tie(row.location, row.thread, row.object, row.type, row.offset);
+}
+auto identity(const LineTransfer& row) {
+  return std::tie(row.location, row.thread, row.object, row.type, row.offset, row.is_write,
+                  row.writer_location, row.writer_thread, row.writer_object, row.writer_type,
+                  row.writer_offset);
+}
+
+template <typename Part>
+size_t hash_of_part(const Part& part) {
+  return std::hash<Part>{}(part);
+}
+size_t hash_of_part(const std::vector<DataMember>& members) { return members.size(); }
+size_t hash_of_part(const std::vector<AllocatingCall>& calls) {
+  size_t hash = 0;
+  for (const AllocatingCall call : calls) hash = hash * 31 + call.location.index;
+  return hash;
+}
 
 template <typename Row>
 uint32_t hash_of_identity(const Row& row) {
   uint64_t hash = 0;
-  const auto mix = [&hash]<typename Part>(const Part& part) {
-    hash = (hash ^ (hash >> 32) ^ std::hash<Part>{}(part)) * 0x9e3779b97f4a7c15;
+  const auto mix = [&hash](const auto& part) {
+    hash = (hash ^ (hash >> 32) ^ hash_of_part(part)) * 0x9e3779b97f4a7c15;
   };
   std::apply([&](const auto&... parts) { (mix(parts), ...); }, identity(row));
   return hash >> 32;
@@ -146,6 +172,10 @@ struct ProfileBuilder::Indexes {
   RowIndex<std::vector<LineCount>> line_counts{of.line_counts};
   RowIndex<std::vector<CallDuration>> call_durations{of.call_durations};
   RowIndex<std::vector<HeapFigure>> heap_figures{of.heap_figures};
+  RowIndex<Table<DataType>> data_types{of.data_types};
+  RowIndex<Table<DataObject>> data_objects{of.data_objects};
+  RowIndex<std::vector<DataCost>> data_costs{of.data_costs};
+  RowIndex<std::vector<LineTransfer>> line_transfers{of.line_transfers};
 };
 
 ProfileBuilder::ProfileBuilder(Profile& profile)
@@ -215,6 +245,28 @@ void ProfileBuilder::add(const CallDuration& duration) {
 
 void ProfileBuilder::add(const HeapFigure& figure) {
   add_count(profile_.heap_figures, indexes_->heap_figures, figure, &HeapFigure::value);
+}
+
+DataTypeId ProfileBuilder::data_type(const DataType& type) {
+  return intern(profile_.data_types, indexes_->data_types, type);
+}
+
+DataObjectId ProfileBuilder::data_object(const DataObject& object) {
+  const DataObjectId id = intern(profile_.data_objects, indexes_->data_objects, object);
+  profile_.data_objects[id].size = std::max(profile_.data_objects[id].size, object.size);
+  return id;
+}
+
+void ProfileBuilder::add(const DataCost& cost) {
+  const auto found = indexes_->data_costs.find(cost);
+  found ? profile_.data_costs[*found].add(cost) : profile_.data_costs.push_back(cost);
+}
+
+void ProfileBuilder::add(const LineTransfer& transfer) {
+  if (const auto found = indexes_->line_transfers.find(transfer))
+    profile_.line_transfers[*found].true_sharing += transfer.true_sharing;
+  add_count(profile_.line_transfers, indexes_->line_transfers, transfer,
+            &LineTransfer::false_sharing);
 }
 
 }  // namespace tally

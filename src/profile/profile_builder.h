@@ -26,6 +26,9 @@ public:
   LocationId location(const Location& location);
   StackId stack(StackId caller, LocationId location);
   RegionId region(RegionId parent, std::string_view name);
+  DataTypeId data_type(const DataType& type);
+  // Of blocks that differ only in their largest size, it keeps the larger.
+  DataObjectId data_object(const DataObject& object);
 
   // These add to the row with the same key, its counts included, or else append one.
   void add(const SelfCost& key, std::span<const uint64_t> values);
@@ -37,6 +40,8 @@ public:
   void add(const LineCount& line);
   void add(const CallDuration& duration);
   void add(const HeapFigure& figure);
+  void add(const DataCost& cost);
+  void add(const LineTransfer& transfer);
 
 private:
   struct Indexes;

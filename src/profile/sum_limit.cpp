@@ -44,6 +44,11 @@ void SumLimit::add(std::string_view file, const Profile& profile) {
   add_counts(profile.branches, &BranchEdge::count, "the branch counts");
   add_counts(profile.line_counts, &LineCount::count, "the line counts");
   add_counts(profile.heap_figures, &HeapFigure::value, "the blocks");
+  for (size_t figure = 0; figure < DataCost::figures.size(); ++figure)
+    add_counts(profile.data_costs, DataCost::figures[figure],
+               fmt::format("column {} of the data's costs", figure + 1));
+  add_counts(profile.line_transfers, &LineTransfer::false_sharing, "the falsely shared lines");
+  add_counts(profile.line_transfers, &LineTransfer::true_sharing, "the truly shared lines");
 }
 
 }  // namespace tally

@@ -40,6 +40,8 @@ private:
   bool exists(LocationId id) const { return id.index < profile_.locations.size(); }
   bool exists(StackId id) const { return id.index < profile_.stacks.size(); }
   bool exists(RegionId id) const { return id.index < profile_.regions.size(); }
+  bool exists(DataTypeId id) const { return id.index < profile_.data_types.size(); }
+  bool exists(DataObjectId id) const { return id.index < profile_.data_objects.size(); }
   bool exist_or_none(auto... ids) const { return ((!ids || exists(ids)) && ...); }
   static bool precedes(auto parent, uint32_t index) { return !parent || parent.index < index; }
 
@@ -108,6 +110,29 @@ private:
     if (!row.thread) return row.outcome != BenchmarkOutcome::measured && row.iterations == 0;
     return exists(row.thread) && row.iterations > 0 && row.totals.size() == profile_.events.size();
   }
+  bool is_valid(const DataType& row, uint32_t) const {
+    uint64_t end = 0;
+    for (const DataMember& member : row.members) {
+      if (member.offset < end || member.offset > row.size || member.size > row.size - member.offset)
+        return false;
+      end = member.offset + member.size;
+    }
+    return exist_or_none(row.file);
+  }
+  bool is_valid(const DataObject& row, uint32_t) const {
+    return row.kind <= DataKind::file && exist_or_none(row.module, row.file) &&
+           std::ranges::all_of(row.calls,
+                               [&](AllocatingCall call) { return exists(call.location); });
+  }
+  bool is_valid(const DataCost& row, uint32_t) const {
+    return exists(row.location) && exists(row.object) && exist_or_none(row.thread, row.type) &&
+           row.used_bytes <= row.fetched_bytes;
+  }
+  bool is_valid(const LineTransfer& row, uint32_t) const {
+    return exists(row.location) && exists(row.object) && exists(row.writer_object) &&
+           exist_or_none(row.thread, row.type, row.writer_location, row.writer_thread,
+                         row.writer_type);
+  }
 
   std::string_view name_;
   const Profile& profile_;
@@ -139,6 +164,10 @@ void validate(std::string_view name, const Profile& profile) {
   validator.check_table("heap spans", profile.heap_spans);
   validator.check_table("heap figures", profile.heap_figures);
   validator.check_table("benchmarks", profile.benchmarks);
+  validator.check_table("data types", profile.data_types);
+  validator.check_table("data objects", profile.data_objects);
+  validator.check_table("data costs", profile.data_costs);
+  validator.check_table("line transfers", profile.line_transfers);
 }
 
 }  // namespace tally

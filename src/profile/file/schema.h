@@ -38,7 +38,9 @@ template <> inline constexpr auto fields<Profile> = std::tuple{
     Field{18, &Profile::region_costs}, Field{19, &Profile::call_durations},
     Field{20, &Profile::rank_spreads}, Field{21, &Profile::has_call_counts},
     Field{22, &Profile::heaps}, Field{23, &Profile::heap_spans}, Field{24, &Profile::heap_figures},
-    Field{25, &Profile::benchmarks}};
+    Field{25, &Profile::benchmarks}, Field{26, &Profile::data_types},
+    Field{27, &Profile::data_objects}, Field{28, &Profile::data_costs},
+    Field{29, &Profile::line_transfers}};
 
 template <> inline constexpr auto fields<Event> = std::tuple{
     Field{4, &Event::name}, Field{5, &Event::unit}, Field{6, &Event::kind},
@@ -116,6 +118,33 @@ template <> inline constexpr auto fields<Benchmark> = std::tuple{
     Field{10, &Benchmark::branches}, Field{11, &Benchmark::line_counts}};
 template <> inline constexpr auto fields<BenchmarkTotal> = std::tuple{
     Field{4, &BenchmarkTotal::cost}};
+template <> inline constexpr auto fields<DataMember> = std::tuple{
+    Field{4, &DataMember::name}, Field{5, &DataMember::type_name}, Field{6, &DataMember::offset},
+    Field{7, &DataMember::size}, Field{8, &DataMember::line}};
+template <> inline constexpr auto fields<DataType> = std::tuple{
+    Field{4, &DataType::name}, Field{5, &DataType::size}, Field{6, &DataType::file},
+    Field{7, &DataType::line}, Field{8, &DataType::members}};
+template <> inline constexpr auto fields<AllocatingCall> = std::tuple{
+    Field{4, &AllocatingCall::location}};
+template <> inline constexpr auto fields<DataObject> = std::tuple{
+    Field{4, &DataObject::kind}, Field{5, &DataObject::name}, Field{6, &DataObject::type_name},
+    Field{7, &DataObject::module}, Field{8, &DataObject::file}, Field{9, &DataObject::line},
+    Field{10, &DataObject::size}, Field{11, &DataObject::stride}, Field{12, &DataObject::calls}};
+template <> inline constexpr auto fields<DataCost> = std::tuple{
+    Field{4, &DataCost::location}, Field{5, &DataCost::thread}, Field{6, &DataCost::object},
+    Field{7, &DataCost::type}, Field{8, &DataCost::offset}, Field{9, &DataCost::reads},
+    Field{10, &DataCost::writes}, Field{11, &DataCost::d1_read_misses},
+    Field{12, &DataCost::d1_write_misses}, Field{13, &DataCost::ll_read_misses},
+    Field{14, &DataCost::ll_write_misses}, Field{15, &DataCost::false_sharing},
+    Field{16, &DataCost::true_sharing}, Field{17, &DataCost::fetched_bytes},
+    Field{18, &DataCost::used_bytes}};
+template <> inline constexpr auto fields<LineTransfer> = std::tuple{
+    Field{4, &LineTransfer::location}, Field{5, &LineTransfer::thread},
+    Field{6, &LineTransfer::object}, Field{7, &LineTransfer::type}, Field{8, &LineTransfer::offset},
+    Field{9, &LineTransfer::is_write}, Field{10, &LineTransfer::writer_location},
+    Field{11, &LineTransfer::writer_thread}, Field{12, &LineTransfer::writer_object},
+    Field{13, &LineTransfer::writer_type}, Field{14, &LineTransfer::writer_offset},
+    Field{15, &LineTransfer::false_sharing}, Field{16, &LineTransfer::true_sharing}};
 // clang-format on
 
 struct AnyMember {

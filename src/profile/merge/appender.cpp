@@ -47,6 +47,7 @@ const IdMap<Function>& Appender::append(const Profile& source, const AppendedPar
   append_costs(source, parts);
   append_counts(source, parts);
   append_benchmarks(source, parts);
+  append_data(source, parts);
   return functions_;
 }
 
@@ -223,6 +224,42 @@ void Appender::append_benchmarks(const Profile& source, const AppendedParts& par
       sum.line_counts.push_back(
           {functions_(line.function), files_(line.file), line.line, line.count, line.kind});
     }
+  }
+}
+
+// They go with the events that only such a profile has.
+void Appender::append_data(const Profile& source, const AppendedParts& parts) {
+  const auto event = source.find_event(data_event_names.back());
+  if (!event || !parts.columns[*event]) return;
+  IdMap<DataType> types;
+  map_rows(types, source.data_types, [&](DataType type) {
+    type.file = files_(type.file);
+    return builder_.data_type(type);
+  });
+  IdMap<DataObject> objects;
+  map_rows(objects, source.data_objects, [&](DataObject object) {
+    object.module = modules_(object.module);
+    object.file = files_(object.file);
+    for (AllocatingCall& call : object.calls) call.location = locations_(call.location);
+    return builder_.data_object(object);
+  });
+  const auto follow = [&](auto& row) {
+    row.location = locations_(row.location);
+    row.thread = threads_(row.thread);
+    row.object = objects(row.object);
+    row.type = types(row.type);
+  };
+  for (DataCost row : source.data_costs) {
+    follow(row);
+    builder_.add(row);
+  }
+  for (LineTransfer row : source.line_transfers) {
+    follow(row);
+    row.writer_location = locations_(row.writer_location);
+    row.writer_thread = threads_(row.writer_thread);
+    row.writer_object = objects(row.writer_object);
+    row.writer_type = types(row.writer_type);
+    builder_.add(row);
   }
 }
 

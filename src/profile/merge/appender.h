@@ -40,6 +40,7 @@ private:
   void append_costs(const Profile& source, const AppendedParts& parts);
   void append_counts(const Profile& source, const AppendedParts& parts);
   void append_benchmarks(const Profile& source, const AppendedParts& parts);
+  void append_data(const Profile& source, const AppendedParts& parts);
   ModuleId add_module(const Module& module);
   FunctionId add_function(Function function, bool match_by_symbol);
 

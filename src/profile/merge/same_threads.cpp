@@ -112,6 +112,14 @@ public:
     renumber(profile_.arcs);
     renumber(profile_.stack_costs);
     renumber(profile_.region_costs);
+    const auto follow = [&](ThreadId& id) {
+      if (id) id = new_threads[id.index];
+    };
+    for (DataCost& row : profile_.data_costs) follow(row.thread);
+    for (LineTransfer& row : profile_.line_transfers) {
+      follow(row.thread);
+      follow(row.writer_thread);
+    }
     return !processes_.has_pools() && !threads_.has_pools();
   }
 

@@ -22,6 +22,7 @@ public:
       if (row < 3) add_run(p);
       add_code(p);
       add_costs(p);
+      add_data(p);
     }
     return p;
   }
@@ -85,6 +86,32 @@ private:
     p.call_durations.push_back({one_of(p.functions), number(), number()});
     p.rank_spreads.push_back({maybe(p.functions), below(3), below(2) == 0, 1 + below(9), number(),
                               number(), number(), small()});
+  }
+
+  void add_data(Profile& p) {
+    p.data_types.add({text(),
+                      100,
+                      maybe(p.files),
+                      small(),
+                      {{text(), text(), below(9), below(9), small()}, {text(), text(), 50}}});
+    p.data_objects.add({DataKind(below(5)),
+                        text(),
+                        text(),
+                        maybe(p.modules),
+                        maybe(p.files),
+                        small(),
+                        number(),
+                        number(),
+                        {{one_of(p.locations)}}});
+    DataCost cost{one_of(p.locations), maybe(p.threads), one_of(p.data_objects),
+                  maybe(p.data_types), number()};
+    for (const auto figure : DataCost::figures) cost.*figure = number();
+    cost.used_bytes = std::min(cost.used_bytes, cost.fetched_bytes);
+    p.data_costs.push_back(cost);
+    p.line_transfers.push_back({cost.location, cost.thread, cost.object, cost.type,
+                                DataCost::any_offset, below(2) == 0, maybe(p.locations),
+                                maybe(p.threads), one_of(p.data_objects), maybe(p.data_types),
+                                number(), number(), number()});
   }
 
   std::mt19937_64 random_;
