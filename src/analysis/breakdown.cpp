@@ -163,8 +163,9 @@ private:
 }  // namespace
 
 const std::vector<std::string>& grouping_names() {
-  static const std::vector<std::string> names = {"function", "line", "file",   "module",   "thread",
-                                                 "process",  "rank", "region", "benchmark"};
+  static const std::vector<std::string> names = {"function",  "line",    "file", "module",
+                                                 "thread",    "process", "rank", "region",
+                                                 "benchmark", "data",    "field"};
   return names;
 }
 
@@ -193,6 +194,9 @@ Breakdown break_down(const Profile& profile, Grouping by) {
     case Grouping::benchmark:
       if (profile.benchmarks.empty()) fail("this profile has no benchmarks: see 'tally bench'");
       return by_task(profile, Grouping::thread);
+    case Grouping::data:
+    case Grouping::field:
+      fail("only 'tally report' has rows by {}", name_of(by));
     default:
       return by_task(profile, by);
   }

@@ -20,7 +20,9 @@ enum class Grouping : uint8_t {
   process,
   rank,
   region,
-  benchmark
+  benchmark,
+  data,
+  field
 };
 const std::vector<std::string>& grouping_names();  // in the order of the enum
 const std::string& name_of(Grouping grouping);

@@ -60,6 +60,7 @@ std::vector<size_t> readable_few(const Profile& profile) {
   std::erase_if(events, [&, first = events.empty() ? 0 : events[0]](size_t event) {
     const std::string& name = profile.events[event].name;
     if (event == first || std::ranges::find(telling, name) != std::end(telling)) return false;
+    if (name.ends_with("_sharing") && profile.line_transfers.empty()) return true;
     return to_valgrind_name(name) != name ||
            (time && (name == "samples" || name == "cpu_time_samples"));
   });

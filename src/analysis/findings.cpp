@@ -37,6 +37,10 @@ Findings::Findings(const Profile& profile, const OwnershipRules& rules)
     own_costs_.add(function_at(profile, location).index, profile.self_costs.values(row));
     own_rows_[function_at(profile, location).index].push_back(row);
   }
+  if (!has_data_costs(profile)) return;
+  const DataRows data(profile, ownership_);
+  find_shared_lines(data);
+  find_wasted_bytes(data);
 }
 
 const SystemCosts::Handover& Findings::handover(size_t event) {
@@ -90,6 +94,10 @@ Finding Findings::describe(FunctionId function, uint64_t cost, size_t event) {
   finding.lines = lines_of(function, {event});
   explain_heap(finding);
   if (finding.reasons.empty()) explain_library(finding, event);
+  if (const auto data = data_reasons_.find(function); data != data_reasons_.end()) {
+    finding.reasons.insert(finding.reasons.begin(), data->second.begin(), data->second.end());
+    finding.is_about_data = true;
+  }
   explain_calls(finding, event);
   explain_misses(finding);
   explain_speed(finding);
@@ -125,6 +133,10 @@ std::vector<Finding> Findings::in(size_t event) {
     Finding finding{suspect};
     explain_heap(finding);
     if (!finding.reasons.empty())
+      findings.push_back(describe(suspect, costs[suspect.index], event));
+  }
+  for (const auto& [suspect, reasons] : data_reasons_) {
+    if (std::ranges::count(findings, suspect, &Finding::function) == 0)
       findings.push_back(describe(suspect, costs[suspect.index], event));
   }
   std::ranges::stable_sort(findings, std::greater<>(), &Finding::cost);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/data_rows.h"
 #include "analysis/function_costs.h"
 #include "analysis/heap_sites.h"
 #include "analysis/ownership.h"
@@ -33,6 +34,7 @@ struct Finding {
   bool is_estimate = false;  // its system costs had to be shared out by assumption
   std::vector<Line> lines;   // the most costly first; none outside the user's source
   std::vector<Reason> reasons;
+  bool is_about_data = false;  // so it matters, whatever its share
 };
 
 class Findings {
@@ -63,6 +65,9 @@ private:
   // These are in finding_heap.cpp. The suspects lead in other events than the first.
   void explain_heap(Finding& finding) const;
   std::vector<FunctionId> heap_suspects() const;
+  // These are in finding_data.cpp.
+  void find_wasted_bytes(const DataRows& rows);
+  void find_shared_lines(const DataRows& rows);
 
   const Profile& profile_;
   const Ownership ownership_;
@@ -73,6 +78,7 @@ private:
   std::vector<std::vector<uint32_t>> own_rows_;                  // of the self costs, likewise
   std::vector<std::optional<SystemCosts::Handover>> handovers_;  // for each event, once needed
   std::optional<HeapSites> heap_sites_;
+  std::map<FunctionId, std::vector<Finding::Reason>> data_reasons_;
 };
 
 }  // namespace tally

@@ -1,4 +1,5 @@
 #include "analysis/arc_flow.h"
+#include "analysis/data_rows.h"
 #include "analysis/inclusive.h"
 #include "analysis/leaf_groups.h"
 #include "analysis/lookup.h"
@@ -262,9 +263,15 @@ std::vector<bool> keep_stacks(Profile& profile, const std::vector<bool>& focus,
                               const std::vector<bool>& ignore) {
   if (profile.events.empty() || (focus.empty() && std::ranges::count(ignore, true) == 0)) return {};
   const size_t functions = profile.functions.size();
-  return StackFilter(profile, focus.empty() ? FunctionSet(functions, true) : focus,
-                     ignore.empty() ? FunctionSet(functions) : ignore)
-      .apply();
+  std::vector<bool> blurred =
+      StackFilter(profile, focus.empty() ? FunctionSet(functions, true) : focus,
+                  ignore.empty() ? FunctionSet(functions) : ignore)
+          .apply();
+  if (fit_data_to_self_costs(profile))
+    add_note(profile,
+             "where the filter keeps only a part of an instruction's accesses, their data is "
+             "estimated in proportion");
+  return blurred;
 }
 
 }  // namespace tally

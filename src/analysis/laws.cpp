@@ -5,6 +5,7 @@
 
 #include "analysis/breakdown.h"
 #include "analysis/call_graph.h"
+#include "analysis/data_rows.h"
 #include "analysis/lookup.h"
 #include "analysis/numbering.h"
 #include "analysis/selection.h"
@@ -126,6 +127,13 @@ private:
         breaches_.push_back(
             {Law::rows_add_up, event, 1, name_of(by), totals[event], sums[0][event]});
       }
+    }
+    DataCost data;
+    for (const DataCost& cost : profile_.data_costs) data.add(cost);
+    for (size_t event = 0; event < events_ && has_data_costs(profile_); ++event) {
+      const auto figure = figure_of(profile_.events[event]);
+      if (figure != nullptr && data.*figure != totals[event])
+        breaches_.push_back({Law::rows_add_up, event, 1, "data", totals[event], data.*figure});
     }
   }
 

@@ -13,7 +13,8 @@
 namespace tally {
 
 enum class Law : uint8_t {
-  // Self costs add up to the total by function, line, file, module, thread, process and rank.
+  // Self costs add up to the total by function, line, file, module, thread, process and rank,
+  // and so do the costs of data.
   rows_add_up,
   // The calls of a function cost what it spends itself plus what its own calls cost. A cycle of
   // recursive functions counts as one, and a function that nothing calls is a root. So every cost

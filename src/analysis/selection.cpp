@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/data_rows.h"
 #include "analysis/lookup.h"
 #include "analysis/row_edits.h"
 
@@ -45,6 +46,8 @@ void keep_threads(Profile& profile, const std::function<bool(const Thread&)>& ke
   keep_rows(profile.region_costs, is_kept);
   keep_stack_costs(profile, is_kept);
   std::erase_if(profile.benchmarks, [&](const Benchmark& row) { return !is_kept(row); });
+  std::erase_if(profile.data_costs, std::not_fn(is_kept));
+  std::erase_if(profile.line_transfers, std::not_fn(is_kept));
   profile.line_counts.clear();
   profile.branches.clear();
   profile.call_durations.clear();

@@ -89,7 +89,7 @@ private:
                    "Count one iteration of each benchmark of a Google Benchmark program, each test "
                    "of a GoogleTest program, or each marked region of any other."};
   Recording recording_{"bench", options_};
-  SimulationOptions simulation_{options_};
+  SimulationOptions simulation_{options_, false};
   BenchOptions bench_;
   std::string harness_;
   std::string model_;

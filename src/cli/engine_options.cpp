@@ -41,7 +41,9 @@ void EngineOptions::apply(CountOptions& count) const {
   if (stacks_) engine.most_contexts = fit_context_count(most_stacks_, engine);
 }
 
-SimulationOptions::SimulationOptions(Options& options) {
+SimulationOptions::SimulationOptions(Options& options, bool offers_data) {
+  if (offers_data)
+    options.flag("--data", data_, "Also find which data misses, and which lines threads share");
   options.yes_or_no("--cache-sim", caches_, "Simulate the caches (default yes)");
   options.yes_or_no("--branch-sim", branches_, "Simulate the branch predictor (default yes)");
   options.value("--I1", i1_, "SIZE,WAYS,LINE", "The instruction cache (default 32768,8,64)");
@@ -65,6 +67,7 @@ void SimulationOptions::apply(CountOptions& count) const {
   if (!i1_.empty()) set_cache(engine, "I1", i1_);
   if (!d1_.empty()) set_cache(engine, "D1", d1_);
   if (!ll_.empty()) set_cache(engine, "LL", ll_);
+  if (data_) charge_data(engine);
   count.latencies = latencies_;
 }
 

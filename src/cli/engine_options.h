@@ -38,13 +38,14 @@ public:
                                           "--ll-miss-cycles",
                                           "--mispredict-cycles"};
 
-  explicit SimulationOptions(Options& options);
+  explicit SimulationOptions(Options& options, bool offers_data = true);
   void apply(CountOptions& count) const;
 
 private:
   bool caches_ = true;
   bool branches_ = true;
   bool host_caches_ = false;
+  bool data_ = false;
   std::string i1_, d1_, ll_;
   Latencies latencies_;
 };

@@ -4,10 +4,12 @@
 
 #include "analysis/selection.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "profile/run_files.h"
 #include "views/branch_view.h"
+#include "views/data_view.h"
 #include "views/findings_view.h"
 #include "views/graph_view.h"
 #include "views/header.h"
@@ -39,6 +41,7 @@ public:
     options_.parse(arguments);
     if (json_) format_ = "json";
     tree_ |= view_.bottom_up;
+    settle_data_options();
     if (format_.empty()) format_ = format_of_path(output_, report_formats);
     if (format_ == "quickfix") settle_quickfix();
     check_result_path(output_, files_);
@@ -62,6 +65,10 @@ private:
     options_.flag("--source", source_, "Source lines with their costs");
     options_.flag("--asm", assembly_, "Instructions with their costs");
     options_.flag("--branches", view_.show_branches, "Branches with their probabilities");
+    options_.flag("--layout", layout_, "Types with their members, holes and cache lines");
+    options_.value("--object", view_.objects, "GLOB",
+                   "Only this data, with the lines that touch it");
+    options_.value("--line", line_, "FILE:N", "Only the data that this line touches");
     options_.choice("--sort", sort_, sort_names, "The order of the rows");
     options_.value("-n,--limit", limit_, "N",
                    "How many rows, functions or files to show; 0 for all");
@@ -80,6 +87,21 @@ private:
                    "Drop nodes below this part of the total (default 0.005)");
     options_.value("--edge-fraction", limits_.edge_fraction, "F",
                    "Drop edges below this part of the total (default 0.001)");
+  }
+
+  void settle_data_options() {
+    if (line_.empty() && view_.objects.empty()) return;
+    if (by_.empty() && !layout_) by_ = view_.objects.empty() ? "data" : "field";
+    if (!by_.empty() && by_ != "data" && by_ != "field")
+      fail("--object and --line go with --by data, --by field or --layout");
+    if (line_.empty()) return;
+    const size_t colon = line_.rfind(':');
+    const uint64_t number =
+        colon != line_.npos ? parse_unsigned(line_.substr(colon + 1)).value_or(0) : 0;
+    if (number == 0 || number > UINT32_MAX || colon == 0)
+      fail("--line {}: give a file and a line, as in main.cpp:12", line_);
+    view_.line = static_cast<uint32_t>(number);
+    file_globs_ = {line_.substr(0, colon)};
   }
 
   void settle_quickfix() {
@@ -108,7 +130,8 @@ private:
     if (file_globs_.empty()) return;
     view_.files = files_matching(profile, file_globs_);
     if (std::ranges::count(view_.files, true) == 0)
-      fail("--file {}: no source file in the profile matches", file_globs_[0]);
+      fail("{} {}: no source file in the profile matches", line_.empty() ? "--file" : "--line",
+           file_globs_[0]);
   }
 
   std::string render(const Profile& profile) const {
@@ -134,6 +157,8 @@ private:
       if (is_wanted) views += "\n" + render_view(profile, view_);
     };
     add(!by_.empty(), render_table);
+    add(!by_.empty() && !view_.objects.empty(), render_data_lines);
+    add(layout_, render_layouts);
     add(tree_, render_tree);
     add(callers_, render_callers);
     add(source_, render_source);
@@ -154,12 +179,14 @@ private:
   std::string format_;
   std::string by_;
   std::string sort_;
+  std::string line_;
   std::vector<std::string> function_globs_;
   std::vector<std::string> file_globs_;
   uint64_t limit_ = 0;
   uint64_t width_ = 0;
   bool json_ = false;
   bool findings_ = false;
+  bool layout_ = false;
   bool tree_ = false;
   bool callers_ = false;
   bool source_ = false;

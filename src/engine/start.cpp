@@ -7,6 +7,7 @@
 
 #include "engine/calls/call_stack.h"
 #include "engine/code/zydis_library.h"
+#include "engine/data/objects.h"
 #include "engine/process/exec.h"
 #include "engine/process/loader.h"
 #include "engine/process/repeatable.h"
@@ -112,6 +113,7 @@ int open_launched_program(Thread& thread, const char* path, const InitialStack& 
   load_zydis(session().decoder_path, (stack.value(AT_HWCAP2) & HWCAP2_FSGSBASE) != 0);
   start_call_graph();
   start_cache_model(thread);
+  start_objects();
   start_code_cache();
   if (settings.is_repeatable) make_start_repeatable(thread, stack);
   load_program(thread, file, path, stack);

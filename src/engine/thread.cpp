@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "engine/data/sharing.h"
 #include "engine/process/thread_memory.h"
 
 namespace tally::engine {
@@ -34,12 +35,16 @@ Thread* create_thread() {
   return thread;
 }
 
-void enlist_thread(Thread& thread) { thread.next = std::exchange(threads, &thread); }
+void enlist_thread(Thread& thread) {
+  thread.next = std::exchange(threads, &thread);
+  if (settings.charges_data) join_sharing(thread);
+}
 
 void forget_thread(Thread& thread) {
   Thread** link = &threads;
   while (*link != &thread) link = &(*link)->next;
   *link = thread.next;
+  if (settings.charges_data) leave_sharing(thread);
 }
 
 void prepare_slab(ThreadSlab& slab, uint32_t log) {

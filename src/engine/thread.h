@@ -12,6 +12,7 @@
 
 #include "engine/support/session_link.h"
 #include "engine/thread_offsets.h"
+#include "recording/data_layout.h"
 #include "x86/operands.h"
 
 namespace tally::engine {
@@ -104,6 +105,27 @@ struct HarnessRole {
   bool is_measuring = false;
 };
 
+// A call of an allocator; see data/allocations.h.
+struct OpenAllocation {
+  const Frame* frame = nullptr;  // it has ended if this is no longer a frame of its arc
+  Slot arc = 0;
+  heap::HookKind kind = {};
+  uint32_t old_object = 0;
+  uint64_t old_size = 0;
+  uint64_t size = 0;
+  uint64_t pointer = 0;
+};
+
+// For charging accesses to data; see data/sharing.h.
+struct DataState {
+  uint32_t place = 0;
+  uint64_t last_turn = 0;  // these two in ticks
+  uint64_t last_return = 0;
+  uint64_t no_turn_until = 0;  // in cycles
+  recording::data::Writer writer = {};
+  OpenAllocation allocation;
+};
+
 struct Filters;
 
 struct Thread {
@@ -154,6 +176,7 @@ struct Thread {
   uint32_t open_toggles;  // functions that toggle, and are running
   Slot region;            // the innermost open one
   HarnessRole harness;
+  DataState data;
   uint64_t random_state;
 
   CaughtSignal signal;

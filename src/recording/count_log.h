@@ -70,7 +70,7 @@ struct BlockRecord {
 // Says that the next slot from `first_miss_slot` counts this event for this instruction of a trace.
 struct MissSlot {
   uint8_t instruction;
-  CountedEvent event;
+  CountedEvent event;  // `most_events` for a slot that is no counter
 };
 
 // Followed by its parts and its MissSlots.

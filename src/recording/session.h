@@ -12,6 +12,7 @@
 #include <cstdint>
 
 #include "recording/bench_control.h"
+#include "recording/heap/session.h"
 
 namespace tally::recording {
 
@@ -22,7 +23,7 @@ constexpr size_t longest_path = 4096;
 constexpr size_t most_threads_kept_apart = 256;
 
 // The first word of an extent, written once the rest of its header is in place.
-enum class ExtentKind : uint32_t { unfinished, log, thread, file_table, filters };
+enum class ExtentKind : uint32_t { unfinished, log, thread, file_table, filters, catalogue };
 
 // What the engine can count. Counting alone keeps the first; the caches add the next eight.
 enum CountedEvent : uint8_t {
@@ -39,6 +40,8 @@ enum CountedEvent : uint8_t {
   conditional_mispredictions,
   indirect_branches,
   indirect_mispredictions,
+  false_sharing,
+  true_sharing,
   most_events,
 };
 
@@ -72,6 +75,7 @@ struct AddressLimits {
 struct EngineSettings {
   bool simulates_caches = false;
   bool simulates_branches = false;
+  bool charges_data = false;  // see data_layout.h
   CacheGeometry i1, d1, ll;
 
   // Costs are kept while a thread is both instrumented, which is a state of its process, and
@@ -104,7 +108,8 @@ struct EngineSettings {
   // The running count of instructions is also the caches' clock, and each may make two accesses.
   uint32_t ticks_per_instruction() const { return simulates_caches ? 2 : 1; }
   uint32_t event_count() const {
-    if (simulates_branches) return most_events;
+    if (charges_data) return most_events;
+    if (simulates_branches) return false_sharing;
     return simulates_caches ? conditional_branches : 1;
   }
 };
@@ -113,6 +118,9 @@ enum class Request : uint32_t {
   none,
   // Answered by tally, which then sets `none`.
   describe_file,  // text: path; numbers: descriptor, offset. Reply: table extent, address of offset
+  name_file,      // text: path. Reply: object
+  name_blocks,    // text: arcs; numbers: their count, a block's size. Reply: data::BlockObjects
+  describe_object,  // numbers: object. Reply: in the catalogue
   zero_costs,
   dump_costs,  // text: what asked for it
   snapshot,    // text: where to write. Reply: text, empty on success
@@ -155,6 +163,7 @@ enum Problem : uint32_t {
   short_of_addresses = 1 << 6,
   file_limit_too_low = 1 << 7,
   address_limit_too_low = 1 << 8,
+  data_tables_full = 1 << 9,
 };
 
 struct Session {
@@ -173,6 +182,7 @@ struct Session {
   std::atomic<uint32_t> doorbell;  // a futex
   std::atomic<uint32_t> extent_count;
   std::atomic<uint32_t> problems;
+  uint32_t catalogue_extent;
 
   Obstacle launch_obstacle;
   int32_t launch_error;
@@ -185,6 +195,13 @@ struct Session {
     constexpr int owner_bits = 0x3fffffff;
     return (__atomic_load_n(&listener.__data.__lock, __ATOMIC_ACQUIRE) & owner_bits) != 0;
   }
+};
+
+// Whose code it is, as far as naming heap blocks needs to know.
+enum class CodeRole : uint8_t {
+  own,
+  passes_on,  // a container's template, or the wrapper of an allocator
+  system,
 };
 
 // A stretch of code that belongs to one function, such as its body or its cold part.
@@ -200,6 +217,8 @@ struct CodePart {
   uint64_t start : 48;
   uint64_t flags : 8;
   uint64_t is_called : 1;  // a jump to its start is a tail call
+  uint64_t passes_on : 1;
+  uint64_t hook : 5;  // in FileTable::hooks, if it is an allocator; the first is none
   uint32_t size;
   int32_t entry_distance;  // from `start` to the function's entry
 };
@@ -214,6 +233,13 @@ struct FileTable {
   uint32_t module;
   uint64_t part_count;
   Range stubs[8];  // the sections of the PLT
+
+  // Only if accesses are charged to data.
+  bool is_system_library;
+  uint32_t object;  // for what none of its variables covers
+  Range image;
+  uint64_t variable_count;
+  heap::Hook hooks[32];
 
   const CodePart* parts() const { return reinterpret_cast<const CodePart*>(this + 1); }
 };

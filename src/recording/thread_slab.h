@@ -21,9 +21,11 @@ constexpr Area counters{depths.end, 96 * megabyte};
 constexpr Area misses{counters.end, 224 * megabyte};
 constexpr Area arcs{misses.end, 320 * megabyte};
 constexpr Area contexts{arcs.end, 400 * megabyte};
-constexpr Area all[] = {depths, counters, misses, arcs, contexts};
+constexpr Area tallies{contexts.end, 496 * megabyte};
+constexpr Area transfers{tallies.end, 512 * megabyte};
+constexpr Area all[] = {depths, counters, misses, arcs, contexts, tallies, transfers};
 }  // namespace areas
-constexpr Slot slab_size = areas::contexts.end;
+constexpr Slot slab_size = areas::transfers.end;
 
 // A thread's running totals start here. An arc, region or context has them subtracted when it
 // opens and added when it closes, so one that is open is far below zero, whenever its thread dies.
@@ -70,6 +72,9 @@ struct ThreadSlab {
 
   Slot context;
   uint32_t context_count;
+  // The first row of each area is not among them.
+  uint32_t tally_count;
+  uint32_t transfer_count;
 
   // Miss counters that are owed one more, or 0. A large program's are seldom in the processor's
   // cache, so each waits here while it is fetched.

@@ -93,7 +93,9 @@ std::string render_finding(const Profile& profile, const ViewOptions& options,
 std::string render_findings(const Profile& profile, const ViewOptions& options, size_t most) {
   if (profile.events.empty()) return {};
   std::vector<Finding> findings = Findings(profile, options.ownership).in(options.main_event());
-  findings.resize(std::min(findings.size(), most));
+  size_t rank = 0;
+  std::erase_if(findings,
+                [&](const Finding& finding) { return rank++ >= most && !finding.is_about_data; });
   if (findings.empty()) return {};
   const bool has_estimate = std::ranges::any_of(findings, &Finding::is_estimate);
   std::string text = options.terminal.paragraph(

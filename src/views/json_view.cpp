@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "profile/numbers.h"
 #include "views/benchmark_view.h"
+#include "views/data_view.h"
 #include "views/disassembly.h"
 #include "views/executions.h"
 #include "views/header.h"
@@ -51,7 +52,9 @@ public:
     write_breakdown(Grouping::function);
     const bool has_benchmarks = !profile_.benchmarks.empty();
     if (has_benchmarks) write_benchmarks(json_, profile_);
-    if (options_.by != Grouping::function &&
+    const bool is_by_data = options_.by == Grouping::data || options_.by == Grouping::field;
+    if (is_by_data || has_data_costs(profile_)) write_data(json_, profile_, options_);
+    if (options_.by != Grouping::function && !is_by_data &&
         !(options_.by == Grouping::benchmark && has_benchmarks))
       write_breakdown(options_.by);
     if (options_.by != Grouping::region && !profile_.regions.empty()) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/benchmarks.h"
+#include "analysis/data_rows.h"
 #include "analysis/events.h"
 #include "analysis/laws.h"
 #include "base/shell_words.h"
@@ -28,7 +29,8 @@ std::string summary_of(const Profile& profile, const std::string& path, const Te
   std::string text = "\n" + render_header(profile, options.events, terminal);
   // Time and counts together say why a place is slow, which is worth a longer summary.
   const std::optional<size_t> time = sampled_time_beside_counts(profile);
-  if (time && profile.totals()[*time] > 0) text += "\n" + render_findings(profile, options, 3);
+  if ((time && profile.totals()[*time] > 0) || has_data_costs(profile))
+    text += "\n" + render_findings(profile, options, 3);
   const std::string overview = is_heap_profile(profile)     ? heap_summary(profile, options)
                                : profile.benchmarks.empty() ? render_overview(profile, options)
                                                             : render_benchmarks(profile, options);

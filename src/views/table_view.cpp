@@ -14,6 +14,7 @@
 #include "views/benchmark_view.h"
 #include "views/branch_view.h"
 #include "views/cost_cells.h"
+#include "views/data_view.h"
 #include "views/executions.h"
 #include "views/heap_view.h"
 #include "views/names.h"
@@ -288,6 +289,8 @@ private:
 std::string render_table(const Profile& profile, const ViewOptions& options) {
   if (options.by == Grouping::benchmark && !profile.benchmarks.empty())
     return render_benchmarks(profile, options);
+  if (options.by == Grouping::data || options.by == Grouping::field)
+    return render_data_table(profile, options);
   return BreakdownTable(profile, options, break_down(profile, options.by)).render();
 }
 
@@ -302,6 +305,12 @@ std::string render_overview(const Profile& profile, const ViewOptions& options) 
     for (const std::string& more :
          {render_heap_chart(profile, options), render_heap_sites(profile, options)})
       code += (more.empty() ? "" : "\n") + more;
+  }
+  if (has_data_costs(profile) && options.by == Grouping::function) {
+    ViewOptions data = options;
+    data.by = Grouping::data;
+    data.limit = std::min<size_t>(options.limit_or(10), 10);
+    code += "\n" + render_data_table(profile, data);
   }
   if (!profile.benchmarks.empty())
     return render_benchmarks(profile, options) + (code.empty() ? "" : "\n") + code;

@@ -30,6 +30,8 @@ struct ViewOptions {
   // Only these are shown, and in full. They are indexed by id, or empty for no restriction.
   std::vector<bool> functions;
   std::vector<bool> files;
+  uint32_t line = 0;                 // in those files, for data; 0 for any
+  std::vector<std::string> objects;  // globs of data, by its name or its type's
   std::vector<std::string> source_folders;
   OwnershipRules ownership;
   size_t context = 3;  // lines around those that matter

@@ -99,7 +99,7 @@ def test_children(traces, expected):
 
 
 @pytest.mark.parametrize(
-    "option", ["--tool=memcheck", "--cacheuse=yes", "--cachegrind-out-file", "--dump-line=maybe"]
+    "option", ["--tool=memcheck", "--simulate-wb=yes", "--cachegrind-out-file", "--dump-line=maybe"]
 )
 def test_what_tally_lacks_is_refused_by_name(option):
     assert_refused(tally("valgrind", "--tool=callgrind", option, "true", status=125), option)

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "collect/count/data/block_types.h"
+#include "collect/count/data/file_objects.h"
 #include "symbols/debug_file.h"
 #include "symbols/entry_points.h"
 #include "symbols/jitdump.h"
@@ -50,6 +52,17 @@ private:
   std::optional<unwind::FrameRule> rule_;
 };
 
+void read_data_types(const ElfFile& binary, const Profile& profile) {
+  dwarf::Types types(binary, "input");
+  for (const ElfSymbol& symbol : variable_symbols(binary, nullptr))
+    types.variable_around(symbol.address);
+  BlockTypes blocks(binary, types);
+  for (const Location& location : profile.locations) {
+    blocks.of_container(location.address);
+    blocks.of_result(location.address, 48);
+  }
+}
+
 }  // namespace
 
 void elf_file(std::string_view input) {
@@ -70,6 +83,7 @@ void elf_file(std::string_view input) {
   symbolize_module(builder, {module, &binary, locations, true, [](const std::string&) {},
                              debug_file ? &*debug_file : nullptr});
   check_valid(profile);
+  read_data_types(binary, profile);
 }
 
 // An .eh_frame, perhaps with its .eh_frame_hdr, or a .debug_frame.

@@ -38,6 +38,9 @@ constexpr std::pair<Problem, const char*> problem_notes[] = {
     {address_limit_too_low,
      "the program ran natively and was not counted: the hard limit on memory leaves the engine no "
      "room (see ulimit -H -v and -d; a soft limit does no harm)"},
+    {data_tables_full,
+     "there were more objects, or more pairs of an instruction and a member, than the tables hold, "
+     "so some accesses, and all that are pushes or pops, count as [other]"},
 };
 
 }  // namespace
@@ -82,11 +85,29 @@ private:
           dump(thread);
           break;
         default:
-          continue;
+          if (!serve_data_request(thread)) continue;
       }
       answer(mailbox);
     }
     if (session_->snapshot.request == Request::snapshot) take_snapshot();
+  }
+
+  bool serve_data_request(const LiveThread& thread) const {
+    DataCatalogue* const data = modules_.data();
+    Mailbox& mailbox = thread.slab->mailbox;
+    switch (data != nullptr ? mailbox.request.load() : Request::none) {
+      case Request::name_file:
+        data->name_file(mailbox);
+        return true;
+      case Request::name_blocks:
+        data->name_blocks(mailbox, thread.log->index());
+        return true;
+      case Request::describe_object:
+        data->describe_object(mailbox);
+        return true;
+      default:
+        return false;
+    }
   }
 
   void book_live_threads_of(ProcessKey process) {
@@ -169,6 +190,8 @@ private:
     for (const auto& [problem, note] : problem_notes) {
       if ((session_->problems & problem) != 0) notes.emplace_back(note);
     }
+    if (const DataCatalogue* data = modules_.data())
+      notes.insert(notes.end(), data->warnings().begin(), data->warnings().end());
     for (const std::string& glob : modules_.unmatched_globs()) {
       notes.push_back(
           fmt::format("no function matches '{}'; it may be inlined, stripped or misspelt", glob));

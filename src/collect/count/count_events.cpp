@@ -33,6 +33,10 @@ CountEvents::CountEvents(const CountOptions& options) : options_(options) {
     add(indirect_mispredictions, "indirect_mispredictions", Accuracy::simulated,
         latency.misprediction);
   }
+  if (options.engine.charges_data) {
+    add(false_sharing, "false_sharing", Accuracy::simulated);
+    add(true_sharing, "true_sharing", Accuracy::simulated);
+  }
   if (options.engine.simulates())
     events_.push_back({.name = "estimated_cycles", .kind = Accuracy::estimated});
   values_.resize(events_.size());

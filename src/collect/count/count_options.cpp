@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "recording/thread_slab.h"
+#include "recording/data_layout.h"
 
 namespace tally {
 
@@ -101,6 +101,20 @@ std::string describe_cache(const CacheGeometry& geometry) {
   return fmt::format(
       "{} B, {} B, {}", geometry.size, geometry.line_size,
       geometry.ways == 1 ? "direct-mapped" : fmt::format("{}-way associative", geometry.ways));
+}
+
+void charge_data(EngineSettings& settings) {
+  if (!settings.simulates_caches)
+    fail("--data needs the simulated caches, which --cache-sim=no switches off");
+  const CacheGeometry& d1 = settings.d1;
+  if (d1.line_size != data::line_size || d1.sets() > data::most_sets ||
+      d1.sets() * d1.ways > data::most_lines) {
+    fail(
+        "charging accesses to data needs a D1 with lines of {} bytes, and at most {} lines in {} "
+        "sets",
+        data::line_size, data::most_lines, data::most_sets);
+  }
+  settings.charges_data = true;
 }
 
 uint32_t fit_context_count(uint64_t wanted, const recording::EngineSettings& settings) {

@@ -43,6 +43,9 @@ void set_cache(recording::EngineSettings& settings, std::string_view name, std::
 // "32768 B, 64 B, 8-way associative", as Valgrind puts it.
 std::string describe_cache(const recording::CacheGeometry& geometry);
 
+// After the caches are set. Throws if they do not allow it.
+void charge_data(recording::EngineSettings& settings);
+
 // Lowers the bound on calling contexts to what fits a thread's memory.
 uint32_t fit_context_count(uint64_t wanted, const recording::EngineSettings& settings);
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "collect/count/arc_repair.h"
 #include "collect/count/count_events.h"
+#include "collect/count/data/data_profile.h"
 
 namespace tally {
 namespace {
@@ -21,6 +22,12 @@ public:
     std::ranges::stable_sort(accounts, {}, [](const Account& account) {
       return std::tuple(account.process.pid == 0, account.process, account.tid == 0, account.tid);
     });
+    if (modules_.data() != nullptr) {
+      data_.emplace(
+          *modules_.data(), accounts, profile_,
+          DataProfileMaker::Lookups{[this](Place place) { return location_of(place); },
+                                    [this](uint32_t number) { return module_of(number); }});
+    }
     add_locations(accounts);
     add_code();
     add_stacks(accounts);
@@ -29,9 +36,12 @@ public:
     reserve_costs(accounts);
     const Account* previous = nullptr;
     for (Account& account : accounts) {
-      add_costs(account.costs, thread_of(account, std::exchange(previous, &account)));
+      const ThreadId thread = thread_of(account, std::exchange(previous, &account));
+      add_costs(account.costs, thread);
+      if (data_) data_->add(account, thread);
       account.costs = {};
     }
+    if (data_) data_->finish();
     note_folded_contexts();
     return {.profile = std::move(profile_), .naming = naming()};
   }
@@ -55,15 +65,18 @@ private:
       }
     }
     for (const SharedNames::Context& context : names_.contexts()) insert(context.function);
+    if (data_) data_->for_each_place(insert);
     profile_.locations.reserve(places_.number());
     places_.for_each([&](Place place) {
-      ModuleId& id = module_ids_.at(module_of_place(place));
-      if (!id) {
-        const CountedModule& module = modules_.all()[module_of_place(place)];
-        id = profile_.modules.add({module.path, module.file ? module.file->build_id() : ""});
-      }
-      profile_.locations.add({id, address_of_place(place)});
+      profile_.locations.add({module_of(module_of_place(place)), address_of_place(place)});
     });
+  }
+
+  ModuleId module_of(uint32_t number) {
+    ModuleId& id = module_ids_.at(number);
+    if (id) return id;
+    const CountedModule& module = modules_.all()[number];
+    return id = profile_.modules.add({module.path, module.file ? module.file->build_id() : ""});
   }
 
   void add_code() {
@@ -189,6 +202,7 @@ private:
   const SharedNames& names_;
   Profile profile_;
   PlaceSet places_;
+  std::optional<DataProfileMaker> data_;
   std::vector<ModuleId> module_ids_;
   std::vector<StackId> stack_ids_;
   uint64_t folded_instructions_ = 0;

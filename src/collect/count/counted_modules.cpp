@@ -27,6 +27,7 @@ constexpr size_t most_kept_descriptors = 500;
 CountedModules::CountedModules(const SharedSession& session, const FunctionTriggers& triggers)
     : session_(session), triggers_(triggers) {
   modules_.push_back({.path = std::string(generated_module)});
+  if (session->settings.charges_data) data_ = std::make_unique<DataCatalogue>(session);
   for (const auto* globs :
        {&triggers.toggle, &triggers.dump_before, &triggers.dump_after, &triggers.zero_before}) {
     unmatched_globs_.insert(globs->begin(), globs->end());
@@ -39,13 +40,14 @@ uint32_t CountedModules::add_generated_code() {
   return modules_.size() - 1;
 }
 
-uint32_t CountedModules::write_table(uint32_t number, const ElfFile& file) {
+uint32_t CountedModules::write_table(uint32_t number, const std::string& path,
+                                     const ElfFile& file) {
   std::vector<CodePart> parts;
   for (const FunctionPart& part : function_parts(file)) {
     const auto distance = static_cast<int64_t>(part.entry - part.start);
     if (part.end - part.start > UINT32_MAX || distance != static_cast<int32_t>(distance)) continue;
-    parts.push_back({part.start, 0, part.is_called, static_cast<uint32_t>(part.end - part.start),
-                     static_cast<int32_t>(distance)});
+    parts.push_back({part.start, 0, part.is_called, 0, 0,
+                     static_cast<uint32_t>(part.end - part.start), static_cast<int32_t>(distance)});
   }
   const auto flag_entry = [&](uint64_t address, uint8_t flag) {
     const auto part = std::ranges::partition_point(
@@ -72,15 +74,21 @@ uint32_t CountedModules::write_table(uint32_t number, const ElfFile& file) {
   }
 
   const uint32_t extent = session_->extent_count++;
+  std::vector<recording::data::Variable> variables;
+  if (data_)
+    variables = data_->add_module(number, path, file, parts, *session_.map<FileTable>(extent));
   const auto table =
-      session_.map<FileTable>(extent, sizeof(FileTable) + parts.size() * sizeof(CodePart));
+      session_.map<FileTable>(extent, sizeof(FileTable) + std::span(parts).size_bytes() +
+                                          std::span(variables).size_bytes());
+  table->variable_count = variables.size();
   table->module = number;
   table->part_count = parts.size();
   size_t count = 0;
   for (const AddressRange& range : plt_ranges(file)) {
     if (count < std::size(table->stubs)) table->stubs[count++] = {range.start, range.end};
   }
-  std::ranges::copy(parts, reinterpret_cast<CodePart*>(table.get() + 1));
+  CodePart* const end = std::ranges::copy(parts, reinterpret_cast<CodePart*>(table.get() + 1)).out;
+  std::ranges::copy(variables, reinterpret_cast<recording::data::Variable*>(end));
   table->kind = recording::ExtentKind::file_table;
   return extent;
 }
@@ -93,7 +101,7 @@ uint32_t CountedModules::add_file(const std::string& path, Descriptor descriptor
   if (auto named = ElfFile::try_open(path); named && named->build_id() == file->build_id())
     file = named;
   const auto number = static_cast<uint32_t>(modules_.size());
-  const uint32_t extent = write_table(number, *file);
+  const uint32_t extent = write_table(number, path, *file);
   if (number > most_kept_descriptors) descriptor = Descriptor();
   modules_.push_back({path, std::move(file), std::move(descriptor), extent});
   return number;

@@ -11,6 +11,7 @@
 #include <tuple>
 
 #include "collect/count/count_options.h"
+#include "collect/count/data/catalogue.h"
 #include "collect/count/shared_session.h"
 #include "collect/count/thread_costs.h"
 #include "recording/thread_slab.h"
@@ -39,6 +40,8 @@ public:
 
   CountedModule& operator[](uint32_t number) { return modules_.at(number); }
   const std::vector<CountedModule>& all() const { return modules_; }
+  // Null unless accesses are charged to data.
+  DataCatalogue* data() const { return data_.get(); }
   int64_t start_time() const { return start_time_; }
   // The globs that no function has matched.
   const std::set<std::string>& unmatched_globs() const { return unmatched_globs_; }
@@ -48,7 +51,7 @@ private:
 
   uint32_t find_module(const recording::ThreadSlab& slab);
   uint32_t add_file(const std::string& path, Descriptor descriptor);
-  uint32_t write_table(uint32_t number, const ElfFile& file);
+  uint32_t write_table(uint32_t number, const std::string& path, const ElfFile& file);
 
   const SharedSession& session_;
   const FunctionTriggers& triggers_;
@@ -56,6 +59,7 @@ private:
   std::vector<CountedModule> modules_;
   std::map<FileIdentity, uint32_t> numbers_;
   std::set<std::string> unmatched_globs_;
+  std::unique_ptr<DataCatalogue> data_;
 };
 
 }  // namespace tally

@@ -9,7 +9,8 @@ constexpr size_t word_budget = 12'000'000;
 size_t words_of(const ThreadCosts& costs) {
   return costs.self.size() * (costs.self.width() + 1) + costs.branches.size() * 4 +
          costs.arcs.size() * (costs.arcs.width() + 3) +
-         costs.contexts.size() * (costs.contexts.width() + 1);
+         costs.contexts.size() * (costs.contexts.width() + 1) +
+         costs.data.size() * (costs.data.width() + 4);
 }
 
 }  // namespace

@@ -36,4 +36,32 @@ Place LogIndex::entry_of(Slot function) const {
   return index < functions_.size() ? functions_[index] : 0;
 }
 
+Place LogIndex::place_of_slot(Slot slot) const {
+  const auto after = std::ranges::upper_bound(traces, slot, {}, &TraceRecord::first_miss_slot);
+  if (after == traces.begin()) return 0;
+  const TraceRecord& trace = *after[-1];
+  const size_t index = (slot - trace.first_miss_slot) / sizeof(uint64_t);
+  if (index >= trace.miss_slot_count) return 0;
+  size_t number = trace.miss_slots()[index].instruction;
+  for (const TraceRecord::Part& part : std::span(trace.parts(), trace.part_count)) {
+    if (part.block >= blocks.size()) break;
+    const BlockRecord& block = *blocks[part.block];
+    if (number >= block.instruction_count) {
+      number -= block.instruction_count;
+      continue;
+    }
+    Place place = place_of({block.address, block.module});
+    for (const InstructionSummary before : std::span(block.summaries(), number))
+      place += before.length;
+    return place;
+  }
+  return 0;
+}
+
+const ArcRecord* LogIndex::arc_at(Slot slot, const EngineSettings& settings) const {
+  const size_t index =
+      (slot - areas::arcs.start) / size_with_events<ArcCosts>(settings.event_count());
+  return index < arcs.size() ? arcs[index] : nullptr;
+}
+
 }  // namespace tally

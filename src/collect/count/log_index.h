@@ -17,6 +17,10 @@ public:
   Place place_of(const recording::CodeAddress& code) const;
   // 0 for a slot that has no record.
   Place entry_of(recording::Slot function) const;
+  // The instruction that a slot among the misses belongs to, or 0.
+  Place place_of_slot(recording::Slot slot) const;
+  const recording::ArcRecord* arc_at(recording::Slot slot,
+                                     const recording::EngineSettings& settings) const;
 
   std::vector<const recording::BlockRecord*> blocks;
   std::vector<const recording::TraceRecord*> traces;

@@ -262,6 +262,7 @@ private:
         EventValues values{};
         uint64_t any = 0;
         for (; miss != end_of_misses && miss->instruction == number; ++miss) {
+          if (miss->event == most_events) continue;
           const uint64_t count =
               misses_at(trace.first_miss_slot + (miss - trace.miss_slots()) * sizeof(uint64_t));
           values[miss->event % width_] += count;

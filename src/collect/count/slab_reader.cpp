@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "collect/count/data/tally_reader.h"
 #include "collect/count/path_reader.h"
 
 namespace tally {
@@ -31,6 +32,7 @@ public:
     read_arcs(paths.arcs);
     read_contexts();
     read_regions();
+    if (settings_.charges_data) read_tallies(slab_, log_, costs_);
     consolidate(costs_.arcs);
     consolidate(costs_.contexts);
     consolidate(costs_.regions);

@@ -1,5 +1,7 @@
 #include "collect/count/thread_costs.h"
 
+#include <map>
+
 namespace tally {
 namespace {
 
@@ -62,6 +64,23 @@ std::vector<uint64_t> subtract_rows(CostTable<Key>& table, const CostTable<Key>&
   return shortfall;
 }
 
+// A thread's rows keep their identity, but their offsets and strides move on.
+template <typename Key, typename Identity>
+CostTable<Key> with_later_keys(CostTable<Key> earlier, const CostTable<Key>& later,
+                               Identity identity) {
+  if (earlier.empty()) return earlier;
+  std::map<Key, Key> keys;
+  for (const Key& key : later.keys()) keys.emplace(identity(key), key);
+  for (size_t row = 0; row < earlier.size(); ++row) {
+    if (const auto found = keys.find(identity(earlier.key(row))); found != keys.end())
+      earlier.key(row) = found->second;
+  }
+  consolidate(earlier);
+  return earlier;
+}
+
+DataKey without_offsets(const DataKey& key) { return {key.place, key.object, key.part}; }
+
 }  // namespace
 
 void ThreadCosts::add(const ThreadCosts& other) {
@@ -70,6 +89,8 @@ void ThreadCosts::add(const ThreadCosts& other) {
   add_rows(branches, other.branches);
   add_rows(contexts, other.contexts);
   add_rows(regions, other.regions);
+  add_rows(data, other.data);
+  add_rows(transfers, other.transfers);
 }
 
 std::vector<uint64_t> ThreadCosts::subtract(const ThreadCosts& other) {
@@ -81,6 +102,11 @@ std::vector<uint64_t> ThreadCosts::subtract(const ThreadCosts& other) {
   });
   subtract_rows(contexts, other.contexts, true, never);
   subtract_rows(regions, other.regions, false, never);
+  subtract_rows(data, with_later_keys(other.data, data, without_offsets), false, never);
+  const auto identity = [](const TransferKey& key) {
+    return TransferKey{without_offsets(key.access), without_offsets(key.writer), key.writer_tid};
+  };
+  subtract_rows(transfers, with_later_keys(other.transfers, transfers, identity), false, never);
   return shortfall;
 }
 

@@ -28,14 +28,38 @@ struct PlacePair {
   auto operator<=>(const PlacePair&) const = default;
 };
 
+// The accesses of an instruction to a part of an object; see recording::data::Tally.
+struct DataKey {
+  Place place = 0;
+  uint32_t object = 0;
+  uint32_t part = 0;
+  uint64_t offset = 0;
+  uint64_t stride = 0;
+  auto operator<=>(const DataKey&) const = default;
+
+  bool is_same_part(const DataKey& other) const {
+    return place == other.place && object == other.object && part == other.part;
+  }
+};
+
+struct TransferKey {
+  DataKey access;
+  DataKey writer;
+  uint32_t writer_tid = 0;
+  bool modifies = false;
+  auto operator<=>(const TransferKey&) const = default;
+};
+
 // Each table is sorted, with one row per key. A row has a value per counted event unless it says
 // so.
 struct ThreadCosts {
   CostTable<Place> self;
-  CostTable<PlacePair> arcs;      // and first the calls
-  CostTable<PlacePair> branches;  // only a count
-  CostTable<uint32_t> contexts;   // by SharedNames::context
-  CostTable<uint32_t> regions;    // by SharedNames::region; and first the entries
+  CostTable<PlacePair> arcs;         // and first the calls
+  CostTable<PlacePair> branches;     // only a count
+  CostTable<uint32_t> contexts;      // by SharedNames::context
+  CostTable<uint32_t> regions;       // by SharedNames::region; and first the entries
+  CostTable<DataKey> data;           // DataCost::figures
+  CostTable<TransferKey> transfers;  // false and true sharing
 
   void add(const ThreadCosts& other);
   // Leaves nothing below zero: what a place or a context lacks is taken from its neighbours, so

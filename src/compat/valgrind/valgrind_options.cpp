@@ -25,6 +25,7 @@ Options:
   --callgrind-out-file=FILE     The profile (default callgrind.out.%p)
   --cachegrind-out-file=FILE    The profile (default cachegrind.out.%p)
   --cache-sim=yes|no            Simulate the caches (default: only for cachegrind)
+  --cacheuse=yes|no             Also count the bytes fetched into D1 in vain (default no)
   --branch-sim=yes|no           Simulate the branch predictor (default no)
   --I1=SIZE,WAYS,LINE           The instruction cache (default 32768,8,64)
   --D1=SIZE,WAYS,LINE           The data cache (default 32768,8,64)
@@ -69,7 +70,6 @@ constexpr std::string_view needless_options[] = {"-v",
                                                  "--vex-guest-chase=no",
                                                  "--collect-systime=no",
                                                  "--collect-bus=no",
-                                                 "--cacheuse=no",
                                                  "--simulate-wb=no",
                                                  "--simulate-hwpref=no",
                                                  "--dump-every-bb=0",
@@ -102,7 +102,10 @@ public:
     if (options_.count.command.empty()) fail("no program given (see 'tally valgrind --help')");
 
     engine_.heeds_callgrind_requests = !options_.is_cachegrind;
-    engine_.simulates_caches = simulates_caches_.value_or(options_.is_cachegrind);
+    engine_.simulates_caches = simulates_caches_.value_or(options_.is_cachegrind) || measures_use_;
+    if (measures_use_ && options_.file.separate_callers != 0)
+      fail("--cacheuse=yes: tally cannot tell unused bytes apart by --separate-callers");
+    if (measures_use_) charge_data(engine_);
     if (options_.file.separate_callers != 0)
       engine_.most_contexts = fit_context_count(UINT32_MAX, engine_);
     if (options_.out_file.empty()) options_.out_file = tool_ + ".out.%p";
@@ -140,7 +143,7 @@ private:
     if (word == "-h" || word == "--help") print_and_exit(valgrind_help);
     // Harnesses read the number, to learn which options they may pass.
     if (word == "--version") print_and_exit(fmt::format("valgrind-3.22.0-tally-{}\n", version()));
-    if (read_common_option()) return;
+    if (read_common_option() || (word == "--cacheuse=no" && !measures_use_)) return;
     if (name_ == "--callgrind-out-file" || name_ == "--cachegrind-out-file" ||
         name_ == "--massif-out-file") {
       options_.out_file = value_;
@@ -187,6 +190,7 @@ private:
     FunctionTriggers& triggers = options_.count.triggers;
     const std::map<std::string_view, bool*> switches = {
         {"--collect-atstart", &engine_.collects_at_start},
+        {"--cacheuse", &measures_use_},
         {"--dump-instr", &file.dump_instr},
         {"--dump-line", &file.dump_line},
         {"--collect-jumps", &file.collect_jumps},
@@ -218,6 +222,7 @@ private:
   MassifRequest massif_;
   std::string tool_ = "memcheck";
   std::optional<bool> simulates_caches_;
+  bool measures_use_ = false;
   std::vector<std::pair<std::string, std::string>> tool_options_;  // the tool, and its option
   std::string name_;
   std::string value_;

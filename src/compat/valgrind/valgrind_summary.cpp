@@ -3,6 +3,7 @@
 #include "analysis/events.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "compat/valgrind/cache_use.h"
 
 namespace tally {
 namespace {
@@ -96,6 +97,7 @@ std::vector<std::string> valgrind_events(const recording::EngineSettings& settin
                  {"data_reads", "data_writes", "i1_misses", "d1_read_misses", "d1_write_misses",
                   "ll_instruction_misses", "ll_read_misses", "ll_write_misses"});
   }
+  if (settings.charges_data) names.emplace_back(unused_bytes_event);
   if (settings.simulates_branches) {
     names.insert(names.end(), {"conditional_branches", "conditional_mispredictions",
                                "indirect_branches", "indirect_mispredictions"});

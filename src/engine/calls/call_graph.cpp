@@ -49,8 +49,8 @@ Slot function_at(uint64_t address) {
     return no_function;
   }
   slot = areas::depths.start + functions.size() * sizeof(uint32_t);
-  const uint8_t flags = bounds.start == entry ? bounds.flags : function_bounds(entry).flags;
-  functions.add({entry, flags, region->is_plt(entry)});
+  const FunctionBounds first = bounds.start == entry ? bounds : function_bounds(entry);
+  functions.add({entry, first.flags, region->is_plt(entry), first.hook});
   auto& record = begin_record<FunctionRecord>();
   record.slot = slot;
   record.entry = place;
@@ -84,7 +84,8 @@ Slot arc_from(uint64_t site, uint64_t return_address, Slot function) {
     commit_record();
   }
   ArcInfo& info = arc_at(slot);
-  info = {site, return_address != 0 ? return_address : info.return_address, function};
+  info = {site, return_address != 0 ? return_address : info.return_address, function,
+          settings.charges_data ? role_of(site) : CodeRole::own};
   return slot;
 }
 

@@ -11,6 +11,7 @@ struct FunctionInfo {
   uint64_t entry = 0;
   uint8_t flags = 0;  // of its CodePart
   bool is_plt = false;
+  const heap::Hook* hook = nullptr;  // such a function is never inlined
 
   // Translated code never enters such a function by itself.
   bool needs_engine() const { return flags != 0 || is_plt; }
@@ -20,6 +21,7 @@ struct ArcInfo {
   uint64_t site = 0;
   uint64_t return_address = 0;
   Slot function = 0;
+  recording::CodeRole caller = {};  // only if accesses are charged to data
 };
 
 // These count nothing. They also stand in for the others once the tables are full.

@@ -7,6 +7,7 @@
 #include "engine/calls/context_tree.h"
 #include "engine/calls/inlined_calls.h"
 #include "engine/calls/totals.h"
+#include "engine/data/allocations.h"
 
 namespace tally::engine {
 
@@ -121,9 +122,16 @@ void CallStack::restart_with(std::span<const Frame> frames) const {
 void CallStack::count_call(Slot arc) const {
   const bool is_counted = thread_.is_counting || should_count(thread_);
   if (is_counted && !callee_info(arc).is_plt) ++thread_.at<ArcCosts>(arc).calls;
+  if (callee_info(arc).hook != nullptr && thread_.top->arc == arc) enter_allocator(thread_);
+}
+
+bool CallStack::has_just_returned() const {
+  return thread_.registers[x86::rsp] == stack_after_return(depth()) &&
+         thread_.pc == arc_info((*this)[start_of_chain(depth())].arc).return_address;
 }
 
 void CallStack::pop() const {
+  if (thread_.top == thread_.data.allocation.frame && has_just_returned()) leave_allocator(thread_);
   const bool is_open = thread_.is_counting || depth() <= thread_.settled_frames;
   const Frame frame = *thread_.top++;
   thread_.settled_frames = std::min(thread_.settled_frames, depth());

@@ -49,6 +49,7 @@ public:
   }
   // Empties the stack without charging anything, and opens these frames.
   void restart_with(std::span<const Frame> frames) const;
+  // Once the call has its frame.
   void count_call(Slot arc) const;
   // Closes frames, and charges their arcs, until `depth` are left.
   void pop_to(size_t depth) const;
@@ -68,6 +69,8 @@ private:
   void add_frame(const Frame& frame) const;
   void open_arc(Slot arc) const;
   void open_context(Frame& frame) const;
+  // From the innermost frame, as opposed to leaving it by a jump or an exception.
+  bool has_just_returned() const;
   void pop() const;
 
   Thread& thread_;

@@ -59,7 +59,8 @@ const FileTable* map_file_table(uint32_t extent) {
   if (const FileTable* known = file_tables.find(extent)) return known;
   auto* header = reinterpret_cast<FileTable*>(map_extent(extent, sizeof(FileTable)));
   if (header == nullptr) return nullptr;
-  const size_t size = sizeof(FileTable) + header->part_count * sizeof(CodePart);
+  const size_t size = sizeof(FileTable) + header->part_count * sizeof(CodePart) +
+                      header->variable_count * sizeof(data::Variable);
   unmap_extent(header, sizeof(FileTable));
   return file_tables[extent] = reinterpret_cast<FileTable*>(map_extent(extent, size));
 }
@@ -106,8 +107,20 @@ FunctionBounds function_bounds(uint64_t address) {
   const CodePart& part = after[-1];
   const uint64_t start = part.start + region->bias;
   if (address - start >= part.size) return {std::max(gap.start, start + part.size), gap.end};
-  return {start, start + part.size, start + part.entry_distance, static_cast<uint8_t>(part.flags),
-          part.is_called != 0};
+  return {start,
+          start + part.size,
+          start + part.entry_distance,
+          static_cast<uint8_t>(part.flags),
+          part.is_called != 0,
+          part.passes_on != 0,
+          part.hook != 0 ? &region->file->hooks[part.hook] : nullptr};
+}
+
+CodeRole role_of(uint64_t address) {
+  const CodeRegion* region = find_code(address);
+  if (region != nullptr && region->file != nullptr && region->file->is_system_library)
+    return CodeRole::system;
+  return function_bounds(address).passes_on ? CodeRole::passes_on : CodeRole::own;
 }
 
 bool is_function_entry(uint64_t address) {
@@ -147,17 +160,21 @@ void add_code(uint64_t start, uint64_t end, int protection, bool is_shared) {
   if (region.is_executable || is_shared) insert_region(region);
 }
 
+void put_path_of(int file, Mailbox& mailbox) {
+  Text link;
+  link << "/proc/thread-self/fd/" << file;
+  const int64_t size =
+      system_call(SYS_readlink, link.c_str(), mailbox.text, sizeof mailbox.text - 1);
+  mailbox.text[std::max<int64_t>(size, 0)] = '\0';
+}
+
 void add_file_code(uint64_t start, uint64_t end, int protection, bool is_shared, int file,
                    uint64_t offset, const char* path) {
   Mailbox& mailbox = current_thread().slab().mailbox;
   if (path != nullptr) {
     copy_text(mailbox.text, sizeof mailbox.text, path);
   } else {
-    Text link;
-    link << "/proc/thread-self/fd/" << file;
-    const int64_t size =
-        system_call(SYS_readlink, link.c_str(), mailbox.text, sizeof mailbox.text - 1);
-    mailbox.text[std::max<int64_t>(size, 0)] = '\0';
+    put_path_of(file, mailbox);
   }
   mailbox.numbers[0] = file;
   mailbox.numbers[1] = offset;

@@ -40,10 +40,13 @@ struct FunctionBounds {
   uint64_t entry = 0;  // 0 if unknown, as in generated code
   uint8_t flags = 0;   // of its CodePart
   bool is_called = false;
+  bool passes_on = false;
+  const heap::Hook* hook = nullptr;  // of an allocator, if accesses are charged to data
 
   bool contains(uint64_t address) const { return start <= address && address < end; }
 };
 FunctionBounds function_bounds(uint64_t address);
+recording::CodeRole role_of(uint64_t address);
 // Whether a jump there is a tail call.
 bool is_function_entry(uint64_t address);
 
@@ -53,6 +56,7 @@ void remove_code(uint64_t start, uint64_t end, CodeChanged changed);
 void protect_code(uint64_t start, uint64_t end, int protection, CodeChanged changed);
 // The range must be free of code. A mapping that is neither executable nor shared needs no entry.
 void add_code(uint64_t start, uint64_t end, int protection, bool is_shared);
+void put_path_of(int file, recording::Mailbox& mailbox);
 // Asks tally about the file. `path` is for a file that has no descriptor.
 void add_file_code(uint64_t start, uint64_t end, int protection, bool is_shared, int file,
                    uint64_t offset, const char* path = nullptr);

@@ -36,7 +36,7 @@ void switch_instrumentation(bool is_on) {
 // Totals that stand still while counting is switched off would mislead, so then none is known.
 EngineTotals totals_of(Thread& thread) {
   using namespace recording;
-  static_assert(EngineTotals::other_branches == other_branches);
+  static_assert(EngineTotals::other_branches == indirect_mispredictions + 1);
   if (!settings.instruments_at_start || !settings.collects_at_start || settings.follows_harness)
     return {};
   if (settings.simulates_branches && !counts_all_branches) {
@@ -44,15 +44,16 @@ EngineTotals totals_of(Thread& thread) {
     if (!std::exchange(counts_all_branches, true)) empty_cache();
   }
   EngineTotals totals{};
-  for (size_t event = 0; event <= other_branches; ++event) {
+  for (size_t event = 0; event <= EngineTotals::other_branches; ++event) {
+    const bool is_in_profiles = event != EngineTotals::other_branches;
     const bool is_known =
         event == instructions ||
         (event < conditional_branches ? settings.simulates_caches : settings.simulates_branches);
     if (!is_known) continue;
     totals.known |= 1 << event;
-    totals.values[event] =
-        thread.total(event) / (event == 0 ? settings.ticks_per_instruction() : 1);
-    if (event < most_events)
+    totals.values[event] = thread.total(is_in_profiles ? event : size_t{other_branches}) /
+                           (event == 0 ? settings.ticks_per_instruction() : 1);
+    if (is_in_profiles)
       totals.values[EngineTotals::estimated_cycles] +=
           totals.values[event] * settings.cycles[event];
   }

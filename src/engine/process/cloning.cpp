@@ -9,6 +9,8 @@
 
 #include "engine/calls/call_stack.h"
 #include "engine/calls/regions.h"
+#include "engine/data/objects.h"
+#include "engine/data/sharing.h"
 #include "engine/process/memory_locks.h"
 #include "engine/process/repeatable.h"
 #include "engine/process/spare_threads.h"
@@ -41,6 +43,8 @@ void finish_slab(ThreadSlab& slab, size_t size = slab_size) {
 
 Thread* create_child(Thread& parent, const CloneArguments& arguments, uint64_t mask) {
   const EngineLock lock;
+  if (settings.charges_data && (arguments.flags & CLONE_VFORK) == 0) start_sharing();
+  if ((arguments.flags & CLONE_SETTLS) != 0) note_thread_variables(parent, arguments.tls);
   Thread* child = (arguments.flags & CLONE_THREAD) != 0 ? take_spare_thread() : nullptr;
   if (child == nullptr) child = create_thread();
   if (child == nullptr) {
@@ -93,6 +97,7 @@ int64_t clone_in_same_memory(Thread& parent, const CloneArguments& arguments, ui
 void start_forked_child(Thread& thread, std::span<const Frame> frames,
                         const CloneArguments& arguments) {
   if (!map_slab(thread)) die_for_want_of_addresses();
+  if (has_threads) drop_sharing_locks();
   drop_spare_threads();
   stop_locking_new_memory();
   for (Thread* other = first_thread(); other != nullptr;) {
@@ -128,8 +133,10 @@ int64_t fork_process(Thread& thread, const CloneArguments& arguments) {
   const std::span<const Frame> frames = CallStack(thread).copy_aside();
   const uint64_t child_random_state = next_random(thread);
 
+  owners_lock.lock();
   const int64_t result = system_call(SYS_clone, arguments.flags, 0, arguments.parent_tid,
                                      arguments.child_tid, arguments.tls);
+  owners_lock.unlock();
   if (result < 0) finish_slab(*slab, sizeof(ThreadSlab));
   unmap_extent(slab, sizeof(ThreadSlab));
   if (result == 0) {
@@ -152,6 +159,7 @@ int64_t clone_program(Thread& thread, const CloneArguments& arguments, uint64_t 
 }
 
 void exit_thread(Thread& thread, int status) {
+  retire_all_lines(thread);
   record_name(thread);
   if (!thread.is_freed_by_parent) {
     if (keep_as_spare(thread)) set_and_exit(&thread.is_vacant, status);
@@ -165,6 +173,7 @@ void exit_thread(Thread& thread, int status) {
 }
 
 void exit_process(Thread& thread, int status) {
+  retire_all_lines(thread);
   record_name(thread);
   finish_slab(thread.slab());
   system_call(SYS_exit_group, status);

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "engine/code/code_map.h"
+#include "engine/data/objects.h"
 #include "engine/process/own_executable.h"
 #include "engine/support/elf_image.h"
 #include "engine/translate/code_store.h"
@@ -142,6 +143,7 @@ void load_program(Thread& thread, int file, const char* path, const InitialStack
 
   const ElfImage program = load_image(file, path);
   thread.pc = program.bias + program.header.e_entry;
+  note_image(thread, thread.pc);
   stack.set(AT_ENTRY, thread.pc);
   stack.set(AT_PHDR, address_of_headers(program));
   stack.set(AT_PHNUM, program.header.e_phnum);
@@ -149,12 +151,15 @@ void load_program(Thread& thread, int file, const char* path, const InitialStack
   if (char loader_path[recording::longest_path]; program.read_loader_path(file, loader_path)) {
     const ElfImage loader = load_image(OpenFile(loader_path).get(), loader_path);
     thread.pc = loader.bias + loader.header.e_entry;
+    note_image(thread, thread.pc);
     stack.set(AT_BASE, loader.bias);
   }
   add_vdso(stack.value(AT_SYSINFO_EHDR));
   const Elf64_Phdr* stack_segment = program.find_segment(PT_GNU_STACK);
   if (stack_segment != nullptr && (stack_segment->p_flags & PF_X) != 0) allow_code_on_stack();
   describe_to_kernel(program, stack);
+  if (settings.charges_data)
+    give_to_object(thread, lowest_stack_address(), stack_end, recording::data::stacks);
 
   constexpr uint64_t initial_flags = 0x202;
   thread.flags = initial_flags;

@@ -4,6 +4,7 @@
 #include <sys/shm.h>
 
 #include "engine/code/code_map.h"
+#include "engine/data/objects.h"
 #include "engine/process/loader.h"
 #include "engine/process/memory_locks.h"
 #include "engine/sim/cache_model.h"
@@ -39,6 +40,7 @@ int64_t map(SyscallArguments& arguments) {
   } else {
     add_code(start, end, protection, is_shared);
   }
+  note_mapping(current_thread(), start, end, protection, flags, static_cast<int>(arguments[4]));
   return start;
 }
 
@@ -54,7 +56,9 @@ int64_t protect(int64_t number, SyscallArguments& arguments) {
 int64_t unmap(SyscallArguments& arguments) {
   const EngineLock lock;
   const int64_t result = arguments.call(SYS_munmap);
-  if (result == 0) remove_code(arguments[0], end_of(arguments[0], arguments[1]), drop_code);
+  if (result != 0) return result;
+  remove_code(arguments[0], end_of(arguments[0], arguments[1]), drop_code);
+  note_unmapping(current_thread(), arguments[0], end_of(arguments[0], arguments[1]));
   return result;
 }
 
@@ -66,6 +70,8 @@ int64_t remap(SyscallArguments& arguments) {
             align_up(arguments[2], page_size),
             (arguments[3] & MREMAP_DONTUNMAP) != 0 || arguments[1] == 0, drop_code);
   simulate_moved_pages(current_thread(), arguments[0], align_up(arguments[1], page_size), start);
+  note_remapping(current_thread(), arguments[0], end_of(arguments[0], arguments[1]), start,
+                 end_of(start, arguments[2]));
   return start;
 }
 

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "engine/calls/harness.h"
+#include "engine/data/objects.h"
 #include "engine/process/address_limits.h"
 #include "engine/process/cloning.h"
 #include "engine/process/exec.h"
@@ -33,7 +34,10 @@ int64_t emulate_arch_prctl(Thread& thread, SyscallArguments& arguments) {
   constexpr uint64_t enable_shadow_stack = 0x5001;
   if (arguments[0] == enable_shadow_stack) return -EINVAL;
   const int64_t result = arguments.call(SYS_arch_prctl);
-  if (arguments[0] == ARCH_SET_FS && result == 0) thread.fs_base = arguments[1];
+  if (arguments[0] != ARCH_SET_FS || result != 0) return result;
+  thread.fs_base = arguments[1];
+  const EngineLock lock;
+  note_thread_variables(thread, thread.fs_base);
   return result;
 }
 

@@ -30,7 +30,8 @@ void for_each_mapped_part(Visit visit) {
   visit(0, align_up(sizeof(ThreadSlab), page_size));
   for (const Area area : areas::all) {
     const bool is_unused = (area.start == areas::misses.start && !settings.simulates()) ||
-                           (area.start == areas::contexts.start && settings.most_contexts == 0);
+                           (area.start == areas::contexts.start && settings.most_contexts == 0) ||
+                           (area.start >= areas::tallies.start && !settings.charges_data);
     if (!is_unused) visit(align_down(area.start, page_size), usable_end(area));
   }
 }

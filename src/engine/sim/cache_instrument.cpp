@@ -21,21 +21,18 @@ constexpr int32_t miss_site_after_return = 8;
 
 constexpr uint16_t smallest_vector = 16;
 
-bool has_rorx;
+bool has_bmi2;
+
+const uint8_t*& miss_routine(Helper helper) {
+  static const uint8_t* routines[static_cast<size_t>(Helper::count)];
+  return routines[static_cast<size_t>(helper)];
+}
 
 bool is_push_or_pop(const Instruction& instruction) {
   const Access& access = instruction.accesses[0];
   return instruction.access_count == 1 && access.base == rsp && !access.has_displacement &&
          access.size == 8 && instruction.special == Special::none &&
          instruction.opcode != 0xc8;  // enter
-}
-
-// Returns the register that holds it.
-Reg emit_stamp(Assembler& a, const Mem& resident_stamp, int16_t stamp) {
-  const Reg holder = stamp != 0 ? scratch_a : ticks_register;
-  if (stamp != 0) a.lea(holder, at(ticks_register, stamp));
-  a.mov(resident_stamp, holder);
-  return holder;
 }
 
 bool is_same_place(const Mem& a, const Mem& b) {
@@ -54,13 +51,13 @@ void emit_spanning_hit(int16_t stamp, const uint8_t* resume) {
   cold.alu_constant(Alu::cmp, scratch_a, line_size);
   const Label first_is_absent = cold.skip_if(Condition::above_or_equal);
   cold.mov(place::helper_address, scratch_a);
-  cold.mov(scratch_a, field(sizeof(Resident)));
+  cold.mov(scratch_a, field(d1_shape.entry_size()));
   cold.alu(Alu::sub, scratch_a, field(0));
   cold.alu_constant(Alu::cmp, scratch_a, line_size);
   cold.mov(scratch_a, place::helper_address);
   const Label second_is_absent = cold.skip_if(Condition::not_equal);
   const Reg holder = emit_stamp(cold, field(offsetof(Resident, stamp)), stamp);
-  cold.mov(field(sizeof(Resident) + offsetof(Resident, stamp)), holder);
+  cold.mov(field(d1_shape.entry_size() + offsetof(Resident, stamp)), holder);
   cold.jmp(resume);
   cold.bind(first_is_absent);
   cold.bind(second_is_absent);
@@ -68,19 +65,27 @@ void emit_spanning_hit(int16_t stamp, const uint8_t* resume) {
 
 }  // namespace
 
+Reg emit_stamp(Assembler& a, const Mem& resident_stamp, int16_t stamp) {
+  const Reg holder = stamp != 0 ? scratch_a : ticks_register;
+  if (stamp != 0) a.lea(holder, at(ticks_register, stamp));
+  a.mov(resident_stamp, holder);
+  return holder;
+}
+
 Instrument& start_cache_instrument() {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-  has_rorx = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) != 0 && (ebx & bit_BMI2) != 0;
+  has_bmi2 = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) != 0 && (ebx & bit_BMI2) != 0;
   Assembler& a = store.hot.code;
-  for (const bool is_data : {false, true}) {
-    store.routines.cache_miss[is_data ? 1 : 0] = a.position();
-    a.mov(place::helper_address, scratch_a);
+  for (const Helper helper : {Helper::fetch_miss, Helper::data_miss, Helper::charged_access}) {
+    miss_routine(helper) = a.position();
+    if (helper != Helper::charged_access) a.mov(place::helper_address, scratch_a);
     a.mov(scratch_a, at(rsp));
     a.alu_constant(Alu::add, scratch_a, miss_site_after_return + alignof(MissSite) - 1);
     a.alu_constant(Alu::and_, scratch_a, -int32_t{alignof(MissSite)});
     a.mov(place::helper_argument, scratch_a);
-    emit_helper_jump(a, is_data ? Helper::data_miss : Helper::fetch_miss);
+    emit_helper_jump(a, helper);
   }
+  if (settings.charges_data) emit_byte_masks();
   static constinit CacheInstrument instrument;
   return instrument;
 }
@@ -126,7 +131,9 @@ void CacheInstrument::emit_miss_site(const Check& check) {
   Assembler& cold = store.cold;
   cold.mov(scratch_b, rsp);
   cold.mov(rsp, place::helper_stack);
-  cold.call(store.routines.cache_miss[check.event != i1_misses ? 1 : 0]);
+  cold.call(miss_routine(check.is_charged           ? Helper::charged_access
+                         : check.event == i1_misses ? Helper::fetch_miss
+                                                    : Helper::data_miss));
   cold.mov(rsp, scratch_b);
   cold.jmp(code_->position());
   while (address_of(cold.position()) % alignof(MissSite) != 0) cold.raw(0xcc);
@@ -160,21 +167,23 @@ void CacheInstrument::emit_fixed_check(const Check& check) {
 
 // The address is in scratch_a.
 void CacheInstrument::emit_data_check(const Check& check) {
+  if (check.is_charged) return emit_charged_check(check);
   const auto room = static_cast<int32_t>(d1_shape.line_size()) - check.size;
   if (room < 0) {
     code_->jmp(store.cold.position());
     return emit_miss_site(check);
   }
   const Mem tag = in_gs(d1_shape.offset, scratch_b);
-  const auto shift = static_cast<uint8_t>(d1_shape.line_log2 - std::countr_zero(sizeof(Resident)));
-  if (has_rorx) {
+  const auto shift =
+      static_cast<uint8_t>(d1_shape.line_log2 - std::countr_zero(d1_shape.entry_size()));
+  if (has_bmi2) {
     code_->raw(0xc4, 0x43, 0x7b, 0xf0, 0xca, shift);  // rorx r9d, r10d
   } else {
     code_->mov(scratch_b, scratch_a, dword);
     code_->shr(scratch_b, shift, dword);
   }
   code_->alu_constant(Alu::and_, scratch_b,
-                      static_cast<int32_t>(d1_shape.resident_mask * sizeof(Resident)), dword);
+                      static_cast<int32_t>(d1_shape.resident_mask * d1_shape.entry_size()), dword);
   // One comparison says that the line is resident and that the access ends within it.
   code_->alu(Alu::sub, scratch_a, tag);
   code_->alu_constant(Alu::cmp, scratch_a, room);
@@ -190,6 +199,7 @@ void CacheInstrument::emit_data_check(const Check& check) {
 void CacheInstrument::add_check(const Check& check, bool are_flags_dead) {
   if (are_flags_dead) return check.is_fixed ? emit_fixed_check(check) : emit_data_check(check);
   Check& deferred = deferred_[deferred_count_] = check;
+  deferred.operand.reset();
   if (!check.is_fixed)
     code_->mov(place::deferred_address(deferred.address = deferred_count_), scratch_a);
   ++deferred_count_;
@@ -262,21 +272,29 @@ void CacheInstrument::check_data(const Moment& moment, bool are_flags_dead) {
     const Latest before = std::exchange(latest_, is_simple ? Latest{place, access.size} : Latest{});
     const uint8_t earlier =
         std::exchange(stack_run_, continues_stack_run(moment) ? stack_run_ + 1 : 0);
-    if (is_simple && earlier == 0 && access.size <= before.size &&
+    const bool charges = is_charged(access);
+    if (is_simple && !charges && earlier == 0 && access.size <= before.size &&
         is_same_place(place, before.place))
       continue;
     const CountedEvent event = access.is_write ? d1_write_misses : d1_read_misses;
     const Slot slots = slots_->take(moment.number, {event, static_cast<CountedEvent>(event + 1)});
     if (earlier != 0 && stack_run_ != 0) continue;
-    const bool is_fixed = is_simple && (bit(place.base) | bit(place.index)) == 0;
+    if (charges) take_data_site(*slots_, moment.number);
+    const bool is_fixed = is_simple && !charges && (bit(place.base) | bit(place.index)) == 0;
     if (!is_fixed) emit_address(instruction, access);
     const int16_t stamp =
         std::exchange(has_accessed_, true) ? stamp_of(moment, number) : int16_t{0};
-    add_check(
-        {{slots, access.size, stamp, event, static_cast<uint8_t>(earlier != 0 ? earlier - 1 : 0)},
-         static_cast<uint64_t>(place.displacement),
-         is_fixed},
-        are_flags_dead);
+    const bool is_at_hand = is_simple && place.base != rip &&
+                            ((bit(place.base) | bit(place.index)) & Mode{true}.taken()) == 0;
+    const auto unchecked = static_cast<uint8_t>(earlier != 0 ? earlier - 1 : 0);
+    add_check({{slots, access.size, stamp, event, unchecked, false, charges, access.modifies},
+               static_cast<uint64_t>(place.displacement),
+               is_fixed,
+               is_simple && access.base == rip && moment.block.place.module != 0,
+               // Two such checks for each instruction could make a trace too long.
+               !has_bmi2 || (number == 1 && is_charged(instruction->accesses[0])),
+               is_at_hand ? std::optional(place) : std::nullopt},
+              are_flags_dead);
   }
   if ((instruction->written_registers & (bit(latest_.place.base) | bit(latest_.place.index))) != 0)
     latest_ = {};

@@ -8,10 +8,20 @@
 // Checks change the flags. Where those are live, an access's address is put aside and checked, in
 // the same order, at the next place where they are dead or at the end of the block.
 
+#include <optional>
+
 #include "engine/sim/cache_model.h"
 #include "engine/translate/instrument.h"
 
 namespace tally::engine {
+
+// Returns the register that holds it.
+x86::Reg emit_stamp(x86::Assembler& a, const x86::Mem& resident_stamp, int16_t stamp);
+
+// These are in data_checks.cpp.
+void emit_byte_masks();
+bool is_charged(const x86::Access& access);
+Slot take_data_site(MissSlots& slots, size_t instruction);
 
 class CacheInstrument final : public Instrument {
 public:
@@ -25,6 +35,10 @@ private:
   struct Check : MissSite {
     uint64_t address;  // if it is fixed; if not and deferred, the index of its place in the Thread
     bool is_fixed;
+    // For one that is charged.
+    bool has_one_owner = false;
+    bool needs_helper = false;
+    std::optional<x86::Mem> operand;  // if that still gives the address
   };
   // The access before, while its registers are unchanged.
   struct Latest {
@@ -41,7 +55,9 @@ private:
   void emit_address(const x86::PlacedInstruction& instruction, x86::Access access);
   void emit_fixed_check(const Check& check);
   void emit_data_check(const Check& check);
+  void emit_charged_check(const Check& check);
   void emit_miss_site(const Check& check);
+  Slot take_variable_slots(const Moment& moment);
   void emit_string_start(const Moment& moment);
   void emit_vector_access(const Moment& moment);
 

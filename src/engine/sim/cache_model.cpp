@@ -19,6 +19,7 @@ LastLevelShape ll_shape;
 // With the default geometry known to the compiler, a miss takes far fewer instructions.
 constexpr auto default_i1 = FirstLevelShape::of(default_first_level, thread_area::i1);
 constexpr auto default_d1 = FirstLevelShape::of(default_first_level, thread_area::d1);
+constexpr auto charged_d1 = FirstLevelShape::of(default_first_level, thread_area::d1, true);
 constexpr auto default_ll = LastLevelShape::of(default_last_level);
 
 int64_t stamp_of(const Thread& thread, const MissSite& site) {
@@ -38,15 +39,17 @@ void count_last_level_miss(Thread& thread, const MissSite& site) {
   ++thread.running[site.event];
 }
 
-bool simulate(Thread& thread, const FirstLevelShape& shape, const MissSite& site, uint64_t address,
-              bool shares_stamp) {
+// Returns how many levels it missed.
+uint8_t simulate(Thread& thread, const FirstLevelShape& shape, const MissSite& site,
+                 uint64_t address, bool shares_stamp) {
   const uint64_t end = address + site.size;
   const uint64_t start = site.skips_first_line ? align_down(end - 1, shape.line_size()) : address;
   if (!FirstLevel(thread, shape).misses(start, end - start, stamp_of(thread, site), shares_stamp))
-    return false;
+    return 0;
   count_miss(thread, site);
-  if (LastLevel(thread, ll_shape).misses(address, site.size)) count_last_level_miss(thread, site);
-  return true;
+  if (!LastLevel(thread, ll_shape).misses(address, site.size)) return 1;
+  count_last_level_miss(thread, site);
+  return 2;
 }
 
 // Apart, so that the common case saves fewer registers.
@@ -129,6 +132,53 @@ template <const FirstLevelShape& shape, const LastLevelShape& last_level>
     count_last_level_miss(thread, site);
 }
 
+[[gnu::no_caller_saved_registers, gnu::noinline]] void charge_slowly(uint8_t missed_levels) {
+  Thread& thread = current_thread();
+  const MissSite& site = *pointer<MissSite>(thread.helper_argument);
+  charge_access(thread, {site.data_site(), thread.helper_address, site.size, 1,
+                         site.event == d1_write_misses, site.modifies, missed_levels});
+}
+
+// The usual case is a copy that hits two lines.
+template <const FirstLevelShape& shape>
+[[gnu::no_caller_saved_registers, gnu::flatten, gnu::noinline]] void simulate_rare_charge() {
+  Thread& thread = current_thread();
+  const MissSite& site = *pointer<MissSite>(thread.helper_argument);
+  const uint64_t address = thread.helper_address;
+  const uint64_t second = align_up(address + 1, shape.line_size());
+  const uint64_t rest = address + site.size - second;
+  const FirstLevel cache(thread, shape);
+  const bool hits_both = rest - 1 < shape.line_size() && shape.set_mask != 0 &&
+                         cache.try_hit(second - shape.line_size(), stamp_of(thread, site)) &&
+                         cache.try_hit(second, stamp_of(thread, site));
+  if (hits_both && try_charge(thread, site.data_site(), address, second - address, 0)) {
+    data_line(thread, second).used |= UINT64_MAX >> (shape.line_size() - rest);
+  } else {
+    charge_slowly(hits_both ? 0 : simulate(thread, shape, site, address, false));
+  }
+}
+
+template <const FirstLevelShape& shape, const LastLevelShape& last_level>
+[[gnu::no_caller_saved_registers, gnu::flatten]] void simulate_charged_access() {
+  Thread& thread = current_thread();
+  const MissSite& site = *pointer<MissSite>(thread.helper_argument);
+  const uint64_t address = thread.helper_address;
+  const uint64_t line = align_down(address, data::line_size);
+  const FirstLevel cache(thread, shape);
+  LastLevel(thread, last_level).prefetch(address);
+  if (address + site.size > line + std::min(shape.line_size(), last_level.line_size()))
+    return simulate_rare_charge<shape>();
+  uint8_t missed_levels = 0;
+  if (!cache.try_hit(line, stamp_of(thread, site))) {
+    if (!cache.try_miss(line, stamp_of(thread, site))) return simulate_rare_charge<shape>();
+    count_miss(thread, site);
+    missed_levels = LastLevel(thread, last_level).misses_line(address) ? 2 : 1;
+    if (missed_levels == 2) count_last_level_miss(thread, site);
+  }
+  if (!try_charge(thread, site.data_site(), address, site.size, missed_levels))
+    charge_slowly(missed_levels);
+}
+
 // One of the reads or writes that a string or vector instruction makes.
 class VariableAccesses {
 public:
@@ -143,7 +193,14 @@ public:
   bool misses(bool is_write, uint64_t address) const {
     const MissSite site{first_slot(is_write) + 8, access_.size, access_.stamp,
                         is_write ? d1_write_misses : d1_read_misses};
-    return simulate(thread_, d1_shape, site, address, true);
+    const uint8_t levels = simulate(thread_, d1_shape, site, address, true);
+    charge(is_write, address, 1, levels);
+    return levels != 0;
+  }
+  void charge(bool is_write, uint64_t address, uint64_t count, uint8_t missed_levels = 0) const {
+    if (!settings.charges_data) return;
+    const Slot site = first_slot(true) + 24 + (is_write ? sizeof(data::Site) : 0);
+    charge_access(thread_, {site, address, access_.size, count, is_write, is_write, missed_levels});
   }
 
 private:
@@ -177,8 +234,15 @@ void simulate_string(Thread& thread, uint64_t rcx, uint64_t rsi, uint64_t rdi) {
     missed |= uses_rdi && access.misses(access->writes_rdi, destination);
     if (missed) continue;
     // Hitting the same lines again in the same order changes nothing.
-    done += std::min(access->reads_rsi ? elements_left_in_line(source, step) : repetitions,
-                     uses_rdi ? elements_left_in_line(destination, step) : repetitions);
+    const uint64_t hits =
+        std::min({access->reads_rsi ? elements_left_in_line(source, step) : repetitions,
+                  uses_rdi ? elements_left_in_line(destination, step) : repetitions,
+                  repetitions - done - 1});
+    done += hits;
+    if (hits == 0) continue;
+    const uint64_t to_lowest = step < 0 ? hits * step : step;
+    if (access->reads_rsi) access.charge(false, source + to_lowest, hits);
+    if (uses_rdi) access.charge(access->writes_rdi, destination + to_lowest, hits);
   }
 }
 
@@ -197,7 +261,7 @@ void start_cache_model(Thread& first) {
   system_call(SYS_madvise, &first.at<uint8_t>(thread_area::ll),
               thread_area::context_cache - thread_area::ll, MADV_HUGEPAGE);
   i1_shape = FirstLevelShape::of(settings.i1, thread_area::i1);
-  d1_shape = FirstLevelShape::of(settings.d1, thread_area::d1);
+  d1_shape = FirstLevelShape::of(settings.d1, thread_area::d1, settings.charges_data);
   ll_shape = LastLevelShape::of(settings.ll);
 }
 
@@ -207,6 +271,10 @@ void reset_simulation(Thread& thread) {
   system_call(SYS_madvise, &thread.at<uint8_t>(thread_area::ll), end - thread_area::ll,
               MADV_DONTNEED);
   thread.branch_history = 0;
+}
+
+void retire_all_lines(Thread& thread) {
+  if (settings.charges_data) FirstLevel(thread, d1_shape).retire_all();
 }
 
 void simulate_moved_pages(Thread& thread, uint64_t from, uint64_t size, uint64_t to) {
@@ -224,6 +292,12 @@ uint64_t data_miss_helper() {
   return reinterpret_cast<uint64_t>(d1_shape == default_d1 && ll_shape == default_ll
                                         ? &simulate_data_miss<default_d1, default_ll>
                                         : &simulate_data_miss<d1_shape, ll_shape>);
+}
+
+uint64_t charged_access_helper() {
+  return reinterpret_cast<uint64_t>(d1_shape == charged_d1 && ll_shape == default_ll
+                                        ? &simulate_charged_access<charged_d1, default_ll>
+                                        : &simulate_charged_access<d1_shape, ll_shape>);
 }
 
 [[gnu::flatten]] void repeated_string_helper() {

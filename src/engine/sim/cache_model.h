@@ -15,6 +15,8 @@ extern FirstLevelShape i1_shape, d1_shape;
 void start_cache_model(Thread& first);
 // Empties a thread's caches and branch predictor.
 void reset_simulation(Thread& thread);
+// At a thread's end, so that the lines that are still in D1 count for their objects' use too.
+void retire_all_lines(Thread& thread);
 // Pages that mremap moves keep their physical addresses, and so their place in a real LL.
 void simulate_moved_pages(Thread& thread, uint64_t from, uint64_t size, uint64_t to);
 
@@ -28,10 +30,16 @@ struct MissSite {
   // The pushes or pops right before this one that were not checked. Theirs are the slots before.
   uint8_t unchecked = 0;
   bool skips_first_line = false;  // a fetch that begins in the line of the one before
+  // Its data::Site follows its counters.
+  bool is_charged : 1 = false;
+  bool modifies : 1 = false;
+
+  Slot data_site() const { return misses + 2 * sizeof(uint64_t); }
 };
 
 // As Thread::helper_argument, for an instruction whose number of accesses varies. Its slots count
-// reads, their misses at both levels, and then the same for writes.
+// reads, their misses at both levels, and then the same for writes. If accesses are charged
+// to data, a site for reads and one for writes follow.
 struct VariableAccess {
   Slot slots;
   int16_t stamp;
@@ -47,6 +55,7 @@ struct VariableAccess {
 // The addresses of the helpers for a MissSite, which depend on the geometry.
 uint64_t fetch_miss_helper();
 uint64_t data_miss_helper();
+uint64_t charged_access_helper();
 // After the instruction: rcx, rsi and rdi were deferred_addresses[0 to 2] and are now `registers`.
 [[gnu::no_caller_saved_registers]] void repeated_string_helper();
 // Before it: the base is helper_address, and the number of lanes deferred_addresses[0].

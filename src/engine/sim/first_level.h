@@ -10,7 +10,7 @@
 #include <bit>
 #include <span>
 
-#include "engine/thread.h"
+#include "engine/data/charges.h"
 
 namespace tally::engine {
 
@@ -26,24 +26,28 @@ struct FirstLevelShape {
   uint32_t resident_mask;
   uint32_t set_mask;
   uint32_t ways;
+  bool has_data_lines;  // in place of Residents
 
   // Enough that a new line seldom finds its entry taken.
-  static constexpr uint32_t fewest_residents = 8192;
+  static constexpr uint32_t fewest_residents = data_area::lines;
 
-  static constexpr FirstLevelShape of(const recording::CacheGeometry& geometry, int32_t offset) {
+  static constexpr FirstLevelShape of(const recording::CacheGeometry& geometry, int32_t offset,
+                                      bool has_data_lines = false) {
     const auto sets = static_cast<uint32_t>(geometry.sets());
     return {offset,
             static_cast<uint32_t>(std::countr_zero(geometry.line_size)),
             offset == thread_area::i1 ? 16U : 0U,
             std::max(sets, fewest_residents) - 1,
             sets - 1,
-            geometry.ways};
+            geometry.ways,
+            has_data_lines};
   }
   bool operator==(const FirstLevelShape&) const = default;
 
   uint64_t line_size() const { return uint64_t{1} << line_log2; }
+  uint32_t entry_size() const { return has_data_lines ? sizeof(DataLine) : sizeof(Resident); }
   int64_t resident_offset(uint64_t address) const {
-    return offset + static_cast<int64_t>((address >> line_log2 & resident_mask) * sizeof(Resident));
+    return offset + static_cast<int64_t>((address >> line_log2 & resident_mask) * entry_size());
   }
 };
 
@@ -77,6 +81,12 @@ public:
     return true;
   }
 
+  void retire_all() const {
+    for (const int32_t way : std::span(all_ways(), size_t{shape_.set_mask + 1} * shape_.ways)) {
+      if (entry_of(way).tag != 0) retire_line(thread_, as_data(entry_of(way)));
+    }
+  }
+
 private:
   // The cache's memory: the resident table, as many spare entries as it has lines, and for
   // each way the offset of the entry that holds its line, from `empty_way`. That one's stamp stays
@@ -84,7 +94,13 @@ private:
   static constexpr int32_t megabyte = 1 << 20;
   static constexpr int32_t spare_entries = 2 * megabyte;
   static constexpr int32_t empty_way = megabyte;
-  static constexpr int32_t way_offsets = empty_way + sizeof(Resident);
+  static constexpr int32_t way_offsets = empty_way + sizeof(DataLine);
+
+  static DataLine& as_data(Resident& entry) { return reinterpret_cast<DataLine&>(entry); }
+  static void move_use(Resident& from, Resident& to) {
+    as_data(to).used = as_data(from).used;
+    as_data(to).tally = as_data(from).tally;
+  }
 
   Resident& resident(uint64_t line) const {
     return thread_.at<Resident>(shape_.resident_offset(line));
@@ -128,11 +144,14 @@ private:
   int32_t* displace(Resident& entry, uint64_t line) const {
     int32_t* found = nullptr;
     for (int32_t& way : set_of(line)) {
-      Resident& spare = (&thread_.at<Resident>(shape_.offset + spare_entries))[&way - all_ways()];
+      Resident& spare = thread_.at<Resident>(shape_.offset + spare_entries +
+                                             (&way - all_ways()) * shape_.entry_size());
       if (way == way_for(entry)) {
         // The bits that a tag leaves out are the same for all the lines of an entry.
         spare = {entry.tag << shape_.tag_shift | (line & ((uint64_t{1} << shape_.tag_shift) - 1)),
                  entry.stamp};
+        if (shape_.has_data_lines && has_threads) give_up_line(thread_, as_data(entry));
+        if (shape_.has_data_lines) move_use(entry, spare);
         way = way_for(spare);
       } else if (way == way_for(spare) && spare.tag == line) {
         found = &way;
@@ -145,15 +164,22 @@ private:
     if (try_hit(line, stamp)) return false;
     Resident& entry = resident(line);
     int32_t* present = entry.tag != 0 ? displace(entry, line) : nullptr;
-    fill(present != nullptr ? present : oldest_way(set_of(line)), line, stamp);
+    fill(present != nullptr ? present : oldest_way(set_of(line)), line, stamp, present != nullptr);
     return present == nullptr;
   }
 
   uint64_t tag(uint64_t line) const { return line >> shape_.tag_shift; }
 
-  void fill(int32_t* way, uint64_t line, int64_t stamp) const {
-    entry_of(*way).tag = 0;
+  void fill(int32_t* way, uint64_t line, int64_t stamp, bool comes_back = false) const {
+    Resident& old = entry_of(*way);
     Resident& entry = resident(line);
+    if (shape_.has_data_lines) {
+      if (!comes_back && old.tag != 0) retire_line(thread_, as_data(old));
+      as_data(entry).used = as_data(entry).tally = 0;
+      as_data(entry).forget_owners();
+      if (comes_back) move_use(old, entry);
+    }
+    old.tag = 0;
     entry = {tag(line), stamp};
     *way = way_for(entry);
   }

@@ -39,12 +39,18 @@ void emit_store_ymm(Assembler& a, size_t field, uint8_t reg) {
 
 }  // namespace
 
+Slot CacheInstrument::take_variable_slots(const Moment& moment) {
+  const Slot first = slots_->take(moment.number, {data_reads, d1_read_misses, ll_read_misses,
+                                                  data_writes, d1_write_misses, ll_write_misses});
+  for (int site = 0; site < 2 && settings.charges_data; ++site)
+    take_data_site(*slots_, moment.number);
+  return first;
+}
+
 void CacheInstrument::emit_string_start(const Moment& moment) {
   const PlacedInstruction& instruction = moment.instruction();
-  VariableAccess string{
-      slots_->take(moment.number, {data_reads, d1_read_misses, ll_read_misses, data_writes,
-                                   d1_write_misses, ll_write_misses}),
-      stamp_of(moment, 0), static_cast<uint8_t>(instruction->accesses[0].size)};
+  VariableAccess string{take_variable_slots(moment), stamp_of(moment, 0),
+                        static_cast<uint8_t>(instruction->accesses[0].size)};
   for (const Access& access : std::span(instruction->accesses, instruction->access_count)) {
     string.reads_rsi |= access.base == rsi;
     string.reads_rdi |= access.base == rdi && !access.is_write;
@@ -79,9 +85,7 @@ void CacheInstrument::emit_vector_access(const Moment& moment) {
   emit_address(instruction, instruction->operand);
   code_->mov(place::helper_address, scratch_a);
   code_->mov_constant(place::deferred_address(0), lanes.lanes);
-  emit_argument(*code_, {.slots = slots_->take(moment.number,
-                                               {data_reads, d1_read_misses, ll_read_misses,
-                                                data_writes, d1_write_misses, ll_write_misses}),
+  emit_argument(*code_, {.slots = take_variable_slots(moment),
                          .stamp = stamp_of(moment, 0),
                          .size = lanes.element_size,
                          .reads_rdi = !instruction->operand.is_write,

@@ -3,8 +3,10 @@
 #include "engine/calls/call_stack.h"
 #include "engine/calls/context_tree.h"
 #include "engine/calls/inlined_calls.h"
+#include "engine/data/allocations.h"
 #include "engine/translate/context_emitter.h"
 #include "engine/translate/flags.h"
+#include "engine/translate/helpers.h"
 
 namespace tally::engine {
 
@@ -56,8 +58,23 @@ void emit_charge(Assembler& a, Alu op, Slot arc, Mode mode) {
   a.call(op == Alu::sub ? store.routines.open_totals : store.routines.close_totals);
 }
 
+// It changes the flags, which mean nothing around an allocator.
+void emit_allocator_hook(Assembler& a, Alu op, Slot arc) {
+  const heap::Hook* hook = callee_info(arc).hook;
+  if (hook == nullptr) return;
+  if (op == Alu::sub) {
+    for (size_t number = 0; number < std::size(allocator_arguments); ++number)
+      a.mov(place::deferred_address(number), allocator_arguments[number]);
+    emit_call_aside(a, address_of_helper(Helper::enter_allocator));
+  } else if (static_cast<heap::HookKind>(hook->kind) != heap::HookKind::release) {
+    a.mov(place::deferred_address(0), rax);
+    emit_call_aside(a, address_of_helper(Helper::leave_allocator));
+  }
+}
+
 // Only a function's outermost activation charges its arc.
 void emit_activation(Assembler& a, Alu op, Slot arc, Mode mode) {
+  emit_allocator_hook(a, op, arc);
   a.alu_constant(op, in_gs(arc_info(arc).function), 1, dword);
   if (!mode.is_counting) return;
   const Label is_nested = a.skip_if(Condition::above_or_equal);
@@ -71,10 +88,12 @@ void emit_tail_frame(Assembler& a, Slot arc, Mode mode) {
   emit_enter_shadow_stack(a, mode);
   a.push_constant(static_cast<int32_t>(arc));
   a.push_constant(0);
+  emit_allocator_hook(a, Alu::sub, arc);
   a.mov_constant(activations, -1, dword);
   if (mode.is_counting) emit_charge(a, Alu::sub, arc, mode);
   const FarLabel entry = a.call_ahead();
 
+  emit_allocator_hook(a, Alu::add, arc);
   a.mov_constant(activations, 0, dword);
   if (mode.is_simulating()) {
     a.mov(place::rax, rax);

@@ -150,7 +150,6 @@ struct Routines {
   const uint8_t* leave;
   const uint8_t* open_totals;
   const uint8_t* close_totals;
-  const uint8_t* cache_miss[2];  // by whether it is for data
   const uint64_t* helpers;
 };
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "engine/calls/context_tree.h"
+#include "engine/data/allocations.h"
 #include "engine/sim/cache_model.h"
 #include "engine/switch.h"
 #include "engine/translate/places.h"
@@ -16,7 +17,10 @@ void emit_helper_table() {
       fetch_miss_helper(),
       data_miss_helper(),
       reinterpret_cast<uint64_t>(&repeated_string_helper),
-      reinterpret_cast<uint64_t>(&vector_access_helper)};
+      reinterpret_cast<uint64_t>(&vector_access_helper),
+      charged_access_helper(),
+      reinterpret_cast<uint64_t>(&enter_allocator_helper),
+      reinterpret_cast<uint64_t>(&leave_allocator_helper)};
   store.routines.helpers = static_cast<const uint64_t*>(
       std::memcpy(store.allocate_data(sizeof helpers), helpers, sizeof helpers));
   auto* cell = static_cast<const uint8_t**>(store.allocate_data(sizeof(void*)));
@@ -25,14 +29,18 @@ void emit_helper_table() {
   store.hot.code.jmp(x86::near_code(cell));
 }
 
+x86::Mem address_of_helper(Helper helper) {
+  return x86::near_code(store.routines.helpers + static_cast<size_t>(helper));
+}
+
 void emit_helper_jump(x86::Assembler& a, Helper helper) {
   a.mov(place::ticks, ticks_register);
-  a.jmp(x86::near_code(store.routines.helpers + static_cast<size_t>(helper)));
+  a.jmp(address_of_helper(helper));
 }
 
 void emit_helper_call(x86::Assembler& a, Helper helper) {
   a.mov(place::ticks, ticks_register);
-  emit_call_aside(a, x86::near_code(store.routines.helpers + static_cast<size_t>(helper)));
+  emit_call_aside(a, address_of_helper(helper));
 }
 
 }  // namespace tally::engine

@@ -176,7 +176,7 @@ private:
     const Way& way = block.way;
     // One level is kept for a PLT stub.
     if (way.arc == 0 || way.arc == no_arc || callee_info(way.arc).needs_engine() ||
-        depth_within(inlined) + 2U > deepest_inlining ||
+        callee_info(way.arc).hook != nullptr || depth_within(inlined) + 2U > deepest_inlining ||
         needs_flags_at(way.target, block.calls_after())) {
       return false;
     }

@@ -14,7 +14,7 @@ namespace tally::engine {
 struct MissSlots {
   Slot first = 0;
   size_t count = 0;
-  recording::MissSlot slots[TracePlan::longest_trace * 10];
+  recording::MissSlot slots[TracePlan::longest_trace * 26];
 
   // Returns the first of a counter for each event.
   Slot take(size_t instruction, std::initializer_list<recording::CountedEvent> events);

@@ -13,6 +13,7 @@
 #include "base/shell_words.h"
 #include "profile/numbers.h"
 #include "views/benchmark_view.h"
+#include "views/data_view.h"
 #include "views/header.h"
 #include "views/html/page_data.h"
 #include "views/names.h"
@@ -241,6 +242,13 @@ void write_threads_or_regions(JsonWriter& json, const Profile& profile, Grouping
   json.end_object();
 }
 
+void write_data_use(JsonWriter& json, const PagePlan& plan) {
+  json.key("dataUse");
+  if (!has_data_costs(plan.profile)) return void(json.null());
+  write_data(json.begin_object(), plan.profile, {.ownership = plan.options.ownership}, true);
+  json.end_object();
+}
+
 }  // namespace
 
 std::string thread_label(const Profile& profile, ThreadId id) {
@@ -278,6 +286,7 @@ void write_profile(JsonWriter& json, const PagePlan& plan) {
   write_threads_or_regions(json, profile, Grouping::region);
   write_benchmarks(json, profile);
   write_heap_data(json, plan);
+  write_data_use(json, plan);
 }
 
 }  // namespace tally
