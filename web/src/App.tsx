@@ -11,6 +11,7 @@ import type { Route } from "./route";
 import { Calls } from "./views/Calls";
 import { Changes } from "./views/Changes";
 import { Code } from "./views/Code";
+import { Data } from "./views/Data";
 import { Files } from "./views/Files";
 import { Flame } from "./views/Flame";
 import { Functions } from "./views/Functions";
@@ -35,6 +36,7 @@ function viewsFor(profile: Profile, comparison?: Comparison) {
     { name: "files", label: "Files", View: Files, exists: profile.files.length > 0 },
     { name: "timeline", label: "Timeline", View: Timeline, exists: profile.timeline },
     { name: "heap", label: "Heap", View: Heap, exists: profile.heap },
+    { name: "data", label: "Data", View: Data, exists: profile.dataUse },
   ].filter((view) => view.exists);
 }
 

@@ -1,5 +1,6 @@
 // What src/views/html/ puts into the page. Tables are stored by column, and refer to each other by
 // row number.
+import type { DataUse } from "./model/data_use";
 
 export const NONE = -1;
 
@@ -190,6 +191,7 @@ export interface ProfileData {
   regions: { name: string[]; entries: number[]; cost: CostColumns };
   benchmarks: BenchmarkData[];
   heap: { chart: HeapChart | null; siteCount: number; sites: HeapSite[] } | null;
+  dataUse: DataUse | null;
 }
 
 /** The old profile's, then the new one's. */

@@ -60,6 +60,15 @@ export const others = {
     run("gcc", ...flags, "-s", "-o", "stripped");
     return record("count", "stripped.tally", "./stripped", "100000");
   }),
+  data: once(() => {
+    copyFileSync("../tests/programs/data/objects.cpp", join(folder, "objects.cpp"));
+    run("g++", "-O2", "-g", "objects.cpp", "-o", "objects");
+    return record("sim", "data.tally", "--data", "./objects", "objects.cpp");
+  }),
+  sharing: once(() => {
+    run("g++", "-O2", "-g", resolve("../tests/programs/data/threads.cpp"), "-o", "threads");
+    return record("sim", "sharing.tally", "--data", "./threads", "turns", "100");
+  }),
   heap: once(() => {
     others.orders();
     return record("heap", "heap.tally", "./orders");

@@ -28,6 +28,7 @@ const pages = {
   "a comparison": () => pageOf("diff", others.orders(), others.fastOrders()),
   "a timeline": () => pageOf("report", others.wall()),
   "the heap": () => pageOf("report", others.heap()),
+  "shared data": () => pageOf("report", others.sharing()),
 };
 
 for (const [name, make] of Object.entries(pages)) {

@@ -1,9 +1,11 @@
 import { cost, count, eventLabel } from "../format";
+import { objectsAt } from "../model/data_use";
 import { calleesAt } from "../model/lens";
 import { COUNT_KINDS, branchesOfLine, costOfLine, type LineFacts } from "../model/lines";
 import type { SourceLine } from "../model/profile";
 import { BranchOdds, CallChip } from "../parts/chips";
 import { useReport } from "../report";
+import { objectAddress } from "./Data";
 
 /** All that is known about the current line. */
 export function LineDetails({ at, facts }: { at: SourceLine; facts?: LineFacts }) {
@@ -45,6 +47,13 @@ export function LineDetails({ at, facts }: { at: SourceLine; facts?: LineFacts }
           .slice(0, 20)
           .map((edge) => (
             <CallChip edge={edge} />
+          ))}
+        {objectsAt(profile, at)
+          .slice(0, 8)
+          .map(({ name, row, misses }) => (
+            <a class="chip" href={objectAddress(row)} title="Data that this line touches">
+              {name} {misses > 0 && <span class="faint">{count(misses)} missed</span>}
+            </a>
           ))}
         {branchesOfLine(lens, facts)
           .slice(0, 8)
