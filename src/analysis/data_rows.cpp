@@ -47,7 +47,7 @@ DataRows::Line DataRows::line_of(LocationId location) const {
 }
 
 std::string DataRows::name_of(const Line& line) const {
-  const std::string function = line.function ? profile_.functions[line.function].name : "[unknown]";
+  std::string function = line.function ? profile_.functions[line.function].name : "[unknown]";
   if (!line.file || line.line == 0) return function;
   return fmt::format("{} ({}:{})", function, base_name(path_of(profile_, line.file)), line.line);
 }

@@ -83,17 +83,19 @@ std::string describe(const SharedData& shared, const DataRows& rows) {
     what = fmt::format("`{}` and `{}`, which share a line", object,
                        rows.objects()[second.object].name);
   } else if (is_false) {
-    what = fmt::format("different {} of one line of `{}`",
-                       first.field == second.field ? "elements"
-                       : shared.has_members        ? "members"
-                                                   : "bytes",
-                       object);
+    const char* part = !shared.has_members           ? "bytes"
+                       : first.field == second.field ? "elements"
+                                                     : "members";
+    what = fmt::format("different {} of one line of `{}`", part, object);
   } else if (first.field != second.field) {
     what = fmt::format("one line of `{}`, and have bytes of it in common", object);
   }
   const auto access = [&](const SharedData::Side& side) {
-    const bool is_whole = side.field == rows.objects()[side.object].name;
-    return (is_whole ? "" : fmt::format("`{}` ", side.field)) + "in " + rows.name_of(side.line);
+    const std::string& whole = rows.objects()[side.object].name;
+    const std::string line = "in " + rows.name_of(side.line);
+    if (side.field == whole) return line;
+    const bool is_offset = side.field.starts_with(whole + ", ");
+    return (is_offset ? side.field.substr(whole.size() + 2) : "`" + side.field + "`") + " " + line;
   };
   const bool are_alike = first.field == second.field && first.line == second.line;
   return fmt::format("{} {} {}: {}{}", name_threads(shared.threads),

@@ -9,7 +9,6 @@
 
 #include <cerrno>
 #include <csignal>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>

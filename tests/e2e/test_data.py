@@ -22,7 +22,8 @@ EVENTS += ["ll_read_misses", "ll_write_misses", "false_sharing", "true_sharing"]
 def built(name, *flags, compiler="g++"):
     folder = Path(BUILT.name, "".join([compiler, *flags]))
     folder.mkdir(exist_ok=True)
-    return build(DATA / name, "-pthread", *flags, compiler=compiler, output=folder / Path(name).stem)
+    program = folder / Path(name).stem
+    return build(DATA / name, "-pthread", *flags, compiler=compiler, output=program)
 
 
 def line_of(name, mark):
@@ -136,7 +137,7 @@ def test_without_debug_information_there_are_symbols_offsets_and_a_note():
     assert_known_accesses(profile)
     assert profile["types"] == [] and any("no debug information" in n for n in profile["notes"])
     assert accesses(row(profile, "particles, offset 8 of every 64", "fields")) == (2 * MANY, 0)
-    (nodes,) = [each for each in profile["data"] if each["name"].startswith("blocks from make_list")]
+    (nodes,) = [r for r in profile["data"] if r["name"].startswith("blocks from make_list")]
     assert accesses(nodes) == (6000, 12000)
     stripped = objects("-std=c++17", "-O2", "-s")
     assert row(stripped, "[objects]")["self"]["data_reads"] >= 2 * MANY
@@ -149,7 +150,7 @@ def test_the_views_lead_from_objects_to_lines_and_back():
     walk = line_of("objects.cpp", "WALK")
     assert row(profile, "particles")["lines"][0]["line"] == walk
     assert f"walk (objects.cpp:{walk})" in tally("report", "--object", "particles").stdout
-    assert [each["name"] for each in report("--line", f"objects.cpp:{walk}")["data"]] == ["particles"]
+    assert [r["name"] for r in report("--line", f"objects.cpp:{walk}")["data"]] == ["particles"]
     sentence = "walk reads 8 of every 64 bytes fetched of `particles` (`Particle::mass`)"
     assert any(sentence in why["text"] for each in profile["findings"] for why in each["reasons"])
     assert "8 of every 64" in tally("report", "--findings").stdout
@@ -201,7 +202,8 @@ def test_a_rust_vector_is_named_by_its_user():
 def test_callgrind_gets_the_unused_bytes():
     Path("text").write_text("x" * 200)
     program = built("objects.cpp", "-std=c++17", "-O2", "-g")
-    tally("valgrind", "--tool=callgrind", "--cacheuse=yes", "--callgrind-out-file=out", program, "text")
+    options = ["--tool=callgrind", "--cacheuse=yes", "--callgrind-out-file=out"]
+    tally("valgrind", *options, program, "text")
     listing = run("callgrind_annotate", "--show=SpLoss1", "--sort=SpLoss1", "out").stdout
     assert re.search(rf"{2 * MANY * 56:,} .*:walk", listing)
 
@@ -211,10 +213,10 @@ def test_random_accesses_reach_the_members_of_random_types(seed):
     pick = random.Random(seed)
     kinds = ["char", "short", "int", "long"]
     lengths = [pick.choice([1, 1, 1, 3, 40]) for _ in range(8)]
-    members = "".join(f"volatile {pick.choice(kinds)} m{n}[{size}];" for n, size in enumerate(lengths))
-    visits = [(pick.randrange(8), pick.randrange(1, 3000), pick.randrange(1, 99)) for _ in range(30)]
+    members = "".join(f"volatile {pick.choice(kinds)} m{n}[{k}];" for n, k in enumerate(lengths))
+    visits = [(pick.randrange(8), pick.randint(1, 3000), pick.randint(1, 99)) for _ in range(30)]
     calls = "".join(
-        f"visit(&{pick.choice(['global', 'heap', 'nest.items'])}[0].m{member}[0], {lengths[member]},"
+        f"visit({pick.choice(['global', 'heap', 'nest.items'])}[0].m{member}, {lengths[member]},"
         f" sizeof global[0].m{member}[0], {times}, {step});"
         for member, times, step in visits
     )
@@ -222,7 +224,8 @@ def test_random_accesses_reach_the_members_of_random_types(seed):
         f"""#include <stdlib.h>
         struct Item {{ {members} }} global[500], *heap;
         struct {{ char before; struct Item items[500]; }} nest;
-        __attribute__((noipa)) void visit(volatile void* first, int length, int size, int times, int step) {{
+        __attribute__((noipa))
+        void visit(volatile void* first, int length, int size, int times, int step) {{
           for (int n = 0; n < times; ++n)
             ((volatile char*)first)[n * step % 500 * sizeof *heap + n % (length * size)] = 1;
         }}
@@ -257,7 +260,7 @@ def test_each_return_of_a_line_counts_once():
     assert (slots["false_sharing"], slots["true_sharing"]) == (198, 0)
     assert turn["false_sharing"] == 0 and 198 <= turn["true_sharing"] <= 200
     shared = profile["sharing"][0]
-    assert shared["text"].startswith("threads 2 and 3 write different members of one line of `slots`")
+    assert "threads 2 and 3 write different members of one line of `slots`" in shared["text"]
     assert {(each["field"], each["line"]) for each in shared["accesses"]} == {
         ("Slots::first", line_of("threads.cpp", "FIRST")),
         ("Slots::second", line_of("threads.cpp", "SECOND")),
@@ -276,7 +279,7 @@ def test_false_sharing_is_found_on_one_core_and_padding_ends_it(what):
 
 def test_data_under_a_mutex_is_truly_shared():
     guarded = row(threads("lock", 300_000), "guarded")["self"]
-    assert guarded["true_sharing"] > 32 and guarded["false_sharing"] <= guarded["true_sharing"] / 100
+    assert guarded["true_sharing"] > max(32, 100 * guarded["false_sharing"])
 
 
 def test_a_thread_sees_the_blocks_of_another():

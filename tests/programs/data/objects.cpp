@@ -126,7 +126,8 @@ KEEP void fill(Table* table, int count) {
 
 KEEP void use_bytes(int count) {
   void* bytes = malloc(count * 48);  // BYTES
-  for (int index = 0; index < count; ++index) static_cast<volatile char*>(bytes)[index * 48 + 16] = 1;
+  for (int index = 0; index < count; ++index)
+    static_cast<volatile char*>(bytes)[index * 48 + 16] = 1;
   void* to = bytes;
   size_t words = 1000;
   asm volatile("rep stosq" : "+D"(to), "+c"(words) : "a"(0) : "memory");
@@ -134,7 +135,8 @@ KEEP void use_bytes(int count) {
 }
 
 KEEP void read_file(const char* path) {
-  auto* text = static_cast<volatile char*>(mmap(nullptr, 4096, PROT_READ, MAP_PRIVATE, open(path, O_RDONLY), 0));
+  auto* text = static_cast<volatile char*>(
+      mmap(nullptr, 4096, PROT_READ, MAP_PRIVATE, open(path, O_RDONLY), 0));
   for (int index = 0; index < 123; ++index) left = text[index];
 }
 

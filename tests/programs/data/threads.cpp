@@ -62,7 +62,7 @@ void exchange(int own, int rounds) {
     if (round + own > 0 && own == 0) static_cast<Reply*>(mail)->answered = 1;
     if (own == 1) static_cast<Letter*>(mail)->sent = 1;
     free(mail);
-    if (own == 0) mail = malloc(sizeof(Letter));  // LETTER
+    if (own == 0) mail = malloc(sizeof(Letter));    // LETTER
     if (own == 1) mail = calloc(1, sizeof(Reply));  // REPLY
     turn = 1 - own;
   }

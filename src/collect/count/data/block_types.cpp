@@ -181,7 +181,7 @@ private:
       }
     }
     holders_ &= ~now_->written_registers;
-    for (uint8_t reg = 0; reg < std::size(loaded_); ++reg) {
+    for (size_t reg = 0; reg < std::size(loaded_); ++reg) {
       if ((now_->written_registers & x86::bit(static_cast<Reg>(reg))) != 0) loaded_[reg] = {};
     }
     if (to != x86::no_register) loaded_[to] = loaded;
