@@ -163,9 +163,9 @@ private:
 }  // namespace
 
 const std::vector<std::string>& grouping_names() {
-  static const std::vector<std::string> names = {"function",  "line",    "file", "module",
-                                                 "thread",    "process", "rank", "region",
-                                                 "benchmark", "data",    "field"};
+  static const std::vector<std::string> names = {"function", "line",      "file", "module",
+                                                 "thread",   "process",   "rank", "region",
+                                                 "lock",     "benchmark", "data", "field"};
   return names;
 }
 

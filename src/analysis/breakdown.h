@@ -20,6 +20,7 @@ enum class Grouping : uint8_t {
   process,
   rank,
   region,
+  lock,
   benchmark,
   data,
   field

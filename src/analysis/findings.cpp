@@ -93,6 +93,7 @@ Finding Findings::describe(FunctionId function, uint64_t cost, size_t event) {
       cost > own_costs_[function.index][event];
   finding.lines = lines_of(function, {event});
   explain_heap(finding);
+  explain_locks(finding, event);
   if (finding.reasons.empty()) explain_library(finding, event);
   if (const auto data = data_reasons_.find(function); data != data_reasons_.end()) {
     finding.reasons.insert(finding.reasons.begin(), data->second.begin(), data->second.end());

@@ -62,6 +62,7 @@ private:
   void explain_misses(Finding& finding);
   void explain_speed(Finding& finding);
   void explain_spread(Finding& finding, size_t event) const;
+  void explain_locks(Finding& finding, size_t event) const;  // in finding_locks.cpp
   // These are in finding_heap.cpp. The suspects lead in other events than the first.
   void explain_heap(Finding& finding) const;
   std::vector<FunctionId> heap_suspects() const;

@@ -66,6 +66,7 @@ public:
     drop_empty_rows(profile_.arcs, [](const Arc& arc) { return arc.calls > 0; });
     balance_arcs(profile_, arc_events);
     profile_.region_costs = {};
+    profile_.call_sites = {};
     profile_.rank_spreads.clear();
     if (costs_are_estimated_) {
       add_note(profile_,

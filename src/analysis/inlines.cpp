@@ -162,6 +162,9 @@ private:
       StackId& stack = profile_.stack_costs.key(row).stack;
       stack = new_id[stack.index];
     }
+    for (LockWait& wait : profile_.lock_waits) {
+      if (wait.holder) wait.holder = new_id[wait.holder.index];
+    }
   }
 
   Profile& profile_;

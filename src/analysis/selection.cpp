@@ -43,6 +43,7 @@ void keep_threads(Profile& profile, const std::function<bool(const Thread&)>& ke
   const auto is_kept = [&](const auto& key) { return key.thread && kept[key.thread.index]; };
   keep_rows(profile.self_costs, is_kept);
   keep_rows(profile.arcs, is_kept);
+  keep_rows(profile.call_sites, is_kept);
   keep_rows(profile.region_costs, is_kept);
   keep_stack_costs(profile, is_kept);
   std::erase_if(profile.benchmarks, [&](const Benchmark& row) { return !is_kept(row); });

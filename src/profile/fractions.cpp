@@ -27,6 +27,7 @@ bool match_fractions(std::string_view name, Profile& profile, const Profile& oth
   widen(profile.self_costs);
   widen(profile.stack_costs);
   widen(profile.arcs);
+  widen(profile.call_sites);
   widen(profile.region_costs);
   profile.rank_spreads.clear();
   SumLimit().add(name, profile);

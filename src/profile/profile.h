@@ -10,6 +10,7 @@
 #include "profile/cost_table.h"
 #include "profile/data.h"
 #include "profile/heap.h"
+#include "profile/locks.h"
 #include "profile/run.h"
 
 namespace tally {
@@ -77,6 +78,7 @@ struct StackCost {
   StackId stack;
   ThreadId thread;
   RegionId region;
+  LockWaitId wait;
   bool operator==(const StackCost&) const = default;
 };
 
@@ -177,6 +179,9 @@ struct Profile {
 
   CostTable<SelfCost> self_costs;
   CostTable<Arc> arcs;
+  // The calls of probed functions again, by the instruction that they return to. An arc's site is
+  // only the nearest probed function.
+  CostTable<Arc> call_sites;
   bool has_call_counts = false;
   std::vector<BranchEdge> branches;
   std::vector<LineCount> line_counts;
@@ -184,6 +189,8 @@ struct Profile {
   Table<StackNode> stacks;
   CostTable<StackCost> stack_costs;
   std::vector<TimedSample> samples;
+  Table<Lock> locks;
+  Table<LockWait> lock_waits;
 
   Table<Region> regions;
   CostTable<RegionCost> region_costs;

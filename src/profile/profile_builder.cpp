@@ -24,7 +24,11 @@ auto identity(const Region& row) { return std::tie(row.parent, row.name); }
 auto identity(const SelfCost& row) { return std::tie(row.location, row.thread); }
 auto identity(const Arc& row) { return std::tie(row.site, row.callee, row.thread); }
 auto identity(const RegionCost& row) { return std::tie(row.region, row.thread); }
-auto identity(const StackCost& row) { return std::tie(row.stack, row.thread, row.region); }
+auto identity(const StackCost& row) {
+  return std::tie(row.stack, row.thread, row.region, row.wait);
+}
+auto identity(const Lock& row) { return std::tie(row.kind, row.name, row.module, row.address); }
+auto identity(const LockWait& row) { return std::tie(row.lock, row.state, row.holder); }
 auto identity(const BranchEdge& row) { return std::tie(row.from, row.to, row.kind); }
 auto identity(const LineCount& row) { return std::tie(row.function, row.file, row.line); }
 auto identity(const CallDuration& row) { return std::tie(row.function, row.nanoseconds); }
@@ -164,8 +168,11 @@ struct ProfileBuilder::Indexes {
   RowIndex<Table<Location>> locations{of.locations};
   RowIndex<Table<StackNode>> stacks{of.stacks};
   RowIndex<Table<Region>> regions{of.regions};
+  RowIndex<Table<Lock>> locks{of.locks};
+  RowIndex<Table<LockWait>> lock_waits{of.lock_waits};
   RowIndex<CostTable<SelfCost>> self_costs{of.self_costs};
   RowIndex<CostTable<Arc>> arcs{of.arcs};
+  RowIndex<CostTable<Arc>> call_sites{of.call_sites};
   RowIndex<CostTable<RegionCost>> region_costs{of.region_costs};
   RowIndex<CostTable<StackCost>> stack_costs{of.stack_costs};
   RowIndex<std::vector<BranchEdge>> branches{of.branches};
@@ -211,12 +218,24 @@ RegionId ProfileBuilder::region(RegionId parent, std::string_view name) {
   return intern(profile_.regions, indexes_->regions, {parent, std::string(name)});
 }
 
+LockId ProfileBuilder::lock(const Lock& lock) {
+  return intern(profile_.locks, indexes_->locks, lock);
+}
+
+LockWaitId ProfileBuilder::lock_wait(const LockWait& wait) {
+  return intern(profile_.lock_waits, indexes_->lock_waits, wait);
+}
+
 void ProfileBuilder::add(const SelfCost& key, std::span<const uint64_t> values) {
   add_cost(profile_.self_costs, indexes_->self_costs, key, values);
 }
 
 void ProfileBuilder::add(const Arc& arc, std::span<const uint64_t> values) {
   add_cost(profile_.arcs, indexes_->arcs, arc, values, &Arc::calls);
+}
+
+void ProfileBuilder::add_call_site(const Arc& arc, std::span<const uint64_t> values) {
+  add_cost(profile_.call_sites, indexes_->call_sites, arc, values, &Arc::calls);
 }
 
 void ProfileBuilder::add(const RegionCost& cost, std::span<const uint64_t> values) {

@@ -29,10 +29,13 @@ public:
   DataTypeId data_type(const DataType& type);
   // Of blocks that differ only in their largest size, it keeps the larger.
   DataObjectId data_object(const DataObject& object);
+  LockId lock(const Lock& lock);
+  LockWaitId lock_wait(const LockWait& wait);
 
   // These add to the row with the same key, its counts included, or else append one.
   void add(const SelfCost& key, std::span<const uint64_t> values);
   void add(const Arc& arc, std::span<const uint64_t> values);
+  void add_call_site(const Arc& arc, std::span<const uint64_t> values);
   void add(const RegionCost& cost, std::span<const uint64_t> values);
   // Returns the row, for TimedSample.
   uint32_t add(const StackCost& key, std::span<const uint64_t> values);

@@ -28,9 +28,11 @@ void SumLimit::add(std::string_view file, const Profile& profile) {
   const auto all = [](const auto&) { return 0; };
   add_costs(profile.self_costs, "", 1, all);
   add_costs(profile.stack_costs, " in stacks", 1, all);
-  add_costs(profile.arcs, " in calls", profile.functions.size() + 1, [&](const Arc& arc) {
+  const auto callee = [&](const Arc& arc) {
     return std::min(profile.locations[arc.callee].function.index, profile.functions.size());
-  });
+  };
+  add_costs(profile.arcs, " in calls", profile.functions.size() + 1, callee);
+  add_costs(profile.call_sites, " at call sites", profile.functions.size() + 1, callee);
   add_costs(profile.region_costs, " in regions", profile.regions.size(),
             [](const RegionCost& cost) { return cost.region.index; });
 
@@ -39,6 +41,7 @@ void SumLimit::add(std::string_view file, const Profile& profile) {
     for (const auto& row : rows) add_within_limit(sum, row.*count, file, what);
   };
   add_counts(profile.arcs.keys(), &Arc::calls, "the calls");
+  add_counts(profile.call_sites.keys(), &Arc::calls, "the calls at call sites");
   add_counts(profile.call_durations, &CallDuration::calls, "the timed calls");
   add_counts(profile.region_costs.keys(), &RegionCost::entries, "the entries into regions");
   add_counts(profile.branches, &BranchEdge::count, "the branch counts");

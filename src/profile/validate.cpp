@@ -42,6 +42,8 @@ private:
   bool exists(RegionId id) const { return id.index < profile_.regions.size(); }
   bool exists(DataTypeId id) const { return id.index < profile_.data_types.size(); }
   bool exists(DataObjectId id) const { return id.index < profile_.data_objects.size(); }
+  bool exists(LockId id) const { return id.index < profile_.locks.size(); }
+  bool exists(LockWaitId id) const { return id.index < profile_.lock_waits.size(); }
   bool exist_or_none(auto... ids) const { return ((!ids || exists(ids)) && ...); }
   static bool precedes(auto parent, uint32_t index) { return !parent || parent.index < index; }
 
@@ -79,7 +81,14 @@ private:
     return exists(row.location) && precedes(row.caller, index);
   }
   bool is_valid(const StackCost& row, uint32_t) const {
-    return exists(row.stack) && exist_or_none(row.thread, row.region);
+    return exists(row.stack) && exist_or_none(row.thread, row.region, row.wait);
+  }
+  bool is_valid(const Lock& row, uint32_t) const {
+    return row.kind <= LockKind::condition && exist_or_none(row.module, row.file);
+  }
+  bool is_valid(const LockWait& row, uint32_t) const {
+    return exists(row.lock) && row.state <= HolderState::woken &&
+           (row.state < HolderState::running ? !row.holder : exists(row.holder));
   }
   bool is_valid(const TimedSample& row, uint32_t) const {
     return row.stack_cost_row < profile_.stack_costs.size();
@@ -151,11 +160,14 @@ void validate(std::string_view name, const Profile& profile) {
   validator.check_table("locations", profile.locations);
   validator.check_table("self costs", profile.self_costs);
   validator.check_table("arcs", profile.arcs);
+  validator.check_table("call sites", profile.call_sites);
   validator.check_table("branches", profile.branches);
   validator.check_table("line counts", profile.line_counts);
   validator.check_table("stacks", profile.stacks);
   validator.check_table("stack costs", profile.stack_costs);
   validator.check_table("samples", profile.samples);
+  validator.check_table("locks", profile.locks);
+  validator.check_table("lock waits", profile.lock_waits);
   validator.check_table("regions", profile.regions);
   validator.check_table("region costs", profile.region_costs);
   validator.check_table("call durations", profile.call_durations);

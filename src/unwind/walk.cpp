@@ -127,10 +127,12 @@ bool starts_function(Target& target, uint64_t address) {
 
 }  // namespace
 
-Walk walk(Target& target, Registers registers, std::span<uint64_t> frames, Start start) {
+Walk walk(Target& target, Registers registers, std::span<uint64_t> frames, Start start,
+          std::span<uint64_t> stack_pointers) {
   bool was_interrupted = start == Start::interrupted;
   bool is_outermost = false;
   for (size_t depth = 1; depth <= frames.size(); ++depth) {
+    if (depth <= stack_pointers.size()) stack_pointers[depth - 1] = registers.sp();
     const uint64_t pc = registers.pc();
     uint64_t& address = frames[depth - 1];
     address = was_interrupted ? pc : pc - 1;

@@ -43,9 +43,10 @@ struct Walk {
 enum class Start : uint8_t { interrupted, at_return };
 
 // Fills `frames`, innermost first, with an address inside each frame's current instruction. Code
-// without CFI is crossed by its inferred frame, or by its frame pointer.
+// without CFI is crossed by its inferred frame, or by its frame pointer. Each frame's stack
+// pointer goes to `stack_pointers`, as far as that reaches.
 Walk walk(Target& target, Registers registers, std::span<uint64_t> frames,
-          Start start = Start::interrupted);
+          Start start = Start::interrupted, std::span<uint64_t> stack_pointers = {});
 
 // Whether an address lies in the few instructions at a binary's entry point, which is 0 for none.
 inline bool is_start_code(uint64_t entry, uint64_t address) {

@@ -3,6 +3,7 @@
 #include "analysis/startup.h"
 #include "base/error.h"
 #include "profile/numbers.h"
+#include "views/call_site_view.h"
 #include "views/cost_cells.h"
 #include "views/names.h"
 #include "views/tree_view.h"
@@ -143,7 +144,8 @@ private:
 }  // namespace
 
 std::string render_callers(const Profile& profile, const ViewOptions& options) {
-  return CallersView(profile, options, CallGraph(profile)).render();
+  return CallersView(profile, options, CallGraph(profile)).render() +
+         render_call_sites(profile, options);
 }
 
 CallsTable calls_around(const Profile& profile, const ViewOptions& options, const CallGraph& graph,

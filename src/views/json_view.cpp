@@ -10,16 +10,19 @@
 #include "analysis/findings.h"
 #include "analysis/function_statistics.h"
 #include "analysis/function_tree.h"
+#include "analysis/lock_costs.h"
 #include "analysis/lookup.h"
 #include "base/text.h"
 #include "profile/numbers.h"
 #include "views/benchmark_view.h"
+#include "views/call_site_view.h"
 #include "views/data_view.h"
 #include "views/disassembly.h"
 #include "views/executions.h"
 #include "views/header.h"
 #include "views/heap_view.h"
 #include "views/json_writer.h"
+#include "views/lock_view.h"
 
 namespace tally {
 namespace {
@@ -60,8 +63,11 @@ public:
     if (options_.by != Grouping::region && !profile_.regions.empty()) {
       write_breakdown(Grouping::region);
     }
+    if (options_.by != Grouping::lock && !profile_.locks.empty() && waiting_event(profile_))
+      write_breakdown(Grouping::lock);
     if (is_heap_profile(profile_))
       write_heap(json_.key("heap"), profile_, options_.ownership, event_);
+    write_call_sites(json_, profile_, options_);
     if (options_.show_calls) write_calls();
     if (options_.bottom_up && !profile_.events.empty()) write_bottom_up();
     if (options_.show_branches) write_branches();
@@ -133,6 +139,7 @@ private:
   }
 
   void write_breakdown(Grouping by) {
+    if (by == Grouping::lock) return write_locks(json_, profile_, options_);
     const Breakdown costs = break_down(profile_, by);
     json_.key(plural_of(by)).begin_array();
     for (const uint32_t row : ranked_rows(costs, event_, options_.sort)) {

@@ -13,10 +13,12 @@
 #include "profile/numbers.h"
 #include "views/benchmark_view.h"
 #include "views/branch_view.h"
+#include "views/call_site_view.h"
 #include "views/cost_cells.h"
 #include "views/data_view.h"
 #include "views/executions.h"
 #include "views/heap_view.h"
+#include "views/lock_view.h"
 #include "views/names.h"
 
 namespace tally {
@@ -291,6 +293,7 @@ std::string render_table(const Profile& profile, const ViewOptions& options) {
     return render_benchmarks(profile, options);
   if (options.by == Grouping::data || options.by == Grouping::field)
     return render_data_table(profile, options);
+  if (options.by == Grouping::lock) return render_locks(profile, options);
   return BreakdownTable(profile, options, break_down(profile, options.by)).render();
 }
 
@@ -301,6 +304,7 @@ TextTable table_of_rows(const Profile& profile, const ViewOptions& options, cons
 
 std::string render_overview(const Profile& profile, const ViewOptions& options) {
   std::string code = has_only_totals(profile) ? "" : render_table(profile, options);
+  code += render_call_sites(profile, options);
   if (is_heap_profile(profile)) {
     for (const std::string& more :
          {render_heap_chart(profile, options), render_heap_sites(profile, options)})
@@ -312,6 +316,8 @@ std::string render_overview(const Profile& profile, const ViewOptions& options) 
     data.limit = std::min<size_t>(options.limit_or(10), 10);
     code += "\n" + render_data_table(profile, data);
   }
+  if (const std::string locks = render_top_locks(profile, options); !locks.empty())
+    code += "\n" + locks;
   if (!profile.benchmarks.empty())
     return render_benchmarks(profile, options) + (code.empty() ? "" : "\n") + code;
   if (profile.regions.empty()) return code;

@@ -198,3 +198,28 @@ def test_profiles_merge_and_compare(entries):
     tally("probe", "-f", "fine_padded", "-f", "main", entries)
     result = tally("diff", "out.tally", "entries.probe.tally", "--max-increase", "1%", status=None)
     assert result.returncode in (0, 1) and "main" in result.stdout
+
+
+def test_callers_are_shown_whether_or_not_they_are_probed():
+    program = build("counters/callers.c", "-O2", "-g")
+    lines = (PROGRAMS / "counters/callers.c").read_text().splitlines()
+    marks = {line.split("// ")[-1]: number for number, line in enumerate(lines, 1)}
+    result, profile = probe("-f", "leaf", "-f", "outer", "-f", "compare", program)
+    assert calls_of(profile) == {"leaf": 16, "outer": 1, "compare": 1}
+
+    def sites(profile, callee="leaf"):
+        return [row for row in profile["call_sites"] if row["callee"] == callee]
+
+    assert {(row["caller"], row["line"]): row["calls"] for row in sites(profile)} == {
+        ("slow", marks["SLOW"]): 3,
+        ("often", marks["OFTEN"]): 12,
+        ("outer", marks["JUMPS"]): 1,
+    }
+    times = {row["caller"]: row["inclusive"]["wall_time"] for row in sites(profile)}
+    assert times["slow"] >= 3e7
+    assert sum(times.values()) == function(profile, "leaf")["inclusive"]["wall_time"]
+    assert re.search(r"sort|^libc", sites(profile, "compare")[0]["caller"])
+    for text in result.stderr, tally("report", "out.tally", "--callers").stdout:
+        assert re.search(rf" 3 +leaf +slow +callers.c:{marks['SLOW']}", text)
+    tally("merge", "-o", "twice.tally", "out.tally", "out.tally")
+    assert sum(row["calls"] for row in sites(report("twice.tally"))) == 32

@@ -17,6 +17,7 @@ import { Flame } from "./views/Flame";
 import { Functions } from "./views/Functions";
 import { Header } from "./views/Header";
 import { Heap } from "./views/Heap";
+import { Locks } from "./views/Locks";
 import { Overview } from "./views/Overview";
 import { Timeline } from "./views/Timeline";
 
@@ -25,7 +26,8 @@ export interface Edition extends PageData {
 }
 
 function viewsFor(profile: Profile, comparison?: Comparison) {
-  const hasCalls = profile.calls.place.some((place) => place !== NONE);
+  const hasCalls =
+    profile.calls.place.some((place) => place !== NONE) || profile.callSites.fn.length > 0;
   return [
     { name: "changes", label: "Changes", View: Changes, exists: comparison },
     { name: "overview", label: "Overview", View: Overview, exists: true },
@@ -37,6 +39,7 @@ function viewsFor(profile: Profile, comparison?: Comparison) {
     { name: "timeline", label: "Timeline", View: Timeline, exists: profile.timeline },
     { name: "heap", label: "Heap", View: Heap, exists: profile.heap },
     { name: "data", label: "Data", View: Data, exists: profile.dataUse },
+    { name: "locks", label: "Locks", View: Locks, exists: profile.locks },
   ].filter((view) => view.exists);
 }
 

@@ -83,6 +83,30 @@ export interface HeapSite {
   lifetimes: Ranges;
 }
 
+export interface LockPart {
+  /** The function that the line is written in, and that of the binary. */
+  fn: number;
+  host: number;
+  file: number;
+  line: number;
+  time: number;
+  /** Of a holder, which has no place if it was not seen. */
+  doing: string;
+  callers: number[];
+}
+
+export interface LockData {
+  name: string;
+  kind: "mutex" | "rwlock" | "condition";
+  time: number;
+  threads: number;
+  /** Of its declaration. */
+  file: number;
+  line: number;
+  waiters: LockPart[];
+  holders: LockPart[];
+}
+
 export interface HeapChart {
   title: string;
   otherMemory: string;
@@ -192,6 +216,9 @@ export interface ProfileData {
   benchmarks: BenchmarkData[];
   heap: { chart: HeapChart | null; siteCount: number; sites: HeapSite[] } | null;
   dataUse: DataUse | null;
+  locks: { event: number; count: number; rows: LockData[] } | null;
+  /** The calls of probed functions, by the line that made them. */
+  callSites: Record<"callee" | "fn" | "file" | "line" | "count", number[]> & { cost: CostColumns };
 }
 
 /** The old profile's, then the new one's. */

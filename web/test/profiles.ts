@@ -56,6 +56,10 @@ export const others = {
     run("gcc", "-O2", "-g", resolve("../tests/programs/sample/busy.c"), "-o", "busy");
     return record("sample", "wall.tally", "--wall", "./busy", "work_and_nap", "0.15");
   }),
+  locks: once(() => {
+    run("gcc", "-O2", "-g", resolve("../tests/programs/sample/locks.c"), "-o", "locks");
+    return record("sample", "locks.tally", "--wall", "./locks", "every_kind", "0.15");
+  }),
   stripped: once(() => {
     run("gcc", ...flags, "-s", "-o", "stripped");
     return record("count", "stripped.tally", "./stripped", "100000");
@@ -116,6 +120,7 @@ export interface Json {
   totals: Costs;
   functions: Row[];
   lines: Row[];
+  locks: Row[];
 }
 
 export const jsonOf = (...words: string[]): Json => JSON.parse(tally("report", "--json", ...words));

@@ -2,6 +2,7 @@
 import { after } from "node:test";
 import { closeBrowser } from "./browser";
 import "./finding.test";
+import "./locks.test";
 import "./place.test";
 import { removeProfiles } from "./profiles";
 import "./windows.test";

@@ -27,6 +27,7 @@ function misfits(): string[] {
 const pages = {
   "a comparison": () => pageOf("diff", others.orders(), others.fastOrders()),
   "a timeline": () => pageOf("report", others.wall()),
+  locks: () => pageOf("report", others.locks()),
   "the heap": () => pageOf("report", others.heap()),
   "shared data": () => pageOf("report", others.sharing()),
 };

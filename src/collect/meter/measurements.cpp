@@ -119,6 +119,11 @@ private:
     MeasuredEdge& edge = thread_.edges.emplace_back(
         MeasuredEdge{{}, index_in(scope_index_, record.to.units), record.entries, raw_values(ref)});
     if (record.from) edge.from = index_in(scope_index_, record.from.units);
+    if (thread_.scopes[edge.to].region_name) return;
+    const size_t values = memory_.value_count();
+    meter::Edge& whole = memory_.at(ref, values * meter::unit + sizeof edge.origin);
+    std::memcpy(static_cast<void*>(&edge.origin), meter::values_after(&whole) + values,
+                sizeof edge.origin);
   }
 
   void close_open_frames(Ref<meter::Thread> ref, uint64_t end_ticks) {

@@ -30,6 +30,7 @@ struct MeasuredEdge {
   size_t to = 0;
   uint64_t entries = 0;
   std::vector<uint64_t> inclusive;
+  meter::CallOrigin origin{};  // of a call
 };
 
 struct MeasuredThread {

@@ -22,12 +22,15 @@ std::optional<RingBuffer> RingBuffer::open(int cpu, size_t size, size_t wake_aft
   attributes.clockid = CLOCK_MONOTONIC;
   attributes.wakeup_watermark = static_cast<uint32_t>(wake_after);
   auto owner = PerfEvent::open(attributes, {.cpu = cpu});
-  if (!owner) return std::nullopt;
+  return owner ? of(std::move(*owner), size) : std::nullopt;
+}
+
+std::optional<RingBuffer> RingBuffer::of(PerfEvent owner, size_t size) {
   // The first page holds the positions of the writer and the reader.
   void* memory = mmap(nullptr, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED,
-                      owner->descriptor(), 0);
+                      owner.descriptor(), 0);
   if (memory == MAP_FAILED) return std::nullopt;
-  return RingBuffer(std::move(*owner), memory, size);
+  return RingBuffer(std::move(owner), memory, size);
 }
 
 RingBuffer::RingBuffer(PerfEvent owner, void* memory, size_t size)

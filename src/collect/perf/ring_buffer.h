@@ -18,6 +18,8 @@ public:
   // `size` is a power of two. The descriptor turns readable each time `wake_after` bytes have come.
   // Gives nothing, with the cause in errno, if that much memory may not be locked.
   static std::optional<RingBuffer> open(int cpu, size_t size, size_t wake_after);
+  // The buffer of one event, which it keeps open.
+  static std::optional<RingBuffer> of(PerfEvent owner, size_t size);
 
   int descriptor() const { return owner_.descriptor(); }
   void receive_from(const PerfEvent& event) const;

@@ -102,7 +102,7 @@ void PatchServer::answer(meter::ModuleRequest& request) {
   try {
     const size_t module = module_at(*mapping);
     add_patches(request, modules_[module], map);
-    answered_.emplace_back(&request, module);
+    answered_.emplace(&request, module);
   } catch (const Error& error) {
     failures_.insert(patch_failure(mapping->path, error.what()));
   }
@@ -142,6 +142,16 @@ void PatchServer::add_patches(meter::ModuleRequest& request, const Module& modul
   request.code_address = *address;
   request.code_size = trampolines.code.size();
   request.patch_count = trampolines.patches.size();
+}
+
+std::optional<std::pair<const ElfFile*, uint64_t>> PatchServer::site_of(
+    const meter::CallOrigin& origin) const {
+  const auto found = origin.module ? answered_.find(&memory_.at(origin.module)) : answered_.end();
+  if (found == answered_.end()) return std::nullopt;
+  const ElfFile& file = modules_[found->second].plan.file;
+  const uint64_t address = origin.return_address - 1 - found->first->bias;
+  if (!loaded_range(file, 0).contains(address)) return std::nullopt;
+  return std::pair(&file, address);
 }
 
 std::set<std::string> PatchServer::failures() const {

@@ -9,6 +9,7 @@
 #include "collect/meter/meter_memory.h"
 #include "collect/patch/free_pages.h"
 #include "collect/probe/module_plan.h"
+#include "recording/meter/patches.h"
 
 namespace tally {
 
@@ -31,6 +32,8 @@ public:
   void stop();
 
   const std::vector<Module>& modules() const { return modules_; }
+  // The file and the link-time address of an instruction that made a call, if that is in a file.
+  std::optional<std::pair<const ElfFile*, uint64_t>> site_of(const meter::CallOrigin& origin) const;
   // For each module that could not be patched in some process.
   std::set<std::string> failures() const;
 
@@ -46,7 +49,7 @@ private:
   std::vector<Module> modules_;
   std::map<std::string, size_t> module_by_identity_;
   uint32_t next_probe_ = meter::first_probe;
-  std::vector<std::pair<const meter::ModuleRequest*, size_t>> answered_;  // with their modules
+  std::map<const meter::ModuleRequest*, size_t> answered_;  // with their modules
   std::set<std::string> failures_;
   std::thread thread_;
 };

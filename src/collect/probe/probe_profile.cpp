@@ -53,7 +53,7 @@ void add_durations(Profile& named, const std::vector<TimedFunction>& timed) {
 class ProbedCallAdder {
 public:
   ProbedCallAdder(ProfileBuilder& builder, const PatchServer& server)
-      : builder_(builder), profile_(builder.profile()) {
+      : builder_(builder), profile_(builder.profile()), server_(server) {
     for (const auto& [plan, first_probe, code_size] : server.modules()) {
       uint32_t number = first_probe;
       for (const PatchedFunction& function : plan.functions) {
@@ -78,6 +78,8 @@ public:
       if (!locations[edge.to]) continue;
       const LocationId site = edge.from ? locations[*edge.from] : LocationId{};
       builder_.add(Arc{site, locations[edge.to], id, edge.entries}, edge.inclusive);
+      builder_.add_call_site({location_of(edge.origin), locations[edge.to], id, edge.entries},
+                             edge.inclusive);
       timed_calls_ += edge.entries;
     }
   }
@@ -94,6 +96,7 @@ public:
       if (calls == 0) continue;
       builder_.add(SelfCost{location_of(number)}, no_cost);
       builder_.add(Arc{.callee = location_of(number), .calls = calls}, no_cost);
+      builder_.add_call_site({.callee = location_of(number), .calls = calls}, no_cost);
       untimed_.add(probe.function->name, calls);
     }
   }
@@ -134,6 +137,13 @@ private:
     return builder_.location({builder_.module(file->path(), file->build_id()), function->entry});
   }
 
+  LocationId location_of(const meter::CallOrigin& origin) {
+    const auto site = server_.site_of(origin);
+    if (!site) return {};
+    return builder_.location(
+        {builder_.module(site->first->path(), site->first->build_id()), site->second});
+  }
+
   void note_calibration(const MeasuredScope& scope) {
     const auto commonest = std::ranges::max_element(scope.durations, {}, &CallDuration::calls);
     if (commonest != scope.durations.end()) empty_call_time_ = commonest->nanoseconds;
@@ -141,6 +151,7 @@ private:
 
   ProfileBuilder& builder_;
   Profile& profile_;
+  const PatchServer& server_;
   std::map<uint32_t, Probe> probes_;
   std::vector<TimedFunction> timed_;
   uint64_t timed_calls_ = 0;

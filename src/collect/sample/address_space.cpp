@@ -20,4 +20,9 @@ const AddressSpace::Mapping* AddressSpace::find(uint64_t address) const {
   return next != by_end_.end() && next->second.start <= address ? &next->second : nullptr;
 }
 
+const AddressSpace::Mapping* AddressSpace::find_below(uint64_t address) const {
+  const auto next = by_end_.upper_bound(address);
+  return next != by_end_.begin() ? &std::prev(next)->second : nullptr;
+}
+
 }  // namespace tally

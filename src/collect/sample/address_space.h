@@ -20,6 +20,8 @@ public:
   // Takes the place of whatever it overlaps.
   void add(const Mapping& mapping);
   const Mapping* find(uint64_t address) const;
+  // The last one that ends at or below the address. A binary's data follows its code.
+  const Mapping* find_below(uint64_t address) const;
 
 private:
   std::map<uint64_t, Mapping> by_end_;

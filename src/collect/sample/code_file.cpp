@@ -72,6 +72,12 @@ uint64_t CodeFile::address_of_offset(uint64_t offset) const {
   return headers_ ? headers_->address_of_offset(offset).value_or(offset) : offset;
 }
 
+bool CodeFile::is_loaded(uint64_t address) const {
+  return headers_ && std::ranges::any_of(headers_->segments(), [&](const Elf64_Phdr& segment) {
+           return segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_memsz;
+         });
+}
+
 bool CodeFile::is_entry_point(uint64_t address) const {
   return headers_ && unwind::is_start_code(headers_->header().e_entry, address);
 }

@@ -42,6 +42,8 @@ public:
 
   uint64_t address_of_offset(uint64_t offset) const;
   bool is_entry_point(uint64_t address) const;
+  // Whether it lies in one of the segments, those of zeros included.
+  bool is_loaded(uint64_t address) const;
   // Fewer than `size` bytes where the file has no more.
   std::string bytes_at(uint64_t address, size_t size) const;
   // Null without CFI.

@@ -66,10 +66,14 @@ private:
       processes_.launched(process, options_.command);
     }
     if (!options_.wall) return;
-    waits_.emplace(recorder_, ticker_.period(), [this](Task task, const unwind::Registers& at) {
-      LiveStack memory(task.thread);
-      return unwind_user_stack(processes_.space_of(task.process), at, memory);
-    });
+    const RunningStacks running = events_.attributes().exclude_kernel
+                                      ? RunningStacks::by_trap
+                                      : RunningStacks::by_trap_also_in_kernel;
+    waits_.emplace(recorder_, ticker_.period(), running,
+                   [this](Task task, const unwind::Registers& at) {
+                     LiveStack memory(task.thread);
+                     return unwind_user_stack(processes_.space_of(task.process), at, memory);
+                   });
     for (const pid_t thread : threads_of(process)) waits_->watch({process, thread});
   }
 

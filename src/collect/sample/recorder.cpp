@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/reversed.h"
+#include "collect/sample/locks/lock_names.h"
 #include "profile/markers.h"
 
 namespace tally {
@@ -39,6 +40,11 @@ void keep_hot_code(Profile& profile, const std::map<ModuleId, ElfFile>& files) {
   }
 }
 
+// For all the events that a recorder can have, in their order.
+std::array<uint64_t, 4> values_of_sample(uint64_t weight, bool waits) {
+  return {weight, waits ? 0 : weight, 1, waits ? 0U : 1U};
+}
+
 }  // namespace
 
 Recorder::Recorder(Profile& profile, RunId run, const Event& event, const SampleOptions& options)
@@ -61,19 +67,31 @@ Recorder::Recorder(Profile& profile, RunId run, const PastRun& past)
       processes_(profile, run, false, &past),
       generated_(builder_, processes_, &past) {}
 
-void Recorder::add(const Sample& sample) {
+size_t Recorder::add(const Sample& sample) {
   const bool waits =
       sample.state == Sample::State::waiting || sample.state == Sample::State::waiting_for_cpu;
-  const uint64_t all_values[] = {sample.weight, waits ? 0 : sample.weight, 1, waits ? 0U : 1U};
+  const auto all_values = values_of_sample(sample.weight, waits);
   add(sample, std::span(all_values).subspan(wall_ ? 0 : 1, profile_.events.size()));
 
   ++(waits ? summary_.waiting_samples : summary_.running_samples);
   (waits ? summary_.waiting_time : summary_.sampled_weight) += sample.weight;
   if (!waits) sampled_threads_.insert(sample.task.thread);
+  return profile_.samples.size() - 1;
+}
+
+void Recorder::move_wait(size_t sample, uint64_t weight, LockWaitId wait) {
+  const auto values = values_of_sample(weight, true);
+  uint32_t& row = profile_.samples[sample].stack_cost_row;
+  const std::span<uint64_t> sums = profile_.stack_costs.values(row);
+  std::ranges::transform(sums, values, sums.begin(), std::minus());
+  StackCost key = profile_.stack_costs.key(row);
+  key.wait = wait;
+  row = builder_.add(key, values);
 }
 
 void Recorder::add(const Sample& sample, std::span<const uint64_t> values) {
-  StackCost key{.stack = intern_stack(sample), .thread = processes_.row_of(sample.task)};
+  StackCost key{
+      .stack = intern_stack(sample), .thread = processes_.row_of(sample.task), .wait = sample.wait};
   if (regions_) key.region = regions_->region_at(sample.task.thread, sample.time);
   builder_.add(SelfCost{profile_.stacks[key.stack].location, key.thread}, values);
   const uint64_t start = start_time_.value_or(sample.time);
@@ -136,6 +154,7 @@ Naming Recorder::finish(bool all_lines, const PastKernel* kernel) {
   // Unpacking debug information takes about 10 ns a byte. This keeps it to a few percent of the
   // run.
   if (!all_lines) naming.library_debug_budget = summary_.cpu_time / 500;
+  modules_.insert(futexes_.modules().begin(), futexes_.modules().end());
   for (const auto& [file, module] : modules_) {
     if (file->is_unreadable()) {
       notes.push_back(fmt::format(
@@ -144,7 +163,10 @@ Naming Recorder::finish(bool all_lines, const PastKernel* kernel) {
     }
     if (auto held = file->reopen()) naming.held_files.emplace(module, std::move(*held));
   }
-  naming.afterwards = [files = naming.held_files](Profile& named) { keep_hot_code(named, files); };
+  naming.afterwards = [files = naming.held_files, futexes = futexes_.all()](Profile& named) {
+    keep_hot_code(named, files);
+    name_locks(named, futexes, files);
+  };
   return naming;
 }
 

@@ -10,6 +10,7 @@
 #include "collect/meter/region_labels.h"
 #include "collect/sample/generated_code.h"
 #include "collect/sample/kernel_symbols.h"
+#include "collect/sample/locks/futex_table.h"
 #include "collect/sample/process_table.h"
 #include "collect/sample/sampling_summary.h"
 #include "collect/sample/user_stack.h"
@@ -28,6 +29,7 @@ struct Sample {
   State state = State::running;
   const UserStack* user_stack = nullptr;
   std::span<const uint64_t> kernel_frames;  // innermost first
+  LockWaitId wait;
 };
 
 // Adds samples to a profile as they come, so that nothing but their stacks' addresses is kept.
@@ -39,20 +41,27 @@ public:
   Recorder(Profile& profile, RunId run, const PastRun& past);
 
   ProcessTable& processes() { return processes_; }
+  FutexTable& futexes() { return futexes_; }
   SamplingSummary& summary() { return summary_; }
   bool follows_a_perf_map() const { return generated_.follows_a_map(); }
 
-  void add(const Sample& sample);
+  // Returns the number of the sample.
+  size_t add(const Sample& sample);
   // With a value for each event, in place of its weight.
   void add(const Sample& sample, std::span<const uint64_t> values);
+  // Changes what the sample of a sleeping thread waited for.
+  void move_wait(size_t sample, uint64_t weight, LockWaitId wait);
+  LockWaitId lock_wait(LockId lock, HolderState state, StackId holder = {}) {
+    return builder_.lock_wait({lock, state, holder});
+  }
+  StackId intern_stack(const Sample& sample);
+  LocationId location_of(const UserStack::Frame& frame, const Sample& sample);
   // Puts in the summary how many threads there were, and how many were sampled as they ran.
   void count_threads();
   Naming finish(bool all_lines, const PastKernel* kernel = nullptr);
 
 private:
-  StackId intern_stack(const Sample& sample);
   StackId with_marker(StackId caller, std::string_view name, ModuleId module = {});
-  LocationId location_of(const UserStack::Frame& frame, const Sample& sample);
 
   Profile& profile_;
   RunId run_;
@@ -62,6 +71,7 @@ private:
   std::optional<RegionLabels> regions_;
   ProcessTable processes_;
   GeneratedCode generated_;
+  FutexTable futexes_{builder_, processes_};
   SamplingSummary summary_;
   std::unordered_set<pid_t> sampled_threads_;
   std::unordered_map<const CodeFile*, ModuleId> modules_;

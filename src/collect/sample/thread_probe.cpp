@@ -55,9 +55,13 @@ ThreadProbe::Look ThreadProbe::look() {
   registers.set(unwind::program_counter, number(words.size() - 1));
   if (registers.pc() == 0) return {};  // it has ended
   constexpr size_t words_of_call = 9;
+  if (words.size() != words_of_call) return {.asleep_at = registers};
   // vfork keeps its return address in this register.
-  if (words.size() == words_of_call) registers.set(processor::first_argument, number(1));
-  return {.asleep_at = registers};
+  registers.set(processor::first_argument, number(1));
+  const auto argument = [&](size_t index) { return number(index + 1).value_or(0); };
+  return {.asleep_at = registers,
+          .futex = FutexWait::of_call(parse_unsigned(words[0]).value_or(UINT64_MAX), argument(0),
+                                      argument(1), argument(2))};
 }
 
 }  // namespace tally

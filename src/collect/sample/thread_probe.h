@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/file.h"
+#include "collect/sample/locks/futex.h"
 #include "collect/sample/process_table.h"
 #include "unwind/registers.h"
 
@@ -25,6 +26,7 @@ public:
   struct Look {
     bool is_runnable = false;
     std::optional<unwind::Registers> asleep_at;  // only some of the registers
+    std::optional<FutexWait> futex;
   };
 
   explicit ThreadProbe(Task task);

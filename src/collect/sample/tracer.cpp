@@ -28,9 +28,9 @@ Tracer::Tracer(const SampleOptions& options, Recorder& recorder)
       unwinder_(recorder.processes()),
       is_launched_(!options.command.empty()) {
   if (!options.wall) return;
-  waits_.emplace(recorder, ticker_.period(), [this](Task task, const unwind::Registers& at) {
-    return unwinder_.unwind(task, at);
-  });
+  waits_.emplace(
+      recorder, ticker_.period(), RunningStacks::by_stopping,
+      [this](Task task, const unwind::Registers& at) { return unwinder_.unwind(task, at); });
 }
 
 void Tracer::attach(pid_t process) {
@@ -188,6 +188,7 @@ void Tracer::on_stop(pid_t thread, int stop_code) {
     const bool is_unfair =
         was_interrupted && stop.is_in_system_call() && was_descheduled(traced, *registers);
     if (!is_unfair) take_sample(traced, *registers);
+    if (waits_) waits_->saw_stopped(traced.probe.task(), *registers);
   }
   stop.resume(is_ending_);
 }

@@ -134,7 +134,10 @@ UserStack unwind_user_stack(const AddressSpace& space, const unwind::Registers& 
                             unwind::StackMemory& memory, std::span<const uint64_t> linked_returns) {
   SampledProcess process(space, memory);
   std::array<uint64_t, deepest_stack> addresses;
-  unwind::Walk walk = unwind::walk(process, registers, addresses);
+  std::array<uint64_t, deepest_stack> stack_pointers;
+  unwind::Walk walk =
+      unwind::walk(process, registers, addresses, unwind::Start::interrupted, stack_pointers);
+  const size_t unwound = walk.depth;
   if (walk.stopped_at_switch) continue_by_links(process, linked_returns, addresses, walk);
   UserStack stack{.is_cut = !walk.reached_root};
   stack.frames.reserve(walk.depth);
@@ -142,8 +145,20 @@ UserStack unwind_user_stack(const AddressSpace& space, const unwind::Registers& 
     const auto* mapping = process.mapping_at(address);
     stack.frames.push_back({mapping != nullptr ? *mapping : AddressSpace::Mapping{}, address});
   }
+  for (size_t depth = 0; depth < unwound; ++depth) stack.frames[depth].sp = stack_pointers[depth];
   stack.met_unknown_code = process.met_unknown_code();
   return stack;
+}
+
+// What seems a larger frame is the gap between two stacks, as below a signal handler's.
+const UserStack::Frame* UserStack::frame_around(uint64_t address) const {
+  constexpr uint64_t largest_frame = 8 << 20;
+  for (size_t depth = 0; depth + 1 < frames.size(); ++depth) {
+    const uint64_t start = frames[depth].sp;
+    const uint64_t end = frames[depth + 1].sp;
+    if (start <= address && address < end && end - start <= largest_frame) return &frames[depth];
+  }
+  return nullptr;
 }
 
 }  // namespace tally

@@ -14,10 +14,14 @@ struct UserStack {
   struct Frame {
     AddressSpace::Mapping mapping;  // its file is null outside all known code
     uint64_t address = 0;           // at run time
+    uint64_t sp = 0;                // 0 if unknown
   };
   std::vector<Frame> frames;  // innermost first
   bool is_cut = false;
   bool met_unknown_code = false;
+
+  // The frame whose memory holds the address, or null. It is never the outermost.
+  const Frame* frame_around(uint64_t address) const;
 };
 
 // `linked_returns` are the return addresses that the kernel found by following frame pointers. They

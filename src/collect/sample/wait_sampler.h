@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "collect/sample/locks/lock_sampler.h"
 #include "collect/sample/recorder.h"
 #include "collect/sample/rota.h"
 #include "collect/sample/thread_probe.h"
@@ -11,12 +12,15 @@
 namespace tally {
 
 // Samples where threads wait, which no CPU event sees. It never disturbs them.
-class WaitSampler {
+class WaitSampler final : private LockSampler::Sleepers {
 public:
   using Unwinder = std::function<UserStack(Task, const unwind::Registers&)>;
 
-  WaitSampler(Recorder& recorder, uint64_t period, Unwinder unwinder)
-      : recorder_(recorder), period_(period), unwinder_(std::move(unwinder)) {}
+  WaitSampler(Recorder& recorder, uint64_t period, RunningStacks running, Unwinder unwinder)
+      : recorder_(recorder),
+        period_(period),
+        unwinder_(std::move(unwinder)),
+        locks_(recorder, running) {}
 
   void watch(Task task);
   void watch_from_birth(Task task, uint64_t time);
@@ -25,6 +29,8 @@ public:
   void tick();
   // Gives every thread a last look, whether or not it is its turn.
   void finish();
+  // A running thread has been stopped, and may be one that others wait for.
+  void saw_stopped(Task task, const unwind::Registers& registers);
 
 private:
   struct Watched {
@@ -39,11 +45,17 @@ private:
   };
 
   void look_at(Watched& thread);
-  void record_sleep(Watched& thread, const SchedulerTimes& times, uint64_t now);
+  void record_sleep(Watched& thread, const SchedulerTimes& times, uint64_t now,
+                    const std::optional<FutexWait>& futex);
+
+  bool has(Task task) override;
+  const UserStack* stack_of(pid_t thread) override;
+  std::pair<Task, const UserStack*> stack_around(pid_t process, uint64_t address) override;
 
   Recorder& recorder_;
   uint64_t period_;
   Unwinder unwinder_;
+  LockSampler locks_;
   Rota<Watched> rota_;
 };
 

@@ -40,7 +40,9 @@ template <> inline constexpr auto fields<Profile> = std::tuple{
     Field{22, &Profile::heaps}, Field{23, &Profile::heap_spans}, Field{24, &Profile::heap_figures},
     Field{25, &Profile::benchmarks}, Field{26, &Profile::data_types},
     Field{27, &Profile::data_objects}, Field{28, &Profile::data_costs},
-    Field{29, &Profile::line_transfers}};
+    Field{29, &Profile::line_transfers},
+    Field{32, &Profile::locks}, Field{33, &Profile::lock_waits},
+    Field{34, &Profile::call_sites}};
 
 template <> inline constexpr auto fields<Event> = std::tuple{
     Field{4, &Event::name}, Field{5, &Event::unit}, Field{6, &Event::kind},
@@ -86,7 +88,13 @@ template <> inline constexpr auto fields<LineCount> = std::tuple{
 template <> inline constexpr auto fields<StackNode> = std::tuple{
     Field{4, &StackNode::caller}, Field{5, &StackNode::location}};
 template <> inline constexpr auto fields<StackCost> = std::tuple{
-    Field{4, &StackCost::stack}, Field{5, &StackCost::thread}, Field{6, &StackCost::region}};
+    Field{4, &StackCost::stack}, Field{5, &StackCost::thread}, Field{6, &StackCost::region},
+    Field{7, &StackCost::wait}};
+template <> inline constexpr auto fields<Lock> = std::tuple{
+    Field{4, &Lock::kind}, Field{5, &Lock::name}, Field{6, &Lock::module}, Field{7, &Lock::address},
+    Field{8, &Lock::file}, Field{9, &Lock::line}};
+template <> inline constexpr auto fields<LockWait> = std::tuple{
+    Field{4, &LockWait::lock}, Field{5, &LockWait::state}, Field{6, &LockWait::holder}};
 template <> inline constexpr auto fields<TimedSample> = std::tuple{
     Field{4, &TimedSample::time}, Field{5, &TimedSample::stack_cost_row}};
 template <> inline constexpr auto fields<Region> = std::tuple{

@@ -142,6 +142,14 @@ void Appender::append_code(const Profile& source) {
   });
   map_rows(regions_, source.regions,
            [&](const Region& row) { return builder_.region(regions_(row.parent), row.name); });
+  IdMap<Lock> locks;
+  map_rows(locks, source.locks, [&](const Lock& row) {
+    return builder_.lock(
+        {row.kind, row.name, modules_(row.module), row.address, files_(row.file), row.line});
+  });
+  map_rows(lock_waits_, source.lock_waits, [&](const LockWait& row) {
+    return builder_.lock_wait({locks(row.lock), row.state, stacks_(row.holder)});
+  });
 }
 
 void Appender::append_costs(const Profile& source, const AppendedParts& parts) {
@@ -162,13 +170,18 @@ void Appender::append_costs(const Profile& source, const AppendedParts& parts) {
     builder_.add(Arc{locations_(key.site), locations_(key.callee), threads_(key.thread), calls},
                  wide);
   });
+  for_each_row(source.call_sites, [&](const Arc& key) {
+    builder_.add_call_site(
+        {locations_(key.site), locations_(key.callee), threads_(key.thread), key.calls}, wide);
+  });
   for_each_row(source.region_costs, [&](const RegionCost& key) {
     builder_.add(RegionCost{regions_(key.region), threads_(key.thread), key.entries}, wide);
   });
   std::vector<uint32_t> stack_cost_rows;
   for_each_row(source.stack_costs, [&](const StackCost& key) {
-    stack_cost_rows.push_back(builder_.add(
-        StackCost{stacks_(key.stack), threads_(key.thread), regions_(key.region)}, wide));
+    stack_cost_rows.push_back(builder_.add(StackCost{stacks_(key.stack), threads_(key.thread),
+                                                     regions_(key.region), lock_waits_(key.wait)},
+                                           wide));
   });
   for (HeapFigure figure : source.heap_figures) {
     figure.stack_cost_row = stack_cost_rows[figure.stack_cost_row];

@@ -58,6 +58,7 @@ private:
   IdMap<Location> locations_;
   IdMap<StackNode> stacks_;
   IdMap<Region> regions_;
+  IdMap<LockWait> lock_waits_;
 };
 
 // False for a profile that knows only the source, such as gcov's.

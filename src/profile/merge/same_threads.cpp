@@ -110,6 +110,7 @@ public:
     };
     renumber(profile_.self_costs);
     renumber(profile_.arcs);
+    renumber(profile_.call_sites);
     renumber(profile_.stack_costs);
     renumber(profile_.region_costs);
     const auto follow = [&](ThreadId& id) {

@@ -133,11 +133,12 @@ bool restore_tail_callers(Profile& profile) {
     }
     new_callers.push_back(stack);
   }
-  for (size_t row = 0; row < profile.stack_costs.size(); ++row) {
-    if (StackId& stack = profile.stack_costs.key(row).stack) {
-      stack = builder.stack(new_callers[stack.index], old[stack].location);
-    }
-  }
+  const auto restore = [&](StackId& stack) {
+    if (stack) stack = builder.stack(new_callers[stack.index], old[stack].location);
+  };
+  for (size_t row = 0; row < profile.stack_costs.size(); ++row)
+    restore(profile.stack_costs.key(row).stack);
+  for (LockWait& wait : profile.lock_waits) restore(wait.holder);
   return !calls.met_ambiguity();
 }
 

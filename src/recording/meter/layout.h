@@ -78,7 +78,8 @@ struct Scope {
 };
 constexpr size_t longest_region_name = 1024;
 
-// The entries into one scope from another. Followed by the cost of the outermost activations.
+// The entries into one scope from another. Followed by the cost of the outermost activations,
+// and then for a probe by its CallOrigin.
 struct Edge {
   Ref<Edge> next;
   Ref<Scope> from;
@@ -141,6 +142,11 @@ struct Thread {
 };
 
 struct ModuleRequest;
+
+struct CallOrigin {
+  uint64_t return_address;
+  Ref<ModuleRequest> module;  // the only one that can hold the address; none if there is none
+};
 
 constexpr uint32_t probes_per_group = 512;
 

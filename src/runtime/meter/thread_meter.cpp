@@ -81,14 +81,14 @@ bool ThreadMeter::resize_table(size_t size) {
   table_ = table;
   table_size_ = size;
   for (size_t index = 0; index < old_size; ++index) {
-    if (old[index].units != 0) entry_for(old[index].key) = old[index];
+    if (old[index].units != 0) entry_for(old[index].key, old[index].site) = old[index];
   }
   return true;
 }
 
-bool ThreadMeter::remember(uint64_t key, uint32_t units) {
+bool ThreadMeter::remember(uint64_t key, uint32_t units, uint32_t site) {
   if (++table_used_ * 2 > table_size_ && !resize_table(table_size_ * 2)) return false;
-  entry_for(key) = {key, units};
+  entry_for(key, site) = {key, units, site};
   return true;
 }
 
@@ -117,13 +117,16 @@ Scope* ThreadMeter::scope_of_probe(uint32_t probe) {
   return remember(key, attachment.memory.ref(scope).units) ? scope : nullptr;
 }
 
-Edge* ThreadMeter::add_edge(uint32_t key, Scope& to) {
+Edge* ThreadMeter::add_edge(uint32_t key, Scope& to, uint32_t site, const CallOrigin* origin) {
   const Memory memory = attachment.memory;
-  auto* const edge = allocate_with_values<Edge>();
+  auto* const edge = allocate_with_values<Edge>(origin != nullptr ? sizeof *origin : 0);
   if (edge == nullptr) return nullptr;
   *edge = {.next = record_->edges, .from = top_->scope, .to = memory.ref(&to)};
+  if (origin != nullptr)
+    *reinterpret_cast<CallOrigin*>(values_after(edge) + attachment.value_count) = *origin;
   record_->edges = memory.ref(edge);
-  return remember(uint64_t{top_->scope.units} << 32 | key, record_->edges.units) ? edge : nullptr;
+  return remember(uint64_t{top_->scope.units} << 32 | key, record_->edges.units, site) ? edge
+                                                                                       : nullptr;
 }
 
 }  // namespace tally::meter

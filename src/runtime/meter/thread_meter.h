@@ -17,12 +17,12 @@ public:
   Frame& top() const { return *top_; }
   bool is_empty() const { return !top_->scope; }
 
-  // The edge from the innermost open scope that was added with this key, if there is one.
-  Edge* find_edge(uint32_t key) const {
-    const uint32_t units = find(uint64_t{top_->scope.units} << 32 | key);
+  // The edge from the innermost open scope that was added with this key and site, if there is one.
+  Edge* find_edge(uint32_t key, uint32_t site = 0) const {
+    const uint32_t units = find(uint64_t{top_->scope.units} << 32 | key, site);
     return units != 0 ? attachment.memory.at(Ref<Edge>{units}) : nullptr;
   }
-  Edge* add_edge(uint32_t key, Scope& to);
+  Edge* add_edge(uint32_t key, Scope& to, uint32_t site = 0, const CallOrigin* origin = nullptr);
   Scope* add_scope();
   // The one scope of a probe, whoever calls it.
   Scope* scope_of_probe(uint32_t probe);
@@ -88,22 +88,24 @@ private:
   struct Entry {
     uint64_t key;
     uint32_t units;  // 0 in a free entry
+    uint32_t site;
   };
 
-  Entry& entry_for(uint64_t key) const {
-    size_t index = key * 0x9e3779b97f4a7c15 >> 32;
+  Entry& entry_for(uint64_t key, uint32_t site) const {
+    size_t index = (key * 0x9e3779b97f4a7c15 >> 32) + site;
     while (true) {
       Entry& entry = table_[index++ & (table_size_ - 1)];
-      if (entry.key == key || entry.units == 0) return entry;
+      if ((entry.key == key && entry.site == site) || entry.units == 0) return entry;
     }
   }
-  uint32_t find(uint64_t key) const { return entry_for(key).units; }
-  bool remember(uint64_t key, uint32_t units);
+  uint32_t find(uint64_t key, uint32_t site = 0) const { return entry_for(key, site).units; }
+  bool remember(uint64_t key, uint32_t units, uint32_t site = 0);
   bool resize_table(size_t size);
 
   template <typename Record>
-  Record* allocate_with_values() {
-    return static_cast<Record*>(allocate(sizeof(Record) + attachment.value_count * unit));
+  Record* allocate_with_values(size_t bytes_after = 0) {
+    return static_cast<Record*>(
+        allocate(sizeof(Record) + attachment.value_count * unit + bytes_after));
   }
   bool add_frame();
   void start_counters();

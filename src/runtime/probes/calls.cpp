@@ -80,8 +80,9 @@ public:
     if (meter_.top().slot <= address_of(slot)) {
       tail_calls = make_room(address_of(slot), is_tail_call);
     }
-    Edge* edge = meter_.find_edge(probe);
-    if (edge == nullptr && (edge = add_edge(probe)) == nullptr) return false;
+    const uint32_t site = number_of_stub(is_tail_call ? *slot : address_of(stub));
+    Edge* edge = meter_.find_edge(probe, site);
+    if (edge == nullptr && (edge = add_edge(probe, site)) == nullptr) return false;
     Frame* const frame = meter_.enter(*edge);
     if (frame == nullptr) return false;
     frame->slot = address_of(slot);
@@ -151,9 +152,11 @@ private:
     return 0;
   }
 
-  [[gnu::noinline]] Edge* add_edge(uint32_t probe) {
+  [[gnu::noinline]] Edge* add_edge(uint32_t probe, uint32_t site) {
+    const uint64_t address = tally_probe_return_addresses[site];
+    const CallOrigin origin{address, module_above(address)};
     Scope* const scope = meter_.scope_of_probe(probe);
-    return scope != nullptr ? meter_.add_edge(probe, *scope) : nullptr;
+    return scope != nullptr ? meter_.add_edge(probe, *scope, site, &origin) : nullptr;
   }
 
   void end_top() {
@@ -263,7 +266,7 @@ extern "C" void tally_probe_on_return(const uint64_t* slot) {
 
 extern "C" void tally_probe_on_reveal(uint64_t* address) {
   if (!is_in_stub(*address)) return;
-  *address = tally_probe_return_addresses[offset_in_stubs(*address) / TALLY_STUB_SIZE];
+  *address = tally_probe_return_addresses[number_of_stub(*address)];
 }
 
 }  // namespace tally::meter

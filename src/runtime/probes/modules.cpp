@@ -22,6 +22,7 @@ struct KnownModule {
   const void* dynamic_section;
   uint64_t code_address;
   uint64_t code_size;
+  Ref<ModuleRequest> request;
   bool is_loaded;
 };
 
@@ -98,7 +99,9 @@ void patch_module(const link_map& module, KnownModule& known) {
   constexpr int most_attempts = 16;
   for (int attempt = 1; attempt <= most_attempts; ++attempt) {
     ModuleRequest* const request = ask_for_patches(module);
-    if (request == nullptr || request->patch_count == 0) return;
+    if (request == nullptr) return;
+    known.request = attachment.memory.ref(request);
+    if (request->patch_count == 0) return;
     long status = map_code(*request);
     if (status == -EEXIST && attempt < most_attempts) continue;
     if (status == 0) {
@@ -152,6 +155,18 @@ const r_debug* first_namespace() {
 }  // namespace
 
 bool has_glibc() { return &_r_debug != nullptr; }
+
+Ref<ModuleRequest> module_above(uint64_t address) {
+  Ref<ModuleRequest> nearest;
+  uint64_t least = UINT64_MAX;
+  for (size_t index = 0; index < known_module_count; ++index) {
+    const uint64_t section = address_of(known_modules[index].dynamic_section);
+    if (section < address || section >= least) continue;
+    least = section;
+    nearest = known_modules[index].request;
+  }
+  return nearest;
+}
 
 void patch_new_modules() {
   const r_debug* const first = first_namespace();

@@ -30,6 +30,10 @@ inline uint64_t offset_in_stubs(uint64_t address) {
   return address - reinterpret_cast<uintptr_t>(tally_probe_stubs);
 }
 
+inline uint32_t number_of_stub(uint64_t address) {
+  return offset_in_stubs(address) / TALLY_STUB_SIZE;
+}
+
 inline bool is_in_stub(uint64_t address) {
   return offset_in_stubs(address) < uint64_t{TALLY_STUB_COUNT} * TALLY_STUB_SIZE;
 }

@@ -314,8 +314,14 @@ std::optional<Types::Variable> Types::variable_around(uint64_t address) {
   auto found = variables_.upper_bound(address);
   if (found == variables_.begin()) return std::nullopt;
   const auto [start, place] = *--found;
-  Variable variable{&at(type_of(place)), name_of(place), start};
+  Variable variable = variable_at(place);
   if (address != start && address - start >= variable.type->size) return std::nullopt;
+  variable.address = start;
+  return variable;
+}
+
+Types::Variable Types::variable_at(EntryPlace place) {
+  Variable variable{&at(type_of(place)), name_of(place)};
   variable.line = line_of(place);
   Entry entry;
   if (const EntryPlace with_file = first_with(place, Attribute::file, entry))

@@ -63,6 +63,8 @@ public:
   };
   // The global or static one that holds this address.
   std::optional<Variable> variable_around(uint64_t address);
+  // Of any storage, and so without its address.
+  Variable variable_at(EntryPlace place);
 
   // The unit lasts until the next call of any function here.
   Unit& read(EntryPlace place, Entry& entry);

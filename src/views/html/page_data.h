@@ -15,6 +15,8 @@ void write_profile(JsonWriter& json, const PagePlan& plan);
 
 void write_sources(JsonWriter& json, const PagePlan& plan);
 void write_heap_data(JsonWriter& json, const PagePlan& plan);
+void write_call_site_data(JsonWriter& json, const PagePlan& plan);
+void write_lock_data(JsonWriter& json, const PagePlan& plan);
 
 // For each location, its row among the instructions that were written, if it has one.
 using InstructionRows = std::vector<Id<struct PageInstruction>>;

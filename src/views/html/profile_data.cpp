@@ -287,6 +287,8 @@ void write_profile(JsonWriter& json, const PagePlan& plan) {
   write_benchmarks(json, profile);
   write_heap_data(json, plan);
   write_data_use(json, plan);
+  write_lock_data(json, plan);
+  write_call_site_data(json, plan);
 }
 
 }  // namespace tally

@@ -77,7 +77,13 @@ private:
         {one_of(p.locations), one_of(p.locations), BranchKind(below(3)), number()});
     p.line_counts.push_back(
         {one_of(p.functions), one_of(p.files), small(), number(), CountKind(below(3))});
-    p.stack_costs.add({one_of(p.stacks), maybe(p.threads), maybe(p.regions)}, values());
+    p.call_sites.add({maybe(p.locations), one_of(p.locations), maybe(p.threads), number()},
+                     values());
+    p.locks.add({LockKind(below(3)), text(), maybe(p.modules), number(), maybe(p.files), small()});
+    const StackId holder = maybe(p.stacks);
+    p.lock_waits.add({one_of(p.locks), HolderState(holder ? 3 + below(4) : below(3)), holder});
+    p.stack_costs.add({one_of(p.stacks), maybe(p.threads), maybe(p.regions), maybe(p.lock_waits)},
+                      values());
     p.samples.push_back({number(), below(p.stack_costs.size())});
     p.heap_spans.push_back({below(p.stack_costs.size()), 0, number(), number()});
     p.heap_figures.push_back(

@@ -63,10 +63,10 @@ export const Path = ({ path }: { path: string }) => (
   </span>
 );
 
-export function SiteLink({ site }: { site: SourceLine & { fn: number } }) {
+export function SiteLink({ site }: { site: SourceLine & { fn: number; host?: number } }) {
   const { profile } = useReport().lens;
   return (
-    <a class="name" href={lineAddress(site.fn, site.file === NONE ? {} : site)}>
+    <a class="name" href={lineAddress(site.host ?? site.fn, site.file === NONE ? {} : site)}>
       {profile.nameOf(site.fn)} <span class="place">{profile.lineLabel(site)}</span>
     </a>
   );

@@ -1,5 +1,6 @@
 import { NONE } from "../data";
 import { calleesOf, callersOf, type Edge } from "../model/lens";
+import { rowsOf } from "../model/rows";
 import { FunctionLink, LineLink, Section } from "../parts/bits";
 import { FunctionFrame } from "../parts/FunctionFrame";
 import { costColumns, countColumn, Table } from "../parts/Table";
@@ -26,10 +27,43 @@ function Edges({ title, edges }: { title: string; edges: Edge[] }) {
         isMain={edges.some((edge) => edge.fn !== NONE)}
         rows={edges.filter((edge) => edge.fn !== NONE)}
         pageSize={8}
+        empty={profile.callSites.fn.length > 0 ? "None that is probed" : undefined}
         columns={[
           { label: "Function", kind: "wide", cell: name },
           ...(lens.hasInclusive ? costColumns(lens, "Cost", (edge: Edge) => edge.cost) : []),
           lens.hasCallCounts && countColumn("Calls", (edge) => edge.count),
+        ]}
+      />
+    </Section>
+  );
+}
+
+/** A probe's callers are only the probed ones. These are the calls themselves, wherever they are. */
+function CallSites() {
+  const { lens, fn } = useReport();
+  const { profile, event } = lens;
+  const sites = profile.callSites;
+  const rows = rowsOf(sites.callee).filter((row) => sites.callee[row] === fn);
+  if (rows.length === 0) return null;
+  const name = (row: number) => (
+    <>
+      {sites.fn[row] === NONE ? "[unknown]" : profile.nameOf(sites.fn[row])}
+      <span class="place" title={profile.files[sites.file[row]]?.path}>
+        {profile.lineLabel({ file: sites.file[row], line: sites.line[row] })}
+      </span>
+    </>
+  );
+  return (
+    <Section title="Call sites">
+      <Table<number>
+        name="sites"
+        rows={rows}
+        sortBy="Cost"
+        pageSize={8}
+        columns={[
+          { label: "Function", kind: "wide", cell: name },
+          ...costColumns(lens, "Cost", (row: number) => sites.cost[event][row]),
+          countColumn("Calls", (row) => sites.count[row]),
         ]}
       />
     </Section>
@@ -41,6 +75,7 @@ function CallsOfFunction() {
   return (
     <div class="panes">
       <div class="edges">
+        <CallSites />
         <Edges title="Callers" edges={callersOf(lens, fn)} />
         <Edges title="Callees" edges={calleesOf(lens, fn)} />
         <p class="faint">
