@@ -84,7 +84,7 @@ public:
         rest -= part.time;
         table.add_row({time_cell(part.time),
                        share_cell(part.time, cost.time),
-                       {are_holders ? describe_holder(profile_, part) : "waits"},
+                       {are_holders ? describe_holder(profile_, part) : describe_wait(part.site)},
                        {line_of(part.site)},
                        {chain_of(part.site)}});
       }
@@ -114,6 +114,10 @@ private:
   }
   std::string line_of(const LockSite& site) const {
     return line_label(profile_, {{}, site.file, site.line});
+  }
+  // Without a line, only the callee tells one function's waits apart.
+  std::string describe_wait(const LockSite& site) const {
+    return site.line == 0 && site.callee ? "waits in " + label(site.callee) : "waits";
   }
   std::string chain_of(const LockSite& site) const {
     std::string chain = site.function ? label(site.function) : "";
