@@ -1,6 +1,7 @@
 #include "analysis/nameless_code.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -45,6 +45,18 @@ FUNCTION(memcmp)
         jz      1b
 2:      ret
 
+FUNCTION(memchr)
+        mov     rax, rdi
+        add     rdx, rdi
+1:      cmp     rax, rdx
+        je      2f
+        cmp     [rax], sil
+        je      3f
+        inc     rax
+        jmp     1b
+2:      xor     eax, eax
+3:      ret
+
 FUNCTION(strlen)
         mov     rax, -1
 1:      inc     rax

@@ -1,14 +1,15 @@
 // The -ql runtime, from a module's loading to its end. Each module links a hidden copy.
 // toolchain/assembler/add_counters.cpp describes the code that uses it.
 
-#include <sys/single_threaded.h>
-
 #include <cstdlib>
 #include <cstring>
 
 #include "runtime/compiled/common/thread_blocks.h"
 #include "runtime/compiled/common/thread_slot.h"
 #include "runtime/compiled/lines/save_counts.h"
+
+// From glibc 2.32 on. Without it, any program may have had threads.
+[[gnu::weak]] extern char is_single_threaded asm("__libc_single_threaded");
 
 namespace tally::compiled {
 
@@ -61,7 +62,7 @@ void restart_line_counts() {
   image.add_counters(0);
   thread_counters.for_each([&](const char* block) { image.add_counters(distance_to(block)); });
   thread_counters.clear();
-  if (has_thread_without_counters && __libc_single_threaded == 0) {
+  if (has_thread_without_counters && (&is_single_threaded == nullptr || is_single_threaded == 0)) {
     say("warning: %s: threads had to share counters, so counts may be too low",
         counted_module.name);
   }
