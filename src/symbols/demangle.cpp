@@ -1,12 +1,17 @@
 #include "symbols/demangle.h"
 
 #define HAVE_DECL_BASENAME 1  // or libiberty declares its own, which clashes with glibc's
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>  // where Fedora has it
+#endif
 
 #include <algorithm>
 #include <optional>
 
 #include "base/text.h"
+#include "symbols/constraints.h"
 #include "symbols/legacy_rust.h"
 
 namespace tally {
@@ -47,33 +52,11 @@ std::optional<std::string> run_cpp_demangler(std::string_view symbol, int option
   return run_demangler(cplus_demangle_v3_callback, symbol, options | DMGL_NO_RECURSE_LIMIT);
 }
 
-// Clang 18 and later write a template's constraints among its arguments ("Tk", "Tn", "Q"), which
-// libiberty may be too old for. What comes before those arguments is still the function's name.
-std::optional<std::string> name_before_constraints(std::string_view symbol) {
-  constexpr int most_tries = 64;
-  size_t arguments = symbol.size();
-  for (int tries = 0; tries < most_tries; ++tries) {
-    arguments = symbol.rfind('I', arguments - 1);
-    if (arguments == std::string_view::npos) break;
-    const std::string_view rest = symbol.substr(arguments);
-    // After a "Z", the constraint is that of another function, to which some type is local.
-    const size_t constraint = std::min({rest.find("Tk"), rest.find("Tn"), rest.find('Q')});
-    if (constraint >= rest.find('Z')) continue;
-    for (const char* ending : {"", "E"}) {
-      const std::string name = std::string(symbol.substr(0, arguments)) + ending;
-      const auto whole = run_cpp_demangler(name, DMGL_PARAMS);
-      const auto found = run_cpp_demangler(name, DMGL_NO_OPTS);
-      if (whole && found && whole->find('(', found->size()) == std::string::npos)
-        return *found + (found->ends_with('<') ? " <...>" : "<...>");
-    }
-  }
-  return std::nullopt;
-}
-
 std::optional<std::string> demangle_cpp(std::string_view symbol, int options) {
   if (!symbol.starts_with("_Z")) return std::nullopt;
   if (auto name = run_cpp_demangler(symbol, options)) return name;
-  return options == DMGL_NO_OPTS ? name_before_constraints(symbol) : std::nullopt;
+  const auto simpler = options == DMGL_NO_OPTS ? without_constraints(symbol) : std::nullopt;
+  return simpler ? run_cpp_demangler(*simpler, options) : std::nullopt;
 }
 
 // Flang's "_QMsolverFstepPinner": a capital says what each lower-case part is.

@@ -46,6 +46,14 @@ TEST(ShortName, DropsNoise) {
       {"_ZN1SIiE1mITkSt8integraliEEiT_", "S<int>::m<...>"},
       {"_ZNKSt6ranges4lessclIRiS2_Q20totally_ordered_withIT_T0_EEEbOS3_OS4_",
        "std::ranges::less::operator()<...>"},
+      {"_ZZ11abbreviatedITkSt8integraliEiT_ENKUlvE_clEv",
+       "abbreviated<...>::{lambda#1}::operator()"},
+      {"_ZNKSt6ranges5views9__adaptor13_RangeAdaptorINS0_7_FilterEEclIJZ4mainE3$_1EQ28__adaptor_"
+       "partial_app_viableIT_DpTL0__EEEDaDpOT_",
+       "std::ranges::views::__adaptor::_RangeAdaptor<...>::operator()<...>"},
+      {"_ZN3BoxIZ5twiceITkSt8integraliET_S1_E5LocalE3getEv", "Box<...>::get"},
+      {"_ZN3BoxIiEF4peekES0_Q8integralIT_E", "Box<int>::peek"},
+      {"_Z5twiceITkSt8integrali", "_Z5twiceITkSt8integrali"},
   };
   for (const auto& [symbol, name] : cases) EXPECT_EQ(short_name(symbol), name);
 }
