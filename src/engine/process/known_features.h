@@ -21,6 +21,7 @@ constexpr CpuidAnswer without_unknown_features(uint32_t leaf, uint32_t subleaf,
   constexpr uint32_t avx10 = 0x24;
   constexpr uint32_t apx = 0x29;
   constexpr uint32_t amd_features = 0x8000'0021;
+  constexpr uint32_t padlock_features = 0xc000'0001;
   if (leaf == extended_features && subleaf == 1) {
     // AVX-VNNI, AVX512-BF16, three kinds of fast string instruction, and LAM.
     return {answer.eax & (1 << 4 | 1 << 5 | 7 << 10 | 1 << 26)};
@@ -28,6 +29,10 @@ constexpr CpuidAnswer without_unknown_features(uint32_t leaf, uint32_t subleaf,
   if (leaf == amd_features) {
     // From bit 20, which is PREFETCHI, on there are new instructions.
     answer.eax &= (1 << 20) - 1;
+  }
+  if (leaf == padlock_features) {
+    // VIA's random numbers, AES, SHA-1, SHA-256 and multiplier, without what Zhaoxin has added.
+    answer.edx &= 3 << 2 | 0xff << 6;
   }
   const bool is_all_unknown = (leaf == extended_features && subleaf > 2) ||
                               (leaf == matrix_features && subleaf > 0) || leaf == avx10 ||
