@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -19,6 +20,13 @@ def run(*command, status=0, **options):
     result = subprocess.run([str(word) for word in command], **options)
     assert status is None or result.returncode == status, f"{command}: {result}"
     return result
+
+
+def installed(program):
+    """Return this program, or the one that packages.txt names in its place on this system."""
+    entries = [line.split("|") for line in (TESTS.parent / "packages.txt").read_text().split("\n")]
+    (names,) = [names for names in entries if program in names]
+    return next(filter(shutil.which, names), program)
 
 
 def tally(*arguments, **options):

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import TALLY, assert_refused, run, tally
+from harness import TALLY, assert_refused, installed, run, tally
 from lprof_tools import compile_with, count_at, count_files, environment, execute, lprof
 
 FAMILIES = ["gcc", "clang"]
@@ -40,7 +40,7 @@ def test_only_files_compiled_with_ql_are_counted(family):
 
 @pytest.mark.parametrize("flags", [[], ["-pipe"], ["-Wa,--defsym,a=1", "-I", "."]])
 def test_clang_that_puts_options_after_the_assemblers_input(flags):
-    tally("cc", "-ql", "main.c", "x.c", *flags, env=environment(TALLY_CC="clang-16"))
+    tally("cc", "-ql", "main.c", "x.c", *flags, env=environment(TALLY_CC=installed("clang-16")))
     execute("./a.out")
     assert (count_at("x"), count_at("main")) == (2, 1)
 

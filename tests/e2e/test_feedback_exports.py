@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, assert_refused, build, run, tally
+from harness import PROGRAMS, assert_refused, build, installed, run, tally
 
 SOURCE = PROGRAMS / "skewed.c"
 
@@ -33,7 +33,7 @@ def test_clang_takes_branch_weights(flags):
     assert [11, 991] in weights  # clang adds one to each
 
 
-@pytest.mark.parametrize("compiler", ["gcc-11", "gcc"])
+@pytest.mark.parametrize("compiler", [installed("gcc-11"), "gcc"])
 def test_gcc_takes_block_counts(compiler):
     record(compiler, "-g")
     export("autofdo")
