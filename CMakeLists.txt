@@ -5,6 +5,7 @@ project(tally VERSION 0.1.0 LANGUAGES C CXX ASM
 option(TALLY_TESTS "Build the tests" OFF)
 option(TALLY_FUZZ "Build for libFuzzer under ASan and UBSan; needs clang" OFF)
 option(TALLY_WERROR "Treat warnings as errors" OFF)
+option(TALLY_PORTABLE "Need no library but glibc, as the tarball does" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -24,6 +25,7 @@ if(TALLY_FUZZ)
   add_link_options(-fsanitize=address,undefined -fprofile-instr-generate)
 endif()
 
+include(cmake/requirements.cmake)
 include(cmake/layers.cmake)
 include(cmake/layout.cmake)
 include(cmake/libraries.cmake)
@@ -35,6 +37,9 @@ foreach(layer IN LISTS layers)
 endforeach()
 
 include(cmake/packaging.cmake)
+if(TALLY_PORTABLE)
+  include(cmake/portable.cmake)
+endif()
 
 if(TALLY_TESTS)
   enable_testing()

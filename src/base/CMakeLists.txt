@@ -1,7 +1,8 @@
 find_package(fmt REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(utf8cpp REQUIRED)
-tally_layer(base fmt::fmt ZLIB::ZLIB utf8cpp)
+find_package(utf8cpp QUIET) # its target's name varies, and some packages of it have none
+tally_layer(base fmt::fmt$<$<BOOL:${TALLY_PORTABLE}>:-header-only> ZLIB::ZLIB
+  $<TARGET_NAME_IF_EXISTS:utf8cpp> $<TARGET_NAME_IF_EXISTS:utf8cpp::utf8cpp>)
 if(fmt_VERSION VERSION_GREATER_EQUAL 12) # where <fmt/core.h> otherwise lacks fmt::format
   target_compile_definitions(tally_base PUBLIC FMT_DEPRECATED_HEAVY_CORE)
 endif()
