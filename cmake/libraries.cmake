@@ -16,10 +16,12 @@ function(tally_ship_library name description)
     target_include_directories(${target} INTERFACE
       $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/${headers}> $<INSTALL_INTERFACE:${headers}>)
   endforeach()
+  # Before glibc 2.34 its threads are a library of their own.
+  target_link_libraries(${library_SHARED} PRIVATE pthread)
   tally_ship(${library_SHARED} ${TALLY_LIB_DIR} AS ${name})
   if(library_STATIC)
     # The archive holds all that it was built from.
-    set_target_properties(${library_STATIC} PROPERTIES INTERFACE_LINK_LIBRARIES "")
+    set_target_properties(${library_STATIC} PROPERTIES INTERFACE_LINK_LIBRARIES pthread)
     tally_ship(${library_STATIC} ${TALLY_LIB_DIR} AS ${name}_static)
   endif()
 

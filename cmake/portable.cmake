@@ -1,7 +1,7 @@
 # With TALLY_PORTABLE an installation needs nothing but the glibc that it was built for.
 # tools/toolchain.sh sets up such a build, and offers the other libraries only as archives.
 
-target_link_libraries(tally_base PUBLIC -static-libstdc++ -static-libgcc)
+target_link_libraries(tally_base PUBLIC -static-libstdc++ -static-libgcc pthread)
 target_link_libraries(tally-papi PRIVATE -static-libstdc++ -static-libgcc)
 
 # These two stay shared: the engine maps Zydis's file, and libpfm's archive is not for use in a

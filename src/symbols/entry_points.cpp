@@ -49,7 +49,9 @@ std::vector<uint64_t> function_entries(const ElfFile& file) {
 std::vector<uint64_t> matching_entries(const ElfFile& file, const std::vector<std::string>& globs) {
   std::vector<uint64_t> matches;
   if (globs.empty()) return matches;
-  const std::vector<FunctionGlob> patterns(globs.begin(), globs.end());
+  std::vector<FunctionGlob> patterns;  // made from a range, it draws a false warning from GCC 16
+  patterns.reserve(globs.size());
+  for (const std::string& glob : globs) patterns.emplace_back(glob);
   try {
     const std::optional<ElfFile> debug_file = find_debug_file(file);
     for (const ElfSymbol& symbol : code_symbols(file, debug_file ? &*debug_file : nullptr)) {

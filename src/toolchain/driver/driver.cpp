@@ -1,10 +1,12 @@
 #include "toolchain/driver/driver.h"
 
+#include <gnu/libc-version.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 
 #include "base/error.h"
@@ -84,6 +86,8 @@ void add_linker_words(CompilerRequest& request, const CommandWords& words) {
   for (const std::string& word : words) append_words(request.words, {"-Xlinker", word});
 }
 
+bool has_separate_libpthread() { return strverscmp(gnu_get_libc_version(), "2.34") < 0; }
+
 void add_runtimes(CompilerRequest& request) {
   if (request.counts_calls) {
     add_linker_words(request, {"-u__tally_calls_slot", installed_path("lib/tally/libtally-pg.a")});
@@ -91,6 +95,10 @@ void add_runtimes(CompilerRequest& request) {
   if (request.counts_lines) add_linker_words(request, {"-u__tally_lines_slot"});
   // Counted objects pull this in by themselves, so it is no matter if a build drops -ql here.
   add_linker_words(request, {installed_path("lib/tally/libtally-ql.a")});
+  // The compiler may have an older glibc than this system's.
+  if (request.counts_lines || request.counts_calls || has_separate_libpthread()) {
+    add_linker_words(request, {"--push-state", "--as-needed", "-lpthread", "--pop-state"});
+  }
 }
 
 // A build that used a response file may have too many words for a command line.
