@@ -3,6 +3,8 @@
 
 target_link_libraries(tally_base PUBLIC -static-libstdc++ -static-libgcc pthread)
 target_link_libraries(tally-papi PRIVATE -static-libstdc++ -static-libgcc)
+find_library(TINFO tinfo REQUIRED) # which only the shared ncurses brings along
+target_link_libraries(tally_views PUBLIC ${TINFO})
 
 # These two stay shared: the engine maps Zydis's file, and libpfm's archive is not for use in a
 # shared library.

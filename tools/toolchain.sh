@@ -6,9 +6,8 @@ shopt -s inherit_errexit
 # Compilers, system trees and their builds are kept here, and reused.
 cache=${TALLY_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tally-dev}
 
-newest_gcc=16
-newest_clang=23
-oldest_glibc=2.28
+# shellcheck disable=SC2034 # for the scripts that source this
+newest_gcc=16 newest_clang=23 oldest_glibc=2.28
 
 # The libraries that come from conda-forge, which has their latest versions. The rest are Debian's.
 conda_libraries=(cli11=2.7.2 fmt=12.2.0 utfcpp=4.0.8)
@@ -66,6 +65,8 @@ configure_with() {
   shift 3
   [[ $compiler == gcc-* ]] || c=clang cxx=clang++
   tools=$(compiler_prefix "$compiler" "$glibc")/bin/x86_64-conda-linux-gnu-
+  # conda-forge's GCC would write its own folder into every program's search path.
+  [[ $c != gcc ]] || sed -i 's/%{!static:-rpath [^}]*}//' "${tools%/bin/*}"/lib/gcc/*/*/specs
   gather_libraries "$folder/libraries"
   cmake -B "$folder" -G Ninja --log-level=WARNING -DTALLY_PORTABLE=ON -DTALLY_UNITY=ON \
     -DTALLY_WERROR=ON -DCMAKE_C_COMPILER="$tools$c" -DCMAKE_CXX_COMPILER="$tools$cxx" \

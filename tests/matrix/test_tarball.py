@@ -59,7 +59,7 @@ def home(request):
         # The oldest tree is only a C library: it has no shell to change folders.
         run(os.environ["TALLY_CC"], "-xc", "-", "-o", Path(folder, "enter"), input="""
             #include <unistd.h>
-            int main(int, char** words) { return chdir(words[1]) || execv(words[2], words + 2); }""")
+            int main(int, char** word) { return chdir(word[1]) || execv(word[2], word + 2); }""")
         yield Home(request.param, Path(folder))
 
 
@@ -91,7 +91,7 @@ def test_regions(home, library, include, header, calls):
                  f"-l{library}", "-Wl,-rpath,$ORIGIN/any place/lib/tally")
     home.tally("stat", "-o", "p.tally", "--", "./prog")
     assert [row["name"] for row in home.report("--by", "region", "p.tally")["regions"]
-            if row.get("calls") == 1] == ["part"]
+            if row["entries"] == 1] == ["part"]
 
 
 def test_libprofiler(home):
