@@ -39,6 +39,8 @@ conda_prefix() {
 compiler_prefix() {
   case $1 in
     gcc-*) conda_prefix "gxx_linux-64=${1#*-}" "sysroot_linux-64=$2" ;;
+    # It cannot parse the newest C++ library.
+    clang-18) conda_prefix clangxx=18 gxx_impl_linux-64=13 "sysroot_linux-64=$2" ;;
     clang-*) conda_prefix "clangxx=${1#*-}" "sysroot_linux-64=$2" ;;
   esac
 }
