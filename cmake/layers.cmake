@@ -16,6 +16,8 @@ target_include_directories(tally_settings INTERFACE
   ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(tally_settings INTERFACE
   -Wall -Wextra ${shadowing} -Wno-missing-field-initializers $<$<BOOL:${TALLY_WERROR}>:-Werror>)
+# So that bytes are read alike on every processor.
+target_compile_options(tally_settings INTERFACE -fsigned-char)
 
 include(CheckSourceCompiles)
 check_source_compiles(CXX [[

@@ -9,6 +9,7 @@
 #include "cli/recording.h"
 #include "cli/repeated_input.h"
 #include "collect/count/count.h"
+#include "collect/machine_support.h"
 #include "collect/sample/sampler.h"
 #include "profile/merge.h"
 #include "symbols/function_glob.h"
@@ -71,6 +72,7 @@ public:
   }
 
   [[noreturn]] void run() {
+    require_translator();
     recording_.start(sampling_.command);
     announce("this runs the program twice; run 1 of 2 samples its time");
     RepeatedInput input;

@@ -72,10 +72,14 @@ std::string working_directory() {
 // Reads only the first processor's entry: the whole file is slow to produce on a large machine.
 std::string cpu_model() {
   const Descriptor file(open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC));
-  std::array<char, 512> text{};
+  std::array<char, 1024> text{};
   if (!file || read(file.get(), text.data(), text.size() - 1) < 0) return {};
+  std::string numbers;  // all that Linux says of an Arm processor
   for (const std::string_view line : split(text.data(), '\n')) {
-    if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
+    const std::string_view value = trim(line.substr(line.find(':') + 1));
+    if (line.starts_with("model name")) return std::string(value);
+    if (line.starts_with("CPU implementer")) numbers = fmt::format("AArch64, maker {}", value);
+    if (line.starts_with("CPU part")) return fmt::format("{}, part {}", numbers, value);
   }
   return {};
 }

@@ -1,3 +1,7 @@
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  return()
+endif()
+
 # The engine shares no loader, C library or heap with the program, so it has none of its own. It
 # keeps off the vector registers, which hold the program's values while it runs.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -53,6 +53,15 @@ int64_t system_call(int64_t number, Arguments... arguments) {
 
 constexpr bool is_error(int64_t result) { return result < 0 && result > -4096; }
 
+// `page_size` is only the least that it can be. madvise takes no address but the start of a page.
+inline uint64_t actual_page_size() {
+  uint64_t size = page_size;
+  while (size < processor::largest_page_size &&
+         system_call(SYS_madvise, size, 0, MADV_NORMAL) == -EINVAL)
+    size *= 4;
+  return size;
+}
+
 // Zeroed memory that costs nothing until it is touched, or null.
 template <typename T = char>
 T* map_pages(size_t count, uint64_t preferred_address = 0) {
@@ -69,7 +78,7 @@ T* map_pages(size_t count, uint64_t preferred_address = 0) {
 
 // Takes page faults now, in a way that the kernel does not count as the program's.
 inline void populate(const void* start, size_t size, int advice = MADV_POPULATE_WRITE) {
-  const uint64_t first_page = align_down(address_of(start), page_size);
+  const uint64_t first_page = align_down(address_of(start), actual_page_size());
   system_call(SYS_madvise, first_page, address_of(start) + size - first_page, advice);
 }
 

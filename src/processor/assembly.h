@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,7 +21,8 @@ struct Mnemonic {
   std::string_view target;        // the operands of a direct jump or call
   Work work = Work::computation;  // or else nop, comparison or second_branch
   bool is_frame_setup = false;
-  bool must_follow_label = false;  // as the mark of an indirect jump's target must
+  bool must_follow_label = false;      // as the mark of an indirect jump's target must
+  bool names_origin_of_table = false;  // a label that a switch measures from, and never goes to
 };
 
 // Takes each syntax that compilers write.
@@ -45,5 +47,10 @@ struct CounterCode {
 };
 std::string increment_counter(const CounterCode& counter);
 std::string load_counter_base();
+
+// What to put in place of a conditional branch, if the counters added to a function of that many
+// instructions could put its target out of reach.
+std::optional<std::string> lengthened_branch(std::string_view word, std::string_view operands,
+                                             size_t instructions, size_t counters);
 
 }  // namespace tally::processor

@@ -7,6 +7,8 @@
 
 #if defined(__x86_64__)
 #include "processor/x86_64/in_process.h"  // IWYU pragma: export
+#elif defined(__aarch64__)
+#include "processor/aarch64/in_process.h"  // IWYU pragma: export
 #endif
 
 namespace tally::processor {

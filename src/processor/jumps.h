@@ -1,5 +1,7 @@
 #pragma once
 
+// For x86-64's code, wherever tally runs, since only that is counted by instruction.
+
 #include <string_view>
 
 namespace tally::processor {

@@ -1,6 +1,7 @@
 #pragma once
 
-// What counting lines needs to know of machine code.
+// What counting lines needs to know of machine code. It reads x86-64's, wherever tally runs, since
+// only that is counted by instruction.
 
 #include <cstdint>
 #include <optional>

@@ -7,7 +7,11 @@
 #include <cstdint>
 #include <optional>
 
+#include "processor/machine.h"
+
 namespace tally::processor {
+
+constexpr int32_t return_address_offset = -8;  // from the end of a frame, if it is the last word
 
 // Where a frame ends, and so where its caller's stack pointer is: at a register plus `size`.
 struct FrameShape {
@@ -18,6 +22,7 @@ struct FrameShape {
   int32_t size = 0;
   std::optional<int32_t> saved_frame_pointer;  // from that end; none if it is still in its register
   Caller caller = Caller::on_same_stack;
+  std::optional<int32_t> saved_return_address = return_address_offset;  // likewise
   bool operator==(const FrameShape&) const = default;
 };
 
@@ -25,6 +30,8 @@ struct FrameShape {
 
 #if defined(__x86_64__)
 #include "processor/x86_64/processor.h"  // IWYU pragma: export
+#elif defined(__aarch64__)
+#include "processor/aarch64/processor.h"  // IWYU pragma: export
 #else
 #error "src/processor has no folder for this processor"
 #endif

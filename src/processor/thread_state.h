@@ -37,6 +37,10 @@ public:
   void set_result(int64_t result);
   // Makes a thread that is leaving a system call make it again.
   void repeat_system_call();
+  // The same unless a signal handler runs first. Where `hides_handlers`, that is for the caller to
+  // rule out, as it is that the thread is not leaving the call but returning from a handler.
+  void repeat_unless_handled();
+  static constexpr bool hides_handlers = own_machine == Machine::aarch64;
 
   void set_program_counter(uint64_t address);
   // Sets it up for `system_call_code`, but for the arguments.
@@ -44,6 +48,11 @@ public:
 
 private:
   user_regs_struct registers_{};
+  // Of the call that it is leaving, where the registers do not keep these.
+  [[maybe_unused]] struct {
+    long call = -1;
+    uint64_t first_argument = 0;
+  } forgotten_;
 };
 
 }  // namespace tally::processor

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "processor/machine.h"
 #include "profile/ids.h"
 
 namespace tally {
@@ -28,6 +29,7 @@ struct Module {
   std::string path;
   std::string build_id;         // lower-case hex; empty if unknown
   std::vector<CodeRange> code;  // the machine code that ran, sorted and disjoint
+  processor::Machine machine = processor::Machine::x86_64;  // of `code`
   bool operator==(const Module&) const = default;
 };
 

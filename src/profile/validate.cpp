@@ -56,7 +56,7 @@ private:
       if (range.address < end || range.bytes.size() > UINT64_MAX - range.address) return false;
       end = range.address + range.bytes.size();
     }
-    return true;
+    return row.machine <= processor::Machine::aarch64;
   }
   bool is_valid(const Function& row, uint32_t) const { return exist_or_none(row.module, row.file); }
   bool is_valid(const Position& row, uint32_t index) const {

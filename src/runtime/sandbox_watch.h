@@ -42,10 +42,11 @@ private:
 
   static void divert(uint64_t function, uint64_t target) {
     const processor::FarJump jump{.target = target};
-    const uint64_t start = align_down(function, page_size);
+    const uint64_t start = align_down(function, actual_page_size());
     const uint64_t size = function + sizeof jump - start;
     if (system_call(SYS_mprotect, start, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return;
     __builtin_memcpy(pointer(function), &jump, sizeof jump);
+    __builtin___clear_cache(pointer<char>(function), pointer<char>(function + sizeof jump));
     system_call(SYS_mprotect, start, size, PROT_READ | PROT_EXEC);
   }
 };

@@ -10,12 +10,11 @@
 #include "base/mapped_file.h"
 #include "base/reader.h"
 #include "base/text.h"
-#include "processor/processor.h"
+#include "processor/instruction_set.h"
 
 namespace tally {
 namespace {
 
-constexpr uint64_t page_size = processor::smallest_page_size;
 constexpr uint16_t hidden_version = 0x8000;
 
 std::string_view own_vdso() {
@@ -171,16 +170,30 @@ const Elf64_Phdr* ElfFile::find_segment(uint32_t type) const {
 }
 
 std::optional<uint64_t> ElfFile::address_of_offset(uint64_t offset) const {
+  // A segment is mapped from the start of its page, whose size only the offset can tell.
+  constexpr uint64_t smallest_page = 4096;
+  const auto* instructions = processor::instruction_set(header().e_machine);
+  const uint64_t largest_page =
+      instructions != nullptr ? instructions->largest_page_size : smallest_page;
   std::optional<uint64_t> address;
   for (const Elf64_Phdr& segment : segments_) {
-    const uint64_t first =
-        offset % page_size == 0 ? segment.p_offset & -page_size : segment.p_offset;
+    uint64_t first = segment.p_offset;
+    for (uint64_t page = smallest_page; page <= largest_page; page *= 4) {
+      if (offset % page == 0) first = segment.p_offset & -page;
+    }
     const AddressRange stored{first, segment.p_offset + segment.p_filesz};
     if (segment.p_type != PT_LOAD || !stored.contains(offset)) continue;
     address = segment.p_vaddr + (offset - segment.p_offset);
     if ((segment.p_flags & PF_X) != 0) break;
   }
   return address;
+}
+
+uint64_t ElfFile::word_at(uint64_t address) const {
+  uint64_t word = 0;
+  const std::string_view bytes = bytes_at(address);
+  if (bytes.size() >= sizeof word) std::memcpy(&word, bytes.data(), sizeof word);
+  return word;
 }
 
 std::string_view ElfFile::bytes_at(uint64_t address) const {

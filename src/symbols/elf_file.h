@@ -66,6 +66,8 @@ public:
   std::optional<uint64_t> address_of_offset(uint64_t offset) const;
   // From `address` to the end of its segment; empty if the file holds nothing for it.
   std::string_view bytes_at(uint64_t address) const;
+  // The first 8 of those; 0 if there are fewer.
+  uint64_t word_at(uint64_t address) const;
 
   const std::vector<ElfSection>& sections() const { return sections_; }
   const ElfSection* find_section(std::string_view name) const;

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "processor/machine_code.h"
+#include "processor/instruction_set.h"
 #include "unwind/frame_table.h"
 
 namespace tally {
@@ -25,15 +25,17 @@ unwind::Section find_eh_frame(const ElfFile& file) {
 }
 
 // Whether the rules that hold before the first instruction move the frame or save a register.
-bool describes_open_frame(unwind::Cursor rules) {
-  constexpr uint64_t rsp = 7;
-  constexpr uint64_t return_address_size = 8;
+bool describes_open_frame(const ElfFile& file, unwind::Cursor rules) {
+  const auto* instructions = processor::instruction_set(file.header().e_machine);
+  if (instructions == nullptr) return false;
+  const uint64_t size_at_entry = instructions->frame_size_at_entry;
   const auto operation = rules.read<uint8_t>();
   switch (operation) {
     case DW_CFA_def_cfa:
-      return rules.unsigned_leb() != rsp || rules.unsigned_leb() != return_address_size;
+      return rules.unsigned_leb() != instructions->stack_pointer ||
+             rules.unsigned_leb() != size_at_entry;
     case DW_CFA_def_cfa_offset:
-      return rules.unsigned_leb() != return_address_size;
+      return rules.unsigned_leb() != size_at_entry;
     case DW_CFA_def_cfa_register:
     case DW_CFA_def_cfa_expression:
     case DW_CFA_expression:
@@ -45,7 +47,9 @@ bool describes_open_frame(unwind::Cursor rules) {
 
 bool branches_into(const ElfFile& file, AddressRange from, AddressRange to) {
   const std::string_view code = file.bytes_at(from.start).substr(0, from.end - from.start);
-  return processor::has_branch_into(code, from.start, to.start, to.end);
+  const auto* instructions = processor::instruction_set(file.header().e_machine);
+  return instructions != nullptr &&
+         instructions->has_branch_into(code, from.start, to.start, to.end);
 }
 
 // GCC describes a cold part straight after its function, and puts its code somewhere else.
@@ -65,7 +69,7 @@ std::vector<FrameRange> read_frame_ranges(const ElfFile& file) {
   const unwind::FrameTable table(find_eh_frame(file));
   for (uint64_t offset = 0; const auto frame = table.next(offset);) {
     FrameRange range{{frame->start, frame->start + frame->size},
-                     frame->is_signal_frame || describes_open_frame(frame->program)};
+                     frame->is_signal_frame || describes_open_frame(file, frame->program)};
     if (range.code.start == 0 || range.code.end <= range.code.start) continue;
     if (!ranges.empty() && !frame->is_signal_frame && is_cold_part(file, range, ranges.back())) {
       range.cold_part_of = ranges.back().code.start;

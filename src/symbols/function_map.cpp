@@ -5,8 +5,7 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "processor/function_starts.h"
-#include "processor/processor.h"
+#include "processor/instruction_set.h"
 #include "symbols/debug_file.h"
 #include "symbols/disk_cache.h"
 #include "symbols/frame_ranges.h"
@@ -226,10 +225,11 @@ std::vector<processor::CodeStretch> unclaimed_code(const ElfFile& binary,
 // They are left open.
 void add_guessed_spans(const ElfFile& binary, const std::vector<AddressRange>& sections,
                        std::vector<CodeSpan>& spans) {
-  if (binary.header().e_machine != processor::elf_machine) return;
+  const auto* instructions = processor::instruction_set(binary.header().e_machine);
+  if (instructions == nullptr) return;
   std::vector<CodeSpan> guessed;
   for (const uint64_t start :
-       processor::guess_function_starts(unclaimed_code(binary, sections, spans))) {
+       instructions->guess_function_starts(unclaimed_code(binary, sections, spans))) {
     const CodeSpan* before = row_before(spans, start);
     if (before == nullptr || before->code.start != start)
       guessed.push_back({{start, start}, start});

@@ -60,6 +60,7 @@ LineCounter::LineCounter(Profile& profile, ModuleId module, const ElfFile& binar
     : profile_(profile), module_(module), first_row_(profile.line_counts.size()) {
   const std::optional<size_t> event = profile.find_event("instructions");
   if (!event || profile.events[*event].kind != Accuracy::exact) return;
+  if (binary.header().e_machine != EM_X86_64) return;  // see processor/operations.h
   run_ = std::make_unique<ModuleRun>(profile, module, *event, binary, map);
   for (const LineCount& line : profile.line_counts) {
     if (line.function && profile.functions[line.function].module == module) {

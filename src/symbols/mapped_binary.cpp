@@ -3,11 +3,10 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstring>
 #include <tuple>
 
 #include "base/error.h"
-#include "processor/machine_code.h"
+#include "processor/instruction_set.h"
 
 namespace tally {
 namespace {
@@ -24,21 +23,15 @@ bool changed_after_profile(const std::string& path, const MappedCode& mapping,
              std::tie(profile.st_mtim.tv_sec, profile.st_mtim.tv_nsec);
 }
 
-bool can_be_returned_to(const ElfFile& binary, uint64_t address) {
-  uint64_t before = 0;
-  const std::string_view code = binary.bytes_at(address - sizeof before);
-  if (code.size() < sizeof before) return false;
-  std::memcpy(&before, code.data(), sizeof before);
-  return processor::ends_with_call(before) ||
-         processor::starts_with_signal_return(code.substr(sizeof before));
-}
-
 // A few strays are normal: code that a signal interrupted, and the starts of coroutines.
 bool fits_return_addresses(const ElfFile& binary, uint64_t bias,
                            const std::set<uint64_t>& addresses) {
-  if (binary.header().e_machine != processor::elf_machine) return true;
-  const auto strays = std::ranges::count_if(
-      addresses, [&](uint64_t address) { return !can_be_returned_to(binary, address - bias); });
+  const auto* instructions = processor::instruction_set(binary.header().e_machine);
+  if (instructions == nullptr) return true;
+  const auto strays = std::ranges::count_if(addresses, [&](uint64_t address) {
+    return !instructions->ends_with_call(binary.word_at(address - bias - sizeof address)) &&
+           !instructions->starts_with_signal_return(binary.word_at(address - bias));
+  });
   return static_cast<size_t>(strays) * 3 <= addresses.size();
 }
 

@@ -7,6 +7,9 @@
 namespace tally::unwind {
 namespace {
 
+constexpr uint8_t negate_signing = 0x2d;  // DW_CFA_AARCH64_negate_ra_state
+constexpr uint8_t negate_signing_with_pc = 0x2c;
+
 // Runs a description's DW_CFA programs up to one address.
 class RuleMachine {
 public:
@@ -31,6 +34,8 @@ private:
     const uint8_t packed = operation & 0x3f;
     switch (operation >= DW_CFA_advance_loc ? operation & 0xc0 : operation) {
       case DW_CFA_nop:
+      case negate_signing:  // every return address is stripped of its signature anyway
+      case negate_signing_with_pc:
         return;
       case DW_CFA_advance_loc:
         return advance(packed);
@@ -156,6 +161,16 @@ private:
   int32_t last_offset_ = 0;
 };
 
+// The caller goes on where a register pointed, and its call had overwritten the link register.
+bool return_through_register(FrameRule& rule, uint64_t number) {
+  if (number >= register_count) return false;
+  const RegisterRule saved = rule.registers[number];
+  const RegisterRule unsaved{RegisterRule::in_register, static_cast<uint8_t>(number)};
+  rule.registers[processor::return_register] = {RegisterRule::undefined};
+  rule.registers[program_counter] = saved.kind == RegisterRule::unchanged ? unsaved : saved;
+  return true;
+}
+
 }  // namespace
 
 std::optional<FrameRule> rule_for(const FrameTable& table, uint64_t address) {
@@ -163,9 +178,24 @@ std::optional<FrameRule> rule_for(const FrameTable& table, uint64_t address) {
   if (!description) return std::nullopt;
   auto rule = RuleMachine(*description, address).run();
   if (!rule) return std::nullopt;
+  if (processor::has_link_register &&
+      !return_through_register(*rule, description->return_register)) {
+    return std::nullopt;
+  }
   rule->is_signal_frame = description->is_signal_frame;
   rule->offset_in_function = address - description->start;
   rule->expressions = table.frames();
+  return rule;
+}
+
+FrameRule rule_of_signal_return() {
+  FrameRule rule{
+      .cfa = {RegisterRule::in_register, stack_pointer, processor::signal_context_above_stack},
+      .is_signal_frame = true};
+  for (unsigned number = 0; number < register_count; ++number) {
+    rule.registers[number] = {RegisterRule::at_offset, 0,
+                              processor::offset_in_signal_context(number)};
+  }
   return rule;
 }
 

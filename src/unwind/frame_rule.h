@@ -36,4 +36,8 @@ struct FrameRule {
 // Nothing if the table does not cover the address, or is damaged.
 std::optional<FrameRule> rule_for(const FrameTable& table, uint64_t address);
 
+// For the code to which a signal handler returns. On AArch64 the kernel gives that no rule, or one
+// that leaves out the interrupted function.
+FrameRule rule_of_signal_return();
+
 }  // namespace tally::unwind

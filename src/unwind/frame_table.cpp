@@ -16,7 +16,7 @@ std::optional<bool> read_common_part(Cursor cie, FrameDescription& description) 
   if (version >= 4) cie.take(2);  // the sizes of addresses and segments
   description.code_alignment = cie.unsigned_leb();
   description.data_alignment = cie.signed_leb();
-  cie.unsigned_leb();  // the column of the return address, which the ABI fixes
+  description.return_register = cie.unsigned_leb();
 
   const char first = letters.read<char>();
   if (first != 'z' && first != 0) return std::nullopt;

@@ -17,6 +17,7 @@ struct FrameDescription {
   uint64_t size = 0;
   uint64_t code_alignment = 0;
   uint64_t data_alignment = 0;  // in two's complement
+  uint64_t return_register = 0;
   uint8_t pointer_encoding = 0;
   bool is_signal_frame = false;
   Cursor common_program;

@@ -24,6 +24,7 @@ public:
   }
 
   void set(unsigned number, std::optional<uint64_t> value) {
+    if (number == stack_pointer) is_sp_a_bound_ = false;
     values_[number] = value.value_or(0);
     known_ = value ? known_ | 1UL << number : known_ & ~(1UL << number);
   }
@@ -31,9 +32,14 @@ public:
   uint64_t pc() const { return values_[program_counter]; }
   uint64_t sp() const { return values_[stack_pointer]; }
 
+  // The true stack pointer may be higher, where a frame pointer does not show its frame's end.
+  bool is_sp_a_bound() const { return processor::has_link_register && is_sp_a_bound_; }
+  void take_sp_as_bound() { is_sp_a_bound_ = true; }
+
 private:
   processor::RegisterValues values_{};
   uint64_t known_ = 0;
+  bool is_sp_a_bound_ = false;
 };
 
 // The stack of the thread being unwound, or a copy of it.

@@ -33,9 +33,21 @@ std::optional<uint64_t> value_of(const RegisterRule& rule, const FrameRule& fram
   }
 }
 
+// Without a sure stack pointer, the frame is placed by the pair that the frame pointer points at.
+std::optional<uint64_t> cfa_by_frame_record(const FrameRule& frame, const Registers& registers) {
+  const RegisterRule& link = frame.registers[frame_pointer];
+  const auto record = registers.get(frame_pointer);
+  if (!record || link.kind != RegisterRule::at_offset) return std::nullopt;
+  return *record - static_cast<uint64_t>(int64_t{link.operand});
+}
+
 std::optional<Registers> caller_by_rule(Target& target, const FrameRule& frame, uint64_t address,
                                         const Registers& registers) {
   auto cfa = value_of(frame.cfa, frame, std::nullopt, registers, target);
+  if (registers.is_sp_a_bound() && frame.cfa.base == stack_pointer) {
+    cfa = cfa_by_frame_record(frame, registers);
+    if (!cfa) return std::nullopt;
+  }
   if (!cfa && frame.cfa.kind == RegisterRule::in_register) {
     cfa = target.find_cfa(address, registers.sp());
   }
@@ -55,7 +67,16 @@ std::optional<Registers> caller_by_rule(Target& target, const FrameRule& frame, 
     if (!was_popped) caller.set(number, value);
   }
   if (!caller.get(program_counter)) return std::nullopt;
+  caller.set(program_counter, processor::without_signature(caller.pc()));
   return caller;
+}
+
+std::optional<uint64_t> return_address_in(Target& target, const FrameShape& shape, uint64_t end,
+                                          const Registers& registers) {
+  const auto address = shape.saved_return_address
+                           ? target.read_stack(end + *shape.saved_return_address)
+                           : registers.get(processor::return_register);
+  return address ? std::optional(processor::without_signature(*address)) : std::nullopt;
 }
 
 // The caller, if a frame of this shape ends in the address after a call. A runtime may have made up
@@ -67,11 +88,16 @@ std::optional<Registers> caller_by_shape(Target& target, const FrameShape& shape
   if (*base < registers.sp() && shape.caller == FrameShape::Caller::on_same_stack)
     return std::nullopt;
   const uint64_t end = *base + shape.size;
-  const auto address = target.read_stack(end + processor::return_address_offset);
+  if (shape.base == stack_pointer && registers.is_sp_a_bound()) return std::nullopt;
+  const auto address = return_address_in(target, shape, end, registers);
   if (!address || !target.is_code(*address)) return std::nullopt;
   Registers caller = shape == processor::frame_at_entry ? registers : Registers();
+  caller.set(processor::return_register, std::nullopt);
   caller.set(program_counter, address);
   caller.set(stack_pointer, end);
+  if (processor::has_link_register && shape == processor::frame_by_frame_pointer) {
+    caller.take_sp_as_bound();
+  }
   caller.set(frame_pointer, shape.saved_frame_pointer
                                 ? target.read_stack(end + *shape.saved_frame_pointer)
                                 : registers.get(frame_pointer));
@@ -91,7 +117,7 @@ bool returns_to_root(Target& target, uint64_t address) {
 // frame ends. But the frame is small, and its caller is easy to tell.
 std::optional<Registers> root_just_above(Target& target, const Registers& registers) {
   constexpr int32_t largest_frame = 128;
-  for (FrameShape shape = processor::frame_at_entry; shape.size <= largest_frame;
+  for (FrameShape shape{stack_pointer, word_size}; shape.size <= largest_frame;
        shape.size += word_size) {
     const auto caller = caller_by_shape(target, shape, registers);
     if (caller && returns_to_root(target, caller->pc())) return caller;
@@ -99,11 +125,22 @@ std::optional<Registers> root_just_above(Target& target, const Registers& regist
   return std::nullopt;
 }
 
+// Once a function has made a call the link register points into itself, and once it has made its
+// frame the frame pointer leads to the same caller.
+bool may_lack_frame(Target& target, const Registers& registers) {
+  if (!processor::has_link_register) return true;
+  const auto link = return_address_in(target, processor::frame_at_entry, 0, registers);
+  if (!link || target.rule_at(*link - 1) == nullptr) return false;
+  const auto linked = caller_by_shape(target, processor::frame_by_frame_pointer, registers);
+  return !linked || linked->pc() != *link;
+}
+
 std::optional<Registers> caller_without_rule(Target& target, const Registers& registers,
                                              std::optional<FrameShape> shape,
                                              bool was_interrupted) {
   // Likely a leaf, or a function that has not yet made its frame.
-  if (was_interrupted && (!shape || shape->caller != FrameShape::Caller::on_same_stack))
+  if (was_interrupted && (!shape || shape->caller != FrameShape::Caller::on_same_stack) &&
+      may_lack_frame(target, registers))
     shape = processor::frame_at_entry;
   // A call that never returns has led into the next function.
   if (!was_interrupted && shape == processor::frame_at_entry) shape.reset();

@@ -1,28 +1,15 @@
 #include "views/disassembly.h"
 
-#include <Zydis/Zydis.h>
-
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "analysis/call_graph.h"
 #include "analysis/lookup.h"
+#include "processor/instruction_set.h"
+#include "views/instruction_text.h"
 
 namespace tally {
 namespace {
-
-ZydisFormatter make_formatter(bool att_syntax) {
-  ZydisFormatter formatter;
-  ZydisFormatterInit(&formatter,
-                     att_syntax ? ZYDIS_FORMATTER_STYLE_ATT : ZYDIS_FORMATTER_STYLE_INTEL);
-  ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
-  for (const auto padding : {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
-                             ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_FORMATTER_PROP_IMM_PADDING}) {
-    ZydisFormatterSetProperty(&formatter, padding, ZYDIS_PADDING_DISABLED);
-  }
-  return formatter;
-}
 
 void add_values(std::vector<uint64_t>& sums, std::span<const uint64_t> values) {
   std::ranges::transform(sums, values, sums.begin(), std::plus());
@@ -48,46 +35,31 @@ Disassembler::Disassembler(const Profile& profile, bool att_syntax)
   }
 }
 
-std::string_view Disassembler::bytes_at(ModuleId module, uint64_t address) {
+Disassembler::Code Disassembler::code_at(ModuleId module, uint64_t address) {
   if (!module) return {};
   const Module& row = profile_.modules[module];
   const auto after = std::ranges::upper_bound(row.code, address, {}, &CodeRange::address);
   if (after != row.code.begin() && address - after[-1].address < after[-1].bytes.size()) {
-    return std::string_view(after[-1].bytes).substr(address - after[-1].address);
+    return {row.machine, std::string_view(after[-1].bytes).substr(address - after[-1].address)};
   }
   const auto [entry, is_new] = binaries_.try_emplace(module);
   std::optional<ElfFile>& binary = entry->second;
   if (is_new) binary = ElfFile::try_open(row.path);
+  const auto* instructions =
+      binary ? processor::instruction_set(binary->header().e_machine) : nullptr;
+  if (instructions == nullptr) return {};
   // A file of another tool has no build id to check, and a profile with code of its own needs none.
-  const bool is_same =
-      binary && binary->header().e_machine == EM_X86_64 &&
-      (row.build_id.empty() ? row.code.empty() : binary->build_id() == row.build_id);
-  return is_same ? binary->bytes_at(address) : std::string_view();
+  const bool is_same = row.build_id.empty() ? row.code.empty() : binary->build_id() == row.build_id;
+  return is_same ? Code{instructions->machine, binary->bytes_at(address)} : Code();
 }
 
 ListedInstruction Disassembler::decode(ModuleId module, uint64_t address) {
-  static const ZydisFormatter formatters[] = {make_formatter(false), make_formatter(true)};
-  const std::string_view bytes = bytes_at(module, address);
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  ZydisDecodedInstruction decoded;
-  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands{};
-  std::array<char, 256> text{};
-  const bool is_decoded =
-      !bytes.empty() &&
-      ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.data(), bytes.size(), &decoded,
-                                          operands.data())) &&
-      ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatters[att_syntax_ ? 1 : 0], &decoded,
-                                                   operands.data(), decoded.operand_count_visible,
-                                                   text.data(), text.size(), address, nullptr));
+  const auto [machine, bytes] = code_at(module, address);
   const std::vector<uint64_t> zeros(profile_.events.size());
-  if (!is_decoded)
-    return {address, 0, bytes.empty() ? "(code not at hand)" : "(bad)", {}, zeros, zeros};
-  ListedInstruction instruction{address, decoded.length, text.data(), {}, zeros, zeros};
-  if (decoded.operand_count > 0 && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-    ZydisCalcAbsoluteAddress(&decoded, operands.data(), address, &instruction.target);
-  }
-  return instruction;
+  if (bytes.empty()) return {address, 0, "(code not at hand)", {}, zeros, zeros};
+  auto printed = instruction_text(machine, bytes, address, att_syntax_);
+  if (!printed) return {address, 0, "(bad)", {}, zeros, zeros};
+  return {address, printed->size, std::move(printed->text), {}, zeros, zeros, {}, printed->target};
 }
 
 // Decodes straight through the function, and starts afresh wherever an instruction is known to be.

@@ -39,7 +39,12 @@ public:
   std::vector<ListedInstruction> list(FunctionId function);
 
 private:
-  std::string_view bytes_at(ModuleId module, uint64_t address);
+  struct Code {
+    processor::Machine machine{};
+    std::string_view bytes;
+  };
+
+  Code code_at(ModuleId module, uint64_t address);
   ListedInstruction decode(ModuleId module, uint64_t address);
   std::vector<ListedInstruction> decode_function(FunctionId function);
 

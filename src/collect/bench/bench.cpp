@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "collect/bench/suite.h"
 #include "collect/count/count_events.h"
+#include "collect/machine_support.h"
 #include "profile/merge/appender.h"
 #include "symbols/symbolize.h"
 
@@ -155,6 +156,7 @@ const std::vector<std::string>& harness_names() {
 }
 
 Collected bench_program(BenchOptions options) {
+  require_translator();
   std::optional<Harness>& given = options.count.triggers.harness;
   const Harness harness = given ? *given : harness_of(options.count.command.at(0));
   given = harness;

@@ -7,6 +7,7 @@
 #include "collect/count/count_profile.h"
 #include "collect/count/launch.h"
 #include "collect/count/live_threads.h"
+#include "collect/machine_support.h"
 #include "collect/perf/proc_files.h"
 
 namespace tally {
@@ -245,7 +246,10 @@ private:
   std::set<uint32_t> pids_without_last_part_;
 };
 
-Collected count_program(const CountOptions& options) { return CountRun(options).run(); }
+Collected count_program(const CountOptions& options) {
+  require_translator();
+  return CountRun(options).run();
+}
 
 CountSeries::CountSeries(const CountOptions& options) : run_(std::make_unique<CountRun>(options)) {}
 CountSeries::~CountSeries() = default;

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/program_file.h"
+#include "processor/extensions.h"
 
 namespace tally {
 
@@ -23,8 +24,7 @@ bool is_script_without_interpreter(const std::string& path) {
 }
 
 void check_repeatable() {
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") ||
-      !__builtin_cpu_supports("fma")) {
+  if (!processor::has_x86_64_v3()) {
     fail("--repeatable needs a processor that has x86-64-v3");
   }
   const int current = personality(0xffffffff);

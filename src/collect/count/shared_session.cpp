@@ -17,6 +17,7 @@
 #include "base/installation.h"
 #include "base/process.h"
 #include "collect/count/count_options.h"
+#include "processor/extensions.h"
 
 namespace tally {
 
@@ -56,7 +57,7 @@ void describe_decoder(recording::Session& session) {
         reinterpret_cast<uintptr_t>(function) - library->l_addr;
   }
   copy_into(session.decoder_path, std::filesystem::absolute(found.dli_fname).string());
-  session.settings.has_xsave = __builtin_cpu_supports("avx");  // without it, FXSAVE has everything
+  session.settings.has_xsave = processor::has_avx();  // without it, FXSAVE has everything
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "collect/heap/heap_books.h"
 #include "collect/heap/heap_session.h"
 #include "collect/heap/injector.h"
+#include "collect/machine_support.h"
 #include "collect/perf/proc_files.h"
 
 namespace tally {
@@ -214,6 +215,10 @@ private:
 
 }  // namespace
 
-Collected record_heap(const HeapOptions& options) { return HeapRun(options).run(); }
+Collected record_heap(const HeapOptions& options) {
+  require_x86_64("recording the heap",
+                 "'tally sample -e page-faults' shows who touches new memory");
+  return HeapRun(options).run();
+}
 
 }  // namespace tally

@@ -38,8 +38,8 @@ Process described_process(const meter::Process& record) {
 bool ticks_are_steady() {
   const std::string clocks =
       read_kernel_file("/sys/devices/system/clocksource/clocksource0/available_clocksource")
-          .value_or("tsc");
-  return clocks.find("tsc") != std::string::npos;
+          .value_or(processor::clock_source_of_ticks);
+  return clocks.find(processor::clock_source_of_ticks) != std::string::npos;
 }
 
 class MeasurementReader {

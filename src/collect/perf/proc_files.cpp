@@ -90,6 +90,11 @@ bool handles_signal(pid_t thread, int signal) {
   return (number_in_status(thread, "SigCgt:", 16).value_or(0) >> (signal - 1) & 1) != 0;
 }
 
+bool has_signal_to_handle(pid_t thread) {
+  const auto set = [&](const char* name) { return number_in_status(thread, name, 16).value_or(0); };
+  return ((set("SigPnd:") | set("ShdPnd:")) & set("SigCgt:") & ~set("SigBlk:")) != 0;
+}
+
 std::optional<ProcessStatus> status_of(pid_t process) {
   const std::string line = read_kernel_file(fmt::format("/proc/{}/stat", process)).value_or("");
   const size_t end_of_name = line.rfind(") ");  // the name may itself hold spaces and brackets

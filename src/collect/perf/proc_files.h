@@ -26,6 +26,8 @@ std::vector<MappedCode> memory_map_of(pid_t process);
 pid_t process_of(pid_t thread);
 uint64_t peak_resident_bytes_of(pid_t process);  // 0 if it is gone
 bool handles_signal(pid_t thread, int signal);
+// Whether one that it handles is pending, and not blocked.
+bool has_signal_to_handle(pid_t thread);
 
 struct ProcessStatus {
   char state = 0;  // 'R' running, 'S' or 'D' waiting, 'Z' ended, and so on

@@ -10,6 +10,7 @@
 #include "base/child.h"
 #include "base/installation.h"
 #include "base/text.h"
+#include "collect/machine_support.h"
 #include "collect/meter/regions.h"
 #include "collect/probe/probe_profile.h"
 
@@ -103,6 +104,7 @@ std::vector<std::string> patching_warnings(const PatchServer& server, const Prob
 }  // namespace
 
 Collected collect_probes(const ProbeRequest& request) {
+  require_x86_64("probing functions", "mark regions for 'tally stat', or use 'tally cc -pg'");
   const std::string path = find_program(request.command.at(0));
   const PreloadList preload(path);
   const MeterMemory memory(counters_of(request.events));

@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "processor/machine_code.h"
+#include "processor/frames.h"
 #include "unwind/walk.h"
 
 namespace tally {
@@ -41,16 +41,6 @@ const Answer& remembered(std::unordered_map<uint64_t, Answer>& answers, uint64_t
   const auto [entry, is_new] = answers.try_emplace(address);
   if (is_new) entry->second = work_out();
   return entry->second;
-}
-
-unwind::FrameRule rule_of_signal_return() {
-  unwind::FrameRule rule{.cfa = {unwind::RegisterRule::in_register, unwind::stack_pointer},
-                         .is_signal_frame = true};
-  for (unsigned number = 0; number < unwind::register_count; ++number) {
-    rule.registers[number] = {unwind::RegisterRule::at_offset, 0,
-                              processor::offset_in_signal_context(number)};
-  }
-  return rule;
 }
 
 }  // namespace
@@ -128,12 +118,13 @@ std::optional<uint64_t> CodeFile::code_before(uint64_t address) {
 
 std::optional<unwind::FrameRule> CodeFile::find_rule(uint64_t address) {
   if (!eh_frame_) eh_frame_ = read_eh_frame();
-  if (auto rule = unwind::rule_for(eh_frame_->table, address)) return rule;
-  if (!debug_frame_) debug_frame_ = read_debug_frame();
-  if (auto rule = unwind::rule_for(debug_frame_->table, address)) return rule;
+  auto rule = unwind::rule_for(eh_frame_->table, address);
+  if (!rule && !debug_frame_) debug_frame_ = read_debug_frame();
+  if (!rule) rule = unwind::rule_for(debug_frame_->table, address);
+  if (rule && !rule->is_signal_frame) return rule;
   // A return address is looked up by the byte before it.
-  if (!processor::starts_with_signal_return(bytes_at(address + 1, 16))) return std::nullopt;
-  return rule_of_signal_return();
+  const uint64_t code = code_before(address + 1 + sizeof code).value_or(0);
+  return processor::starts_with_signal_return(code) ? unwind::rule_of_signal_return() : rule;
 }
 
 // Static programs have the section but no header, and some stripped ones only the header.

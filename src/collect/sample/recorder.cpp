@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/reversed.h"
 #include "collect/sample/locks/lock_names.h"
+#include "processor/instruction_set.h"
 #include "profile/markers.h"
 
 namespace tally {
@@ -33,6 +34,9 @@ void keep_hot_code(Profile& profile, const std::map<ModuleId, ElfFile>& files) {
         files.at(function.module).bytes_at(function.address).substr(0, function.size);
   }
   for (auto& [place, bytes] : kept) {
+    const auto* instructions = processor::instruction_set(files.at(place.first).header().e_machine);
+    if (instructions == nullptr) continue;
+    profile.modules[place.first].machine = instructions->machine;
     std::vector<CodeRange>& code = profile.modules[place.first].code;
     const bool overlaps =
         !code.empty() && code.back().address + code.back().bytes.size() > place.second;

@@ -1,5 +1,7 @@
 #include "collect/sample/sampling_events.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 #include <cerrno>
@@ -100,7 +102,7 @@ void SamplingEvents::open_buffers() {
   const size_t share = std::bit_floor(wanted * std::min<size_t>(cpus_.size(), 8) / cpus_.size());
   for (size_t size = std::clamp(share, mebibyte, 64 * mebibyte); size >= 128 * kibibyte;
        size /= 2) {
-    if (!open_buffers(size, std::min(size / 16, 256 * kibibyte))) continue;
+    if (!open_buffers(size, std::clamp<size_t>(size / 16, getpagesize(), 256 * kibibyte))) continue;
     const auto eighth = static_cast<uint32_t>(size / 8);
     attributes_.sample_stack_user = std::min(attributes_.sample_stack_user, eighth);
     return;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <set>
 
 #include "collect/perf/proc_files.h"
 
@@ -57,6 +58,10 @@ void TraceeStop::resume(bool is_last) {
     return;
   }
   const int signal = event_ == 0 ? signal_ : 0;
+  if (processor::ThreadState::hides_handlers && meets_handler(signal)) {
+    ptrace(PTRACE_CONT, thread_, nullptr, long{signal});
+    return;
+  }
   const auto cut = is_last ? std::nullopt : CutTransfer::find(thread_, *machine_);
   if (cut && (signal == 0 || !handles_signal(thread_, signal))) {
     transfer_.emplace(*cut).start(signal);
@@ -66,18 +71,34 @@ void TraceeStop::resume(bool is_last) {
   ptrace(PTRACE_CONT, thread_, nullptr, long{signal});
 }
 
-// These calls fail with EINTR after any stop, even with no handler to run. The kernel's own code
-// for "restart unless a handler runs" gives what they would have done untraced.
+// Whether a handler is about to run at the end of a call, or may have just returned there. A
+// program whose call has been cut short by one at that very place must be ready for it again.
+bool TraceeStop::meets_handler(int signal) const {
+  thread_local std::set<std::pair<uint64_t, uint64_t>> places;
+  const bool may_be_cut = machine_->result() == -EINTR || CutTransfer::find(thread_, *machine_);
+  if (machine_->system_call() < 0 || !may_be_cut) return false;
+  const processor::RegisterValues values = machine_->values();
+  const std::pair place(values[unwind::program_counter], values[unwind::stack_pointer]);
+  if ((signal != 0 && handles_signal(thread_, signal)) || has_signal_to_handle(thread_)) {
+    places.insert(place);
+  }
+  return places.contains(place);
+}
+
+// These calls fail with EINTR after any stop, even with no handler to run. Untraced, they would
+// have gone on.
 void TraceeStop::restart_broken_wait() {
-  constexpr long restart_unless_handled = -514;  // ERESTARTNOHAND
-  constexpr long waits[] = {SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait,
-                            SYS_semop,      SYS_semtimedop,  SYS_io_getevents, SYS_io_uring_enter,
-                            SYS_accept,     SYS_accept4,     SYS_recvfrom,     SYS_recvmsg,
-                            SYS_recvmmsg,   SYS_sendto,      SYS_sendmsg,      SYS_sendmmsg,
-                            SYS_read,       SYS_readv,       SYS_write,        SYS_writev};
+  constexpr long waits[] = {
+#ifdef SYS_epoll_wait
+      SYS_epoll_wait,
+#endif
+      SYS_epoll_pwait,  SYS_epoll_pwait2,   SYS_rt_sigtimedwait, SYS_semop,   SYS_semtimedop,
+      SYS_io_getevents, SYS_io_uring_enter, SYS_accept,          SYS_accept4, SYS_recvfrom,
+      SYS_recvmsg,      SYS_recvmmsg,       SYS_sendto,          SYS_sendmsg, SYS_sendmmsg,
+      SYS_read,         SYS_readv,          SYS_write,           SYS_writev};
   if (!machine_ || machine_->result() != -EINTR) return;
   if (std::ranges::count(waits, machine_->system_call()) == 0) return;
-  machine_->set_result(restart_unless_handled);
+  machine_->repeat_unless_handled();
   machine_->write(thread_);
 }
 

@@ -37,6 +37,7 @@ public:
   void resume(bool is_last);
 
 private:
+  bool meets_handler(int signal) const;
   void restart_broken_wait();
 
   pid_t thread_;

@@ -3,7 +3,8 @@
 #include <array>
 
 #include "base/text.h"
-#include "processor/machine_code.h"
+#include "collect/sample/hidden_caller.h"
+#include "processor/frames.h"
 #include "unwind/walk.h"
 
 namespace tally {
@@ -58,6 +59,7 @@ public:
   // With -X perf, CPython calls each function through a stub of its own, which only
   // aligns the stack and keeps no frame pointer.
   std::optional<processor::FrameShape> recognise_frame(uint64_t address, uint64_t sp) override {
+    if (processor::has_link_register) return std::nullopt;  // there it keeps one
     const auto* mapping = mapping_at(address);
     if (mapping == nullptr || !mapping->file->is_generated()) return std::nullopt;
     processor::FrameShape stub = processor::frame_at_entry;
@@ -77,17 +79,38 @@ public:
     const unwind::FrameRule* rule = rule_at(address);
     if (rule == nullptr) return std::nullopt;
     const uint64_t function = address - rule->offset_in_function;
+    const unwind::RegisterRule& saved = rule->registers[unwind::program_counter];
+    const int64_t slot = saved.kind == unwind::RegisterRule::at_offset
+                             ? saved.operand
+                             : processor::return_address_offset;
     const uint64_t nearest =
-        sp + processor::fixed_frame_size(code_at(function, processor::longest_prologue));
-    for (uint64_t slot = nearest; slot < nearest + farthest; slot += sizeof slot) {
-      const auto word = read_stack(slot);
+        sp + processor::frame_at_entry.size +
+        processor::fixed_frame_size(code_at(function, processor::longest_prologue));
+    for (uint64_t end = nearest; end < nearest + farthest; end += sizeof end) {
+      const auto word = read_stack(end + slot);
       if (!word) break;
-      const bool is_aligned_for_call = (slot + sizeof slot) % processor::stack_alignment == 0;
-      if (is_aligned_for_call && may_return_to(*word, slot == nearest ? 0 : function)) {
-        return slot + sizeof slot;
+      if (end % processor::stack_alignment == 0 &&
+          may_return_to(processor::without_signature(*word), end == nearest ? 0 : function)) {
+        return end;
       }
     }
     return std::nullopt;
+  }
+
+  // Fills in the link register, if it is unknown and the innermost frame needs it.
+  unwind::Registers with_link(unwind::Registers registers) {
+    if (!processor::has_link_register || registers.get(processor::return_register))
+      return registers;
+    const unwind::FrameRule* rule = rule_at(registers.pc());
+    if (rule == nullptr || rule->cfa.base != unwind::stack_pointer ||
+        rule->registers[unwind::program_counter].kind != unwind::RegisterRule::in_register) {
+      return registers;
+    }
+    const auto code = [this](uint64_t address, size_t size) { return code_at(address, size); };
+    registers.set(processor::return_register,
+                  find_hidden_return(*this, code, registers.pc() - rule->offset_in_function,
+                                     registers.sp() + rule->cfa.operand));
+    return registers;
   }
 
 private:
@@ -135,8 +158,8 @@ UserStack unwind_user_stack(const AddressSpace& space, const unwind::Registers& 
   SampledProcess process(space, memory);
   std::array<uint64_t, deepest_stack> addresses;
   std::array<uint64_t, deepest_stack> stack_pointers;
-  unwind::Walk walk =
-      unwind::walk(process, registers, addresses, unwind::Start::interrupted, stack_pointers);
+  unwind::Walk walk = unwind::walk(process, process.with_link(registers), addresses,
+                                   unwind::Start::interrupted, stack_pointers);
   const size_t unwound = walk.depth;
   if (walk.stopped_at_switch) continue_by_links(process, linked_returns, addresses, walk);
   UserStack stack{.is_cut = !walk.reached_root};

@@ -100,7 +100,7 @@ FunctionId StackSum::row_of(const Profile& profile, const Location& location,
   if (row.module) {
     const Module& module = profile.modules[row.module];
     row.module = builder_.module(module.path, module.build_id);
-    if (sum_.modules[row.module].code.empty()) sum_.modules[row.module].code = module.code;
+    if (sum_.modules[row.module].code.empty()) sum_.modules[row.module] = module;
   }
   return id = sum_.functions.add(std::move(row));
 }

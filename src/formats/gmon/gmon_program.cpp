@@ -1,10 +1,9 @@
 #include "formats/gmon/gmon_program.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/error.h"
-#include "processor/processor.h"
+#include "processor/instruction_set.h"
 #include "symbols/debug_file.h"
 
 namespace tally {
@@ -16,10 +15,11 @@ constexpr uint64_t histogram_unit = 2;
 constexpr uint64_t caller_granule = 16;
 
 uint64_t code_before(const ElfFile& binary, uint64_t address) {
-  uint64_t code = 0;
-  const std::string_view bytes = binary.bytes_at(address - sizeof code);
-  if (bytes.size() >= sizeof code) std::memcpy(&code, bytes.data(), sizeof code);
-  return code;
+  return binary.word_at(address - sizeof address);
+}
+
+const processor::InstructionSet* instructions_of(const std::optional<ElfFile>& binary) {
+  return binary ? processor::instruction_set(binary->header().e_machine) : nullptr;
 }
 
 AddressRange bin_addresses(const GmonData::Range& range, uint32_t bin) {
@@ -40,10 +40,11 @@ GmonProgram::GmonProgram(const std::string& path) {
 }
 
 void GmonProgram::check(std::string_view name, const GmonData& data) const {
-  if (!binary_ || binary_->header().e_machine != processor::elf_machine) return;
+  const auto* instructions = instructions_of(binary_);
+  if (!binary_ || instructions == nullptr) return;
   // An arc leads to the return address of the callee's call of mcount.
   const bool fits = std::ranges::all_of(data.arcs, [&](const auto& arc) {
-    return processor::ends_with_call(code_before(*binary_, arc.first.second));
+    return instructions->ends_with_call(code_before(*binary_, arc.first.second));
   });
   if (!fits) {
     fail("{}: its calls do not fit {}: it is of another program or build", name, binary_->path());
@@ -59,8 +60,9 @@ uint64_t GmonProgram::function_at(uint64_t address) const {
 // Rounding may have moved the caller's address into the function before, so look for the call.
 uint64_t GmonProgram::call_site(uint64_t from, uint64_t callee) const {
   if (!binary_) return from;
-  for (uint64_t end = from; end < from + caller_granule; ++end) {
-    if (processor::target_of_call(code_before(*binary_, end), end) == callee) return end - 1;
+  const auto* instructions = instructions_of(binary_);
+  for (uint64_t end = from; instructions != nullptr && end < from + caller_granule; ++end) {
+    if (instructions->target_of_call(code_before(*binary_, end), end) == callee) return end - 1;
   }
   for (uint64_t site = from; site < from + caller_granule; ++site) {
     if (functions_.find(site) != nullptr) return site;

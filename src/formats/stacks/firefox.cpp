@@ -236,7 +236,7 @@ Json firefox_library(const Module& module) {
           {"debugName", base_name(path)},
           {"path", path},
           {"debugPath", path},
-          {"arch", "x86_64"},
+          {"arch", module.machine == processor::Machine::aarch64 ? "arm64" : "x86_64"},
           {"breakpadId", ""},
           {"codeId", module.build_id}};
 }

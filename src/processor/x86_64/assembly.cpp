@@ -116,4 +116,11 @@ std::string increment_counter(const CounterCode& counter) {
   return code;
 }
 
+// The assembler does that by itself.
+std::optional<std::string> lengthened_branch(std::string_view /*word*/,
+                                             std::string_view /*operands*/, size_t /*instructions*/,
+                                             size_t /*counters*/) {
+  return std::nullopt;
+}
+
 }  // namespace tally::processor

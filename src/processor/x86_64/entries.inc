@@ -1,5 +1,7 @@
 // Assembler macros for the runtimes' entry points.
 
+#include "processor/x86_64/in_process.h"
+
 // Opens a function that only its own module sees.
 .macro function name
   .text
@@ -30,7 +32,7 @@
   .globl \name\()_slot
   .hidden \name\()_slot
 \name\()_slot:
-  .quad 0x38
+  .quad TALLY_UNUSED_THREAD_WORD
 
 function \name\()_probe
   push %rbx

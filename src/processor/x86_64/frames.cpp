@@ -4,7 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "processor/machine_code.h"
+#include "processor/frames.h"
 
 namespace tally::processor {
 namespace {

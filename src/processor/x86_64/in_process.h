@@ -6,6 +6,9 @@
 // filters. It is the sixth argument, or the upper half of mmap's descriptor.
 #define TALLY_OWN_CALL_MARK 0x7a11c0de
 
+// A word at this distance from the thread pointer is always zero.
+#define TALLY_UNUSED_THREAD_WORD 0x38
+
 #ifndef __ASSEMBLER__
 
 #include <linux/audit.h>
@@ -17,6 +20,8 @@ namespace tally::processor {
 constexpr uint32_t system_call_architecture = AUDIT_ARCH_X86_64;
 // Far below where Linux puts mappings, and in a range that every sanitizer leaves to the program.
 constexpr uint64_t quiet_addresses = 0x7e80'0000'0000;
+// How many fewer bits than those an address has under this kernel.
+inline unsigned missing_address_bits() { return 0; }
 
 [[gnu::always_inline]] inline int64_t enter_kernel(int64_t number, const uint64_t (&arguments)[6]) {
   register uint64_t fourth asm("r10") = arguments[3];
@@ -32,6 +37,7 @@ constexpr uint64_t quiet_addresses = 0x7e80'0000'0000;
 
 // A clock that runs at a steady rate, and is read without the kernel.
 inline uint64_t read_ticks() { return __builtin_ia32_rdtsc(); }
+constexpr char clock_source_of_ticks[] = "tsc";
 
 inline void pause_while_spinning() { __builtin_ia32_pause(); }
 
@@ -40,6 +46,8 @@ inline char* thread_pointer() {
   asm("mov %%fs:0, %0" : "=r"(pointer));
   return pointer;
 }
+// From one word of the C library's record of the thread to the next further from that pointer.
+constexpr intptr_t thread_header_step = 8;
 
 // It is the seventh word of a jmp_buf. glibc disguises it with a value from the thread's header.
 inline uint64_t stack_pointer_in(const uint64_t* jump_buffer, bool is_glibc) {

@@ -53,6 +53,11 @@ void ThreadState::repeat_system_call() {
   registers_.rax = registers_.orig_rax;
 }
 
+void ThreadState::repeat_unless_handled() {
+  constexpr long restart_unless_handled = -514;  // the kernel's ERESTARTNOHAND
+  set_result(restart_unless_handled);
+}
+
 void ThreadState::set_program_counter(uint64_t address) { registers_.rip = address; }
 void ThreadState::prepare_system_call(long number) { registers_.rax = number; }
 

@@ -58,7 +58,8 @@ template <> inline constexpr auto fields<Process> = std::tuple{
 template <> inline constexpr auto fields<Thread> = std::tuple{
     Field{4, &Thread::process}, Field{5, &Thread::tid}, Field{6, &Thread::name}};
 template <> inline constexpr auto fields<Module> = std::tuple{
-    Field{4, &Module::path}, Field{5, &Module::build_id}, Field{6, &Module::code}};
+    Field{4, &Module::path}, Field{5, &Module::build_id}, Field{6, &Module::code},
+    Field{7, &Module::machine}};
 template <> inline constexpr auto fields<CodeRange> = std::tuple{
     Field{4, &CodeRange::address}, Field{5, &CodeRange::bytes}};
 template <> inline constexpr auto fields<SourceFile> = std::tuple{

@@ -92,7 +92,9 @@ ModuleId Appender::add_module(const Module& module) {
   ModuleId& id = modules_by_build_[module.build_id.empty() ? module.path : module.build_id];
   if (!id) id = builder_.module(module.path, module.build_id);
   std::vector<CodeRange>& code = target_.modules[id].code;
-  if (code != module.code) code = united(code, module.code);
+  processor::Machine& machine = target_.modules[id].machine;
+  if (code.empty()) machine = module.machine;
+  if (code != module.code && machine == module.machine) code = united(code, module.code);
   return id;
 }
 

@@ -13,7 +13,8 @@ namespace {
 std::string_view code_at(const Profile& profile, const Location& location) {
   const std::vector<CodeRange>& code = profile.modules[location.module].code;
   const auto after = std::ranges::upper_bound(code, location.address, {}, &CodeRange::address);
-  if (after == code.begin()) return {};
+  const bool is_x86_64 = profile.modules[location.module].machine == processor::Machine::x86_64;
+  if (after == code.begin() || !is_x86_64) return {};
   const CodeRange& range = *std::prev(after);
   return std::string_view(range.bytes)
       .substr(std::min(location.address - range.address, range.bytes.size()));

@@ -1,3 +1,7 @@
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  return()
+endif()
+
 # The heap recorder, which tally copies into a process as that starts. It has a fixed address, a
 # little above processor::quiet_addresses, so that it needs no loader.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ../../unwind/*.cpp)

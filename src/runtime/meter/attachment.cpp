@@ -51,12 +51,13 @@ bool is_trusted(const OpenFile& file) {
 
 // Where it has room to grow. A process has one mapping for each of tally's libraries in it.
 Memory map_start_of(const OpenFile& file) {
-  constexpr uint64_t spacing = uint64_t{32} << 30;
-  for (uint64_t place = quiet_addresses;; place += spacing) {
+  const uint64_t spacing = uint64_t{32} << 30 >> processor::missing_address_bits();
+  const uint64_t first = quiet_addresses >> processor::missing_address_bits();
+  for (uint64_t place = first;; place += spacing) {
     const int64_t address = system_call(SYS_mmap, place, mapping_step, PROT_READ | PROT_WRITE,
                                         MAP_SHARED | MAP_NORESERVE, file.get(), 0);
     if (is_error(address)) return {};
-    if (static_cast<uint64_t>(address) == place || place == quiet_addresses + 15 * spacing) {
+    if (static_cast<uint64_t>(address) == place || place == first + 15 * spacing) {
       system_call(SYS_madvise, address, mapping_step, MADV_DONTDUMP);
       return Memory(pointer<void>(address));
     }

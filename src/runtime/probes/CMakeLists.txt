@@ -1,3 +1,7 @@
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  return()
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.S)
 add_library(tally-probe MODULE ${sources} ${TALLY_PROCESSOR_DIR}/strings.S)
 target_link_libraries(tally-probe PRIVATE tally_meter tally_meter_settings)

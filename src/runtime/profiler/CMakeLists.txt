@@ -13,6 +13,7 @@ set(objects $<TARGET_OBJECTS:tally_profiler_objects> $<TARGET_OBJECTS:tally_unwi
 # A sanitizer would watch the signal handler's use of the program's string functions, and see races.
 # The archive cannot have its own, which would replace the program's.
 add_library(tally_profiler SHARED ${objects} ${TALLY_PROCESSOR_DIR}/strings.S)
+target_include_directories(tally_profiler PRIVATE ${PROJECT_SOURCE_DIR}/src)
 add_library(tally_profiler_static STATIC ${objects})
 set_target_properties(tally_profiler tally_profiler_static PROPERTIES
   OUTPUT_NAME profiler LINKER_LANGUAGE C)

@@ -22,6 +22,9 @@ public:
 
   const unwind::FrameRule* rule_at(uint64_t address) override {
     rule_ = enter(address) ? unwind::rule_for(table_, address) : std::nullopt;
+    if ((!rule_ || rule_->is_signal_frame) && returns_from_signal(address)) {
+      rule_ = unwind::rule_of_signal_return();
+    }
     return rule_ ? &*rule_ : nullptr;
   }
 
@@ -31,7 +34,7 @@ public:
     const auto ends_call = [&](uint64_t end) {
       return processor::ends_with_call(code_before(end).value_or(0));
     };
-    return ends_call(address) || ends_call(address + 1);
+    return ends_call(address) || ends_call(address + 1) || returns_from_signal(address);
   }
 
   std::optional<uint64_t> code_before(uint64_t address) override {
@@ -43,6 +46,11 @@ public:
   }
 
 private:
+  // A return address is looked up by the byte before it.
+  bool returns_from_signal(uint64_t address) {
+    return processor::starts_with_signal_return(read_stack(address + 1).value_or(0));
+  }
+
   bool enter(uint64_t address) {
     if (object_ && object_->contains(address)) return true;
     object_ = LoadedObject::at(address);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "processor/processor.h"
 #include "symbols/lines/decoded_steps.h"
 #include "symbols/lines/first_parts.h"
 #include "symbols/lines/position_repairs.h"
@@ -92,7 +91,6 @@ bool lives_on_stack(std::span<const SpanRows> spans, ModuleRun& run) {
 
 bool seems_unoptimised(const dwarf::UnitCode& unit, std::span<const SpanRows> spans,
                        ModuleRun& run) {
-  if (run.binary.header().e_machine != processor::elf_machine) return false;
   return has_plain_frames(spans, run.binary, unit.is_from_gcc) ||
          (!unit.is_from_gcc && lives_on_stack(spans, run));
 }

@@ -55,6 +55,8 @@ public:
       if (step.flow == Step::Flow::ret && std::ranges::count(plan.loads_before_return, i) > 0) {
         insert_at(place, processor::load_counter_base());
       }
+      if (step.flow == Step::Flow::branch)
+        lengthen_branch(place, text.instructions.size(), plan.sites.size());
       // Clang writes many jumps to the next instruction. Dropping them pays for the counters.
       if (step.flow == Step::Flow::jump && step.target == i + 1) {
         copy_up_to(place);
@@ -94,6 +96,16 @@ private:
   void insert_at(const char* place, const std::string& code) {
     copy_up_to(place);
     output_ += unit_.has_changed_syntax ? processor::in_changed_syntax(code) : code;
+  }
+
+  void lengthen_branch(const char* place, size_t instructions, size_t counters) {
+    copy_up_to(place);
+    std::string_view after = rest_;
+    const auto [word, operands] = Statement::of(take_line(after));
+    if (const auto longer = processor::lengthened_branch(word, operands, instructions, counters)) {
+      emit("{}\n", *longer);
+      rest_ = after;
+    }
   }
 
   void describe(const FunctionSteps& function, const CounterPlan& plan) {

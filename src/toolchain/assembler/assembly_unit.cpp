@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "processor/processor.h"
 #include "toolchain/assembler/debug_info_text.h"
 #include "toolchain/assembler/directives.h"
 
@@ -18,6 +19,11 @@ struct CodePlace {
   uint32_t function = 0;
   uint32_t step = 0;
 };
+
+bool has_type(std::string_view operands, std::string_view type) {
+  const size_t mark = operands.find_first_of("@%");
+  return mark != std::string_view::npos && operands.substr(mark + 1).starts_with(type);
+}
 
 class AssemblyParser {
 public:
@@ -39,11 +45,13 @@ private:
   void read_line(std::string_view line) {
     const Statement statement = Statement::of(line);
     if (statement.word.empty()) return;
-    if (statement.word.front() == '#') return read_comment(statement, line);
+    if (statement.word.front() == '#' || statement.word.starts_with("//"))
+      return read_comment(statement, line);
     // GCC may write the next position or label before it closes inline assembly.
     const bool is_compilers = statement.word == ".loc" || statement.word == ".file" ||
                               (statement.is_label() && statement.word.starts_with(".L"));
     if (in_inline_assembly_ && !is_compilers) return note_operands(line);
+    if (is_compilers && statement.word != ".file") mark_bare_entry(line);
     if (statement.is_label()) {
       read_label(statement.label());
       return read_line(statement.operands);  // GCC's call of mcount shares a label's line
@@ -53,12 +61,22 @@ private:
   }
 
   void read_comment(const Statement& statement, std::string_view line) {
-    if (statement.word == "#NO_APP") in_inline_assembly_ = false;
+    const std::string_view mark = statement.word.substr(statement.word.front() == '#' ? 1 : 2);
+    if (mark == "NO_APP") in_inline_assembly_ = false;
     // Between functions GCC may leave "#APP" open over its own directives.
-    if (statement.word != "#APP" || !in_function()) return;
+    if (mark != "APP" || !in_function()) return;
     in_inline_assembly_ = true;
     add_step({.flow = Step::Flow::call},
              {.start = line.data(), .flags = processor::FlagUse::overwritten});
+  }
+
+  // Where calls leave the stack alone, a small function has no prologue. Its opening line then has
+  // no code, and its first instruction may be the head of a loop, so an empty step stands in.
+  void mark_bare_entry(std::string_view line) {
+    const bool has_opened = in_function() && point_.line != 0;
+    if (processor::has_link_register && has_opened && next_place().step == 0) {
+      add_step({}, {.start = line.data()});
+    }
   }
 
   void read_label(std::string_view label) {
@@ -83,7 +101,7 @@ private:
       section_ = word;
     } else if (word == ".file") {
       read_file_name(operands);
-    } else if (word == ".globl" || word == ".weak") {
+    } else if (word == ".globl" || word == ".global" || word == ".weak") {
       globals_.insert(take_symbol(operands));
     } else if (word == ".ident") {
       unit_.is_from_compiler = true;
@@ -96,7 +114,7 @@ private:
       debug_info_.add_data(section_, statement);
     } else if (section_.starts_with(".gcc_except_table")) {
       read_exception_table_entry(Difference::of(operands));
-    } else if (operands.starts_with(".L")) {
+    } else if (operands.starts_with(".L") || operands.starts_with("(.L")) {
       tables_[data_label_].push_back(take_symbol(operands));
     }
   }
@@ -123,9 +141,9 @@ private:
     } else if (word == ".set") {
       operands.remove_prefix(std::min(operands.find(',') + 1, operands.size()));
       if (symbol == declared_ifunc_) resolvers_.insert(take_symbol(operands));
-    } else if (operands.find("@function") != std::string_view::npos) {
+    } else if (has_type(operands, "function")) {
       declared_function_ = symbol;
-    } else if (operands.find("@gnu_indirect_function") != std::string_view::npos) {
+    } else if (has_type(operands, "gnu_indirect_function")) {
       declared_ifunc_ = symbol;
     }
   }
@@ -145,6 +163,9 @@ private:
     const std::string_view target = take_symbol(mnemonic.target);
     if (mnemonic.flow == Step::Flow::branch || mnemonic.flow == Step::Flow::jump) {
       jumps_.emplace_back(next_place(), target);
+      note_registers(statement.operands.substr(0, statement.operands.rfind(',') + 1));
+    } else if (mnemonic.names_origin_of_table) {
+      note_registers(statement.operands);
     } else {
       note_operands(statement.operands);
     }
@@ -155,9 +176,13 @@ private:
              {line.data(), mnemonic.flags, mnemonic.is_frame_setup, mnemonic.must_follow_label});
   }
 
+  void note_registers(std::string_view operands) {
+    if (processor::names_base_register(operands)) unit_.texts.back().uses_base_register = true;
+  }
+
   void note_operands(std::string_view operands) {
     if (!in_function()) return;
-    if (processor::names_base_register(operands)) unit_.texts.back().uses_base_register = true;
+    note_registers(operands);
     for (size_t at = 0; (at = operands.find(".L")) != std::string_view::npos;) {
       operands.remove_prefix(at);
       taken_labels_.push_back(take_symbol(operands));

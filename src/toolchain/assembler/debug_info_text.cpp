@@ -60,9 +60,9 @@ public:
 private:
   static uint64_t size_of(Statement directive) {
     const std::string_view word = directive.word;
-    if (word == ".value" || word == ".short") return 2;
-    if (word == ".long") return 4;
-    if (word == ".quad") return 8;
+    if (word == ".value" || word == ".short" || word == ".hword" || word == ".2byte") return 2;
+    if (word == ".long" || word == ".4byte" || word == ".word") return 4;  // as on AArch64
+    if (word == ".quad" || word == ".xword" || word == ".8byte") return 8;
     if (word == ".ascii") return take_string(directive.operands).size();
     if (word == ".asciz" || word == ".string") return take_string(directive.operands).size() + 1;
     if (word == ".zero") return take_number(directive.operands);

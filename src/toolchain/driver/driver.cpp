@@ -53,8 +53,8 @@ bool is_clang(CommandWords compiler) {
 
 void refuse_other_targets(const CompilerRequest& request) {
   for (const std::string& word : request.words) {
-    if (word == "-m32" || word == "-mx32" || word == "-m16") {
-      fail("{}: -ql and -pg need 64-bit x86 code", word);
+    if (word == "-m32" || word == "-mx32" || word == "-m16" || word == "-mabi=ilp32") {
+      fail("{}: -ql and -pg need 64-bit code", word);
     }
   }
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/shell_words.h"
+#include "collect/machine_support.h"
 #include "toolchain/pgo/evaluation.h"
 #include "toolchain/pgo/methods.h"
 
@@ -72,6 +73,7 @@ std::string as_script(const Environment& variables) {
 
 void run_pgo_loop(const PgoOptions& options) {
   using namespace pgo;
+  if (options.method == "count") require_x86_64("--method count", "use --method instrument");
   const std::string folder = prepare_folder(options.folder);
   const Project project(options, folder);
   const bool counts = options.method == "count";

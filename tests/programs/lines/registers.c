@@ -1,7 +1,18 @@
-// Code that keeps the flags, %r11 or the red zone live across lines, or jumps in unusual ways.
+// Code that keeps the flags, the base register or the red zone live across lines, or jumps in unusual ways.
 #include <stdarg.h>
 #include <stdlib.h>
-__asm__(".globl seven; seven: mov $7, %eax; ret");
+#ifdef __aarch64__
+#define SEVEN "mov w0, 7"
+#define BASE "x15"
+#define INCREMENT "add %0, %0, 1"
+#define JUMP "b"
+#else
+#define SEVEN "mov $7, %eax"
+#define BASE "r11"
+#define INCREMENT "inc %0"
+#define JUMP "jmp"
+#endif
+__asm__(".globl seven; seven: " SEVEN "; ret");
 int seven(void);
 static __thread int own = 5;
 static double sum(int n, ...) { //=1
@@ -12,11 +23,11 @@ static double sum(int n, ...) { //=1
     total += va_arg(list, double); //=2
   return total; //=1
 }
-static long through_r11(long x) { //=1
-  register long kept __asm__("r11") = x;
-  __asm__("inc %0" : "+r"(kept)); //=1
+static long through_base(long x) { //=1
+  register long kept __asm__(BASE) = x;
+  __asm__(INCREMENT : "+r"(kept)); //=1
   if (x > 0) //=1
-    __asm__("inc %0" : "+r"(kept)); //=1
+    __asm__(INCREMENT : "+r"(kept)); //=1
   return kept; //=1
 }
 static int by_label(int n) { //=1
@@ -31,7 +42,7 @@ even:
   goto next;
 odd:
   steps += 1; //=3
-  __asm__ goto("jmp %l0" :::: next); //=3
+  __asm__ goto(JUMP " %l0" :::: next); //=3
   abort();
 }
 int main(void) {
@@ -39,6 +50,6 @@ int main(void) {
   int unordered = nan
       != nan;
   own++; //=1
-  return !(sum(2, 1.5, 2.0) == 3.5 && through_r11(4) == 6 && by_label(5) == 23 && unordered &&
+  return !(sum(2, 1.5, 2.0) == 3.5 && through_base(4) == 6 && by_label(5) == 23 && unordered &&
            own == 6 && seven() == 7);
 }

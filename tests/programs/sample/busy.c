@@ -102,10 +102,17 @@ KEEP void in_coroutine(void) {
   swapcontext(&home, &away);
 }
 
+#ifdef __aarch64__
+// stp x29,x30,[sp,-48]!; mov x29,sp; blr x0; ldp x29,x30,[sp],48; ret
+static const unsigned caller[] = {0xa9bd7bfd, 0x910003fd, 0xd63f0000, 0xa8c37bfd, 0xd65f03c0};
+#else
 // push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret
+static const char caller[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+#endif
 KEEP void generated(void) {
   void* page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANON, -1, 0);
-  memcpy(page, "\x55\x48\x89\xe5\xff\xd7\x5d\xc3", 8);
+  memcpy(page, caller, sizeof caller);
+  __builtin___clear_cache(page, (char*)page + sizeof caller);
   ((void (*)(void (*)(void)))page)(work);
   NO_TAIL_CALL;
 }
@@ -166,6 +173,17 @@ KEEP void nap(void) {
 KEEP void work_and_nap(void) {
   work();
   nap();
+  NO_TAIL_CALL;
+}
+
+// The C library's function for this keeps no frame.
+KEEP void nap_by_number(void) {
+  syscall(SYS_nanosleep, &(struct timespec){0, 1e9 * seconds}, NULL);
+  NO_TAIL_CALL;
+}
+
+KEEP void bare_nap(void) {
+  nap_by_number();
   NO_TAIL_CALL;
 }
 
@@ -247,7 +265,7 @@ static const struct {
              MODE(in_coroutine), MODE(generated),    MODE(threads),     MODE(family),
              MODE(plugins),      MODE(work_and_nap), MODE(short_waits), MODE(touch_pages),
              MODE(server),       MODE(killed),       MODE(crowd),       MODE(long_transfers),
-             MODE(short_naps)};
+             MODE(short_naps), MODE(bare_nap)};
 
 int main(int count, char** words) {
   arguments = words;

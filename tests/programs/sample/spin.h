@@ -14,7 +14,11 @@ static inline double seconds_of(clockid_t clock) {
 }
 
 static inline __attribute__((always_inline)) void count_down(long steps) {
+#ifdef __aarch64__
+  __asm__ volatile("1: sub %0, %0, 1; cbnz %0, 1b" : "+r"(steps));
+#else
   __asm__ volatile(".p2align 4; 1: dec %0; jnz 1b" : "+r"(steps));
+#endif
 }
 
 // Uses so much CPU time, nearly all of it in the calling function.

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "processor/machine_code.h"
+#include "processor/frames.h"
 
 namespace tally::processor {
 namespace {

@@ -24,7 +24,7 @@ char* ThreadBlocks::own() {
 }
 
 void ThreadBlocks::clear() const {
-  constexpr size_t in_first_page = freestanding::page_size - sizeof(Header);
+  const size_t in_first_page = freestanding::actual_page_size() - sizeof(Header);
   for_each([&](char* counts) {
     const bool is_rest_dropped =
         size_ > in_first_page &&

@@ -19,11 +19,12 @@ intptr_t slot_of_new_key() {
   }
   pthread_setspecific(key, &key);
   intptr_t slot = 0;
-  while (slot < thread_header_size && thread_word(slot) != reinterpret_cast<intptr_t>(&key)) {
-    slot += sizeof(intptr_t);
+  const auto is_in_header = [&] { return -thread_header_size < slot && slot < thread_header_size; };
+  while (is_in_header() && thread_word(slot) != reinterpret_cast<intptr_t>(&key)) {
+    slot += processor::thread_header_step;
   }
   pthread_setspecific(key, nullptr);
-  return slot < thread_header_size ? slot : unclaimed_slot;
+  return is_in_header() ? slot : unclaimed_slot;
 }
 
 }  // namespace

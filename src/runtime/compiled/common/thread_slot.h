@@ -1,15 +1,15 @@
 #pragma once
 
-// Counting code reaches its thread's data by one word at a fixed offset from %fs. Ordinary
-// thread-local variables will not do: the general kind needs a call, and the initial-exec kind
-// stops dlopen from loading a library that has large thread-local arrays of its own.
+// Counting code reaches its thread's data by one word at a fixed offset from the thread pointer.
+// Ordinary thread-local variables will not do: the general kind needs a call, and the initial-exec
+// kind stops dlopen from loading a library that has large thread-local arrays of its own.
 
 #include "processor/in_process.h"
 
 namespace tally::compiled {
 
 // The offset until a word has been claimed. glibc leaves this part of a thread's header zero.
-inline constexpr intptr_t unclaimed_slot = 0x38;
+inline constexpr intptr_t unclaimed_slot = TALLY_UNUSED_THREAD_WORD;
 
 // What the TLS descriptor of the module's own word says.
 struct SlotProbe {

@@ -1,11 +1,14 @@
-#include "processor/machine_code.h"
+#include "processor/instruction_set.h"
+
+#include <elf.h>
 
 #include <cstring>
 
-namespace tally::processor {
-namespace {
+#include "processor/x86_64/code/calls.h"
+#include "processor/x86_64/code/function_starts.h"
 
-using namespace std::string_view_literals;
+namespace tally::processor::x86_64 {
+namespace {
 
 constexpr std::string_view jump_through_slot = "\xff\x25";
 
@@ -19,13 +22,6 @@ int64_t operand_at(std::string_view code, size_t offset) {
   int32_t operand = 0;
   std::memcpy(&operand, code.data() + offset, sizeof operand);
   return operand;
-}
-
-}  // namespace
-
-bool starts_with_signal_return(std::string_view code) {
-  const bool sets_number = skip_prefix(code, "\x48\xc7\xc0") || skip_prefix(code, "\xb8");
-  return sets_number && code.starts_with("\x0f\0\0\0\x0f\x05"sv);
 }
 
 bool has_branch_into(std::string_view code, uint64_t address, uint64_t first, uint64_t end) {
@@ -53,7 +49,7 @@ StubTarget target_of_stub(std::string_view code, uint64_t address) {
 }
 
 // The short form is a jump and a two-byte no-op.
-size_t size_of_stubs(std::string_view code) {
+size_t size_of_stub(std::string_view code, size_t /*offset*/) {
   const bool is_short = code.size() >= 8 && code.starts_with(jump_through_slot) &&
                         code.substr(6).starts_with("\x66\x90");
   return is_short ? 8 : 16;
@@ -64,4 +60,19 @@ SlotRelocation kind_of_relocation(uint32_t type) {
   return type == R_X86_64_IRELATIVE ? SlotRelocation::by_resolver : SlotRelocation::none;
 }
 
-}  // namespace tally::processor
+}  // namespace
+
+const InstructionSet instructions{.machine = Machine::x86_64,
+                                  .largest_page_size = 4096,
+                                  .stack_pointer = 7,
+                                  .frame_size_at_entry = 8,
+                                  .ends_with_call = ends_with_call,
+                                  .target_of_call = target_of_call,
+                                  .starts_with_signal_return = starts_with_signal_return,
+                                  .has_branch_into = has_branch_into,
+                                  .target_of_stub = target_of_stub,
+                                  .size_of_stub = size_of_stub,
+                                  .kind_of_relocation = kind_of_relocation,
+                                  .guess_function_starts = guess_function_starts};
+
+}  // namespace tally::processor::x86_64

@@ -1,14 +1,14 @@
 // A function starts where a call goes. One that is reached only through a pointer starts after code
 // that cannot fall through, at a place that no jump goes to or passes over.
 
-#include "processor/function_starts.h"
+#include "processor/x86_64/code/function_starts.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "x86/decoder.h"
 
-namespace tally::processor {
+namespace tally::processor::x86_64 {
 namespace {
 
 // An instruction, other than padding, that the one before it cannot fall into.
@@ -130,4 +130,4 @@ std::vector<uint64_t> guess_function_starts(const std::vector<CodeStretch>& stre
   return starts;
 }
 
-}  // namespace tally::processor
+}  // namespace tally::processor::x86_64
