@@ -27,11 +27,9 @@ int run_probe(const Arguments& arguments) {
   if (request.selection.functions.empty()) fail("no function given: name some with -f GLOB");
 
   EventChoice events = choose_countable(parse_event_lists(event_lists));
-  request.events = events_for_scopes(events.events());
-  for (const EventRecipe& recipe : events.events()) {
-    if (std::ranges::count(request.events, recipe.name, &EventRecipe::name) != 0) continue;
-    events.missing.push_back({recipe, "there is no counter left beside the other events"});
-  }
+  const EventChoice fitting = events_for_scopes(events.events());
+  request.events = fitting.groups;
+  events.missing.insert(events.missing.end(), fitting.missing.begin(), fitting.missing.end());
   recording.start(request.command);
   Collected result = collect_probes(request);
   events.note_counting_mode(*result.profile.runs.begin());

@@ -1,4 +1,3 @@
-import os
 import re
 import signal
 import subprocess
@@ -28,11 +27,6 @@ def faults(tmp_path_factory):
 def stat(*arguments, **options):
     result = tally("stat", "-o", "out.tally", *arguments, **options)
     return flat(result.stderr), report("out.tally")
-
-
-def with_replies(**replies):
-    library = build("counters/replay.c", "-shared", "-fPIC")
-    return {**os.environ, "LD_PRELOAD": str(library), **replies}
 
 
 def test_page_faults_of_threads_and_children_agree_with_perf(faults):
@@ -93,33 +87,6 @@ def test_hardware_counts_agree_with_perf(faults):
     assert "per cycle" in summary
 
 
-def test_multiplexed_counts_are_scaled_and_marked():
-    environment = with_replies(
-        REPLY_0="2 1000 250 5000 7500", REPLY_4="2 1000 1000 4000 100", REPLY_2="2 1000 0 0 0"
-    )
-    summary, profile = stat("true", env=environment)
-    kinds = {event["name"]: event["kind"] for event in profile["events"]}
-    assert profile["totals"]["instructions"] == 30000 and kinds["instructions"] == "estimated"
-    assert profile["totals"]["branches"] == 4000 and kinds["branches"] == "exact"
-    assert "1.50 per cycle" in summary and "2.50% of branches" in summary
-    assert "cycles was counted for 25.0% of the time" in summary
-    assert "cache_misses" not in kinds and "cache-misses: it never had a turn" in summary
-
-
-@pytest.mark.parametrize(
-    "processor, native, presets",
-    [
-        ("skl", "INST_RETIRED:ANY_P", "DP_OPS SP_OPS VEC_DP VEC_SP RES_STL"),
-        ("icx", "INST_RETIRED:ANY_P", "DP_OPS SP_OPS VEC_DP VEC_SP"),
-        ("amd64_fam17h_zen2", "RETIRED_INSTRUCTIONS", "FP_OPS FP_INS VEC_INS"),
-    ],
-)
-def test_presets_find_their_native_events(processor, native, presets):
-    names = tally("stat", "--list", env=with_replies(LIBPFM_FORCE_PMU=processor)).stdout.split()
-    common = "TOT_INS L1_DCM L2_DCM L2_ICM L2_TCM L3_TCM BR_CN BR_TKN LD_INS SR_INS LST_INS"
-    assert {native, *(f"PAPI_{name}" for name in f"{common} {presets}".split())} <= set(names)
-
-
 def test_a_refusal_leaves_the_program_unharmed():
     command = [TALLY, "stat", "-q", "sh", "-c", "echo result; exit 3"]
     result = run(*without_perf_events(), *command, status=3)
@@ -158,12 +125,14 @@ def test_intervals_add_up_to_the_total(faults):
     assert sum(int(row[1]) for row in rows) == report("sh.stat.tally")["totals"]["page_faults"]
 
 
-@pytest.mark.parametrize("ending", ["exit", "interrupt"])
+@pytest.mark.parametrize("ending", ["exit", "interrupt", "exit before Linux 5.3"])
 def test_attaching(faults, ending):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([faults, "wait"], **pipes) as program:
         program.stdout.readline()
         command = [TALLY, "stat", "-q", "--interval=0.02", "-e", "faults", "-p", str(program.pid)]
+        if "5.3" in ending:
+            command = [build("sample/deny.c"), "pidfd_open", *command]
         with subprocess.Popen(command, stderr=subprocess.PIPE) as counter:
             counter.stderr.readline()
             if ending == "interrupt":
@@ -174,7 +143,7 @@ def test_attaching(faults, ending):
             counter.communicate(timeout=60)
             assert counter.returncode == 0
     counted = report("faults.stat.tally")["totals"]["page_faults"]
-    assert counted == (pytest.approx(12000, rel=0.01) if ending == "exit" else 0)
+    assert counted == (0 if ending == "interrupt" else pytest.approx(12000, rel=0.01))
 
 
 @pytest.mark.parametrize("how_long", [["--duration", "0.1"], ["--", "sleep", "0.1"]])

@@ -1,5 +1,7 @@
 #include "collect/meter/measurements.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -44,32 +46,41 @@ bool ticks_are_steady() {
 
 class MeasurementReader {
 public:
-  MeasurementReader(const MeterMemory& memory, const std::vector<EventRecipe>& events)
-      : memory_(memory), events_(events), tick_(memory.nanoseconds_per_tick()) {}
+  MeasurementReader(const MeterMemory& memory, const std::vector<EventGroup>& events)
+      : memory_(memory), events_(events), tick_(memory.nanoseconds_per_tick()) {
+    for (const EventGroup& group : events) kernel_groups_.push_back(kernel_groups_of(group));
+  }
 
   // Frames that are still open end at `end_ticks`, or else at the thread's latest reading.
   MeasuredThread read(Ref<meter::Thread> ref, uint64_t end_ticks) {
     const meter::Thread& record = memory_.at(ref);
     thread_ = {described_process(memory_.at(record.process)),
                {{}, record.tid, {record.name, strnlen(record.name, sizeof record.name)}}};
+    values_read_ = record.reads_all_groups ? memory_.value_count()
+                                           : meter::reading_size(memory_.header().counter_count);
     scope_index_.clear();
     edge_index_.clear();
     for (const auto scope : linked_records(memory_, record.scopes)) read_scope(scope);
     for (const auto edge : linked_records(memory_, record.edges)) read_edge(edge);
     close_open_frames(ref, end_ticks);
+    totals_ = raw_values(ref);
     for (MeasuredScope& scope : thread_.scopes) scope.self = costs_of(scope.self);
     for (MeasuredEdge& edge : thread_.edges) edge.inclusive = costs_of(edge.inclusive);
     return std::move(thread_);
   }
 
-  bool has_scaled() const { return has_scaled_; }
-  bool has_unknown() const { return has_unknown_; }
+  bool lacked_groups() const { return values_read_ < memory_.value_count(); }
+
+  std::set<std::string> scaled_events;
+  std::set<std::string> unknown_events;  // in some scope
 
 private:
   template <typename Record>
   RawValues raw_values(Ref<Record> ref) const {
     const auto values = memory_.values_of(ref);
-    return {values.begin(), values.end()};
+    RawValues raw(values.size());
+    std::ranges::copy(values.first(std::min(values_read_, values.size())), raw.begin());
+    return raw;
   }
 
   static size_t index_in(const std::map<uint32_t, size_t>& indexes, uint32_t units) {
@@ -150,46 +161,78 @@ private:
 
   std::vector<uint64_t> costs_of(const RawValues& raw) {
     std::vector<uint64_t> costs{nanoseconds(raw[meter::ticks])};
-    size_t first = meter::first_count;
-    for (const EventRecipe& recipe : events_) {
-      const uint64_t enabled = raw[meter::time_enabled];
-      const uint64_t running = raw[meter::time_running];
-      costs.push_back(
-          scale_count(recipe.value_of(std::span(raw).subspan(first)), enabled, running));
-      first += recipe.terms.size();
-      has_scaled_ = has_scaled_ || running < enabled;
-      has_unknown_ = has_unknown_ || (running == 0 && enabled > 0);
+    size_t start = 0;
+    for (size_t group = 0; group < events_.size(); ++group) {
+      for (size_t index = 0; index < events_[group].size(); ++index) {
+        const auto count_among = [&](std::span<const uint64_t> values) {
+          return count_in(values.subspan(start), kernel_groups_[group], events_[group], index);
+        };
+        EventCount count = count_among(raw);
+        // In a short scope the moment between two reads would look like a missed turn.
+        if (!count_among(totals_).is_scaled()) count.time_running = count.time_enabled;
+        costs.push_back(count.scaled());
+        if (count.is_scaled()) scaled_events.insert(events_[group][index].name);
+        if (count.is_unknown()) unknown_events.insert(events_[group][index].name);
+      }
+      for (const KernelGroup& part : kernel_groups_[group]) start += part.reply_words();
     }
     return costs;
   }
 
   const MeterMemory& memory_;
-  const std::vector<EventRecipe>& events_;
+  const std::vector<EventGroup>& events_;
+  std::vector<std::vector<KernelGroup>> kernel_groups_;
   double tick_;
   MeasuredThread thread_;
   std::map<uint32_t, size_t> scope_index_;
   std::map<uint32_t, size_t> edge_index_;
-  bool has_scaled_ = false;
-  bool has_unknown_ = false;
+  size_t values_read_ = 0;  // by the thread's library
+  RawValues totals_;        // of the thread
 };
+
+// Of the groups that a thread would have to read, the last changed one being `changed`.
+std::optional<std::string> obstacle_in_scopes(const std::vector<EventGroup>& groups,
+                                              const EventGroup& changed) {
+  size_t count = 0;
+  size_t largest = 0;
+  for (const EventGroup& group : groups) {
+    for (const KernelGroup& part : kernel_groups_of(group)) {
+      ++count;
+      largest = std::max(largest, part.codes.size());
+    }
+  }
+  if (count > meter::most_groups || largest > meter::most_counters) {
+    return "there is no counter left beside the other events";
+  }
+  return changed.size() > 1 ? obstacle_to_group(changed) : std::nullopt;
+}
 
 }  // namespace
 
-std::vector<EventRecipe> events_for_scopes(const std::vector<EventRecipe>& events) {
-  std::vector<EventRecipe> fitting;
+EventChoice events_for_scopes(const std::vector<EventRecipe>& events) {
+  EventChoice choice;
   for (const EventRecipe& recipe : events) {
-    fitting.push_back(recipe);
-    const std::vector<CounterCode> codes = counters_of(fitting);
-    if (codes.size() > meter::most_counters || try_counters(codes) != 0) fitting.pop_back();
+    std::vector<EventGroup> groups = choice.groups;
+    const auto home = std::ranges::find_if(
+        groups, [&](const EventGroup& group) { return can_share_group(group[0], recipe); });
+    EventGroup& changed = home != groups.end() ? *home : groups.emplace_back();
+    changed.insert(is_slots(recipe) ? changed.begin() : changed.end(), recipe);
+    if (auto obstacle = obstacle_in_scopes(groups, changed)) {
+      choice.missing.push_back({recipe, std::move(*obstacle)});
+    } else {
+      choice.groups = std::move(groups);
+    }
   }
-  return fitting;
+  return choice;
 }
 
-Measurements read_measurements(const MeterMemory& memory, const std::vector<EventRecipe>& events,
+Measurements read_measurements(const MeterMemory& memory, const std::vector<EventGroup>& events,
                                pid_t program) {
   const uint64_t end_of_run = meter::read_ticks();
   Measurements result{.event_names = {wall_time_name}};
-  for (const EventRecipe& recipe : events) result.event_names.push_back(recipe.name);
+  for (const EventGroup& group : events) {
+    for (const EventRecipe& recipe : group) result.event_names.push_back(recipe.name);
+  }
   MeasurementReader reader(memory, events);
   size_t without_counters = 0;
   for (const auto ref : linked_records(memory, memory.header().threads)) {
@@ -197,19 +240,22 @@ Measurements read_measurements(const MeterMemory& memory, const std::vector<Even
     const meter::Process& process = memory.at(thread.process);
     const bool ended_with_run = process.end_ticks == 0 && process.pid == uint32_t(program);
     result.threads.push_back(reader.read(ref, ended_with_run ? end_of_run : process.end_ticks));
-    without_counters += thread.lacks_counters ? 1 : 0;
+    without_counters += thread.lacks_counters || reader.lacked_groups() ? 1 : 0;
   }
-  result.is_scaled = reader.has_scaled();
+  result.scaled_events = reader.scaled_events;
   const auto warn_if = [&](bool condition, std::string text) {
     if (condition) result.warnings.push_back(std::move(text));
   };
   warn_if(without_counters > 0,
           fmt::format("Events are missing from regions and probes in {} of the threads, which "
-                      "could not open their counters or had them closed by the program.",
+                      "could not open their counters or had them closed by the program, or have an "
+                      "older library.",
                       without_counters));
-  warn_if(reader.has_unknown(),
-          "Some regions or calls never had a turn on the counters, so their events are missing; "
-          "ask for fewer events.");
+  warn_if(!reader.unknown_events.empty(),
+          fmt::format(
+              "Some regions or calls never had a turn on the counters, so their {} are missing; "
+              "ask for fewer events.",
+              fmt::join(reader.unknown_events, ", ")));
   warn_if(memory.is_full(), "The memory for regions and probes filled up; later ones are missing.");
   warn_if(memory.header().lacks_addresses,
           "A process ran out of address space (see ulimit -v), so its later regions and probes are "

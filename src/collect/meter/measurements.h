@@ -5,10 +5,12 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "collect/meter/meter_memory.h"
+#include "collect/perf/event_choice.h"
 #include "collect/perf/event_names.h"
 #include "profile/profile.h"
 
@@ -43,15 +45,15 @@ struct MeasuredThread {
 struct Measurements {
   std::vector<MeasuredThread> threads;
   std::vector<std::string> event_names;
-  bool is_scaled = false;
+  std::set<std::string> scaled_events;
   std::vector<std::string> warnings;
 };
 
 // The first of the events whose counters one thread can have at once.
-std::vector<EventRecipe> events_for_scopes(const std::vector<EventRecipe>& events);
+EventChoice events_for_scopes(const std::vector<EventRecipe>& events);
 
 // Call it as soon as `program` has ended. `events` are those whose counters the memory was given.
-Measurements read_measurements(const MeterMemory& memory, const std::vector<EventRecipe>& events,
+Measurements read_measurements(const MeterMemory& memory, const std::vector<EventGroup>& events,
                                pid_t program);
 
 // Adds rows for the processes and threads, and returns the threads' ids in order.

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "recording/events/kernel_groups.h"
+
 namespace tally {
 namespace {
 
@@ -22,8 +24,7 @@ size_t meter_memory_size() {
 
 }  // namespace
 
-MeterMemory::MeterMemory(std::span<const CounterCode> counters)
-    : size_(meter_memory_size()), value_count_(meter::reading_size(counters.size())) {
+MeterMemory::MeterMemory(std::span<const EventGroup> events) : size_(meter_memory_size()) {
   constexpr std::string_view subject = "the memory for regions and probes";
   const Descriptor made(memfd_create(meter::memory_name, MFD_CLOEXEC));
   if (!made) fail_with_errno(subject, "create");
@@ -41,8 +42,13 @@ MeterMemory::MeterMemory(std::span<const CounterCode> counters)
   header().capacity = size_ / meter::unit;
   memory_.claim<meter::Header>();
   header().tally_pid = getpid();
-  header().counter_count = counters.size();
-  std::ranges::copy(counters, header().counters);
+  size_t groups = 0;
+  for (const EventGroup& together : events) {
+    for (const KernelGroup& group : kernel_groups_of(together)) {
+      header().set_group(groups++, group.codes.data(), group.codes.size());
+    }
+  }
+  value_count_ = header().reading_size();
 }
 
 MeterMemory::~MeterMemory() { munmap(&header(), size_); }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "collect/clock.h"
+#include "collect/perf/event_names.h"
 #include "recording/meter/layout.h"
 
 namespace tally {
@@ -14,8 +15,8 @@ namespace tally {
 // libraries of every process that tally starts find it.
 class MeterMemory {
 public:
-  // Each thread of the program will read these counters, as one group, around each scope.
-  explicit MeterMemory(std::span<const CounterCode> counters = {});
+  // Each thread of the program will read these around each scope. See events_for_scopes.
+  explicit MeterMemory(std::span<const EventGroup> events = {});
   MeterMemory(const MeterMemory&) = delete;
   MeterMemory& operator=(const MeterMemory&) = delete;
   ~MeterMemory();

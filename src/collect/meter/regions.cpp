@@ -42,17 +42,17 @@ std::vector<std::string> describe_imbalances(const std::map<std::string, RegionI
 
 }  // namespace
 
-std::unique_ptr<MeterMemory> memory_for_regions(std::span<const CounterCode> counters,
+std::unique_ptr<MeterMemory> memory_for_regions(std::span<const EventGroup> events,
                                                 std::vector<std::string>& warnings) {
   try {
-    return std::make_unique<MeterMemory>(counters);
+    return std::make_unique<MeterMemory>(events);
   } catch (const Error& error) {
     warnings.push_back(fmt::format("No regions are recorded: {}.", error.what()));
     return nullptr;
   }
 }
 
-Measurements read_regions(const MeterMemory& memory, const std::vector<EventRecipe>& events,
+Measurements read_regions(const MeterMemory& memory, const std::vector<EventGroup>& events,
                           pid_t program) {
   try {
     return read_measurements(memory, events, program);

@@ -11,9 +11,9 @@
 namespace tally {
 
 // These two are for the commands that go on without regions if they must, with a warning.
-std::unique_ptr<MeterMemory> memory_for_regions(std::span<const CounterCode> counters,
+std::unique_ptr<MeterMemory> memory_for_regions(std::span<const EventGroup> events,
                                                 std::vector<std::string>& warnings);
-Measurements read_regions(const MeterMemory& memory, const std::vector<EventRecipe>& events,
+Measurements read_regions(const MeterMemory& memory, const std::vector<EventGroup>& events,
                           pid_t program);
 
 // Adds the regions' entries, and their costs for those of the profile's events that were measured.

@@ -7,6 +7,7 @@
 
 #include "collect/perf/event_names.h"
 #include "profile/run.h"
+#include "recording/events/kernel_groups.h"
 
 namespace tally {
 
@@ -20,20 +21,21 @@ struct EventChoice {
   std::vector<EventGroup> groups;
   std::vector<MissingEvent> missing;
   bool leaves_out_kernel = false;  // for want of permission
+  std::vector<std::string> notes;  // on events that are counted otherwise than was asked
 
   std::vector<EventRecipe> events() const;
   // A sentence for each cause, and one with the `tally sim` command that needs no counters.
   std::vector<std::string> explain_missing(const std::string& command_line) const;
-  // Notes it if the kernel's share of the events is not counted.
+  // Adds the notes, and one if the kernel's share of the events is not counted.
   void note_counting_mode(Run& run) const;
 };
 
 EventChoice choose_countable(const std::vector<EventGroup>& wanted);
 
-// The counters that the events are made of, in order.
-std::vector<CounterCode> counters_of(std::span<const EventRecipe> events);
+// Why events that can share a group cannot be on the hardware at once; nothing if they can.
+std::optional<std::string> obstacle_to_group(std::span<const EventRecipe> events);
 
-// 0 if the counters open as one group, or else the errno.
-int try_counters(std::span<const CounterCode> codes);
+// Why a group that the kernel has accepted may get no turn, and what to do about it.
+std::string explain_starvation();
 
 }  // namespace tally

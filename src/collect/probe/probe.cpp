@@ -107,7 +107,7 @@ Collected collect_probes(const ProbeRequest& request) {
   require_x86_64("probing functions", "mark regions for 'tally stat', or use 'tally cc -pg'");
   const std::string path = find_program(request.command.at(0));
   const PreloadList preload(path);
-  const MeterMemory memory(counters_of(request.events));
+  const MeterMemory memory(request.events);
   PatchServer server(memory, request.selection, preload.library());
   const auto start = std::chrono::steady_clock::now();
   const Child program(path, request.command, [&] { setenv("LD_PRELOAD", preload.text(), 1); });
@@ -120,8 +120,13 @@ Collected collect_probes(const ProbeRequest& request) {
   Profile& profile = result.profile;
   profile.runs.add({.wall_time = static_cast<uint64_t>(wall_time.count())});
   profile.events = {wall_time_event()};
-  const Accuracy kind = measurements.is_scaled ? Accuracy::estimated : Accuracy::exact;
-  for (const auto& recipe : request.events) profile.events.push_back(profile_event(recipe, kind));
+  for (const EventGroup& group : request.events) {
+    for (const EventRecipe& recipe : group) {
+      const bool is_scaled = measurements.scaled_events.contains(recipe.name);
+      profile.events.push_back(
+          profile_event(recipe, is_scaled ? Accuracy::estimated : Accuracy::exact));
+    }
+  }
   ProfileBuilder builder(profile);
   const std::vector<ThreadId> threads = add_measured_threads(profile, measurements);
   result.naming = add_probed_calls(builder, measurements, threads, server, memory);

@@ -12,7 +12,7 @@ namespace tally {
 struct ProbeRequest {
   std::vector<std::string> command;
   ProbeSelection selection;
-  std::vector<EventRecipe> events;  // from events_for_scopes
+  std::vector<EventGroup> events;  // from events_for_scopes
 };
 
 Collected collect_probes(const ProbeRequest& request);

@@ -216,6 +216,7 @@ private:
     summary.cpu_time = totals.cpu_time;
     summary.lost_samples = std::max(summary.lost_samples, totals.lost_samples);
     summary.stack_copy = events_.attributes().sample_stack_user;
+    summary.unsampled_cores = events_.unsampled_cores();
     summary.may_miss_threads = events_.may_miss_threads();
     if (!event_.is_time()) summary.counted_events = totals.count;
     if (!events_.attributes().exclude_kernel) return;

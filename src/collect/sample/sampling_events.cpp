@@ -69,7 +69,7 @@ SamplingEvents::SamplingEvents(const SampleOptions& options, const EventRecipe& 
   const Descriptor cgroup = options.cgroup.empty() ? Descriptor() : open_cgroup(options.cgroup);
   PerfTarget target{.cpu = cpus_.front(), .cgroup = cgroup.get()};
   if (options.whole_system) target.thread = PerfTarget::every_thread;
-  settle_attributes(event, target);
+  choose_counters(event, target);
   open_buffers();
   if (options.process != 0) {
     attach(static_cast<pid_t>(options.process));
@@ -78,21 +78,73 @@ SamplingEvents::SamplingEvents(const SampleOptions& options, const EventRecipe& 
   }
 }
 
+perf_event_attr SamplingEvents::attributes_for(const Counter& counter) const {
+  perf_event_attr attributes = attributes_;
+  attributes.type = counter.code.type;
+  attributes.config = counter.code.config;
+  attributes.precise_ip = counter.precision;
+  return attributes;
+}
+
+void SamplingEvents::choose_counters(const EventRecipe& event, PerfTarget target) {
+  if (is_top_down(event))
+    fail("{}: top-down events can be counted, but not sampled", event.spelling);
+  constexpr uint8_t best_precision = 3;
+  const bool is_on_cores = is_for_cores(event.terms[0].code);
+  const uint8_t precision = !is_on_cores                 ? 0
+                            : event.wants_best_precision ? best_precision
+                                                         : event.precision;
+  for (const KernelGroup& group : kernel_groups_of({&event, 1})) {
+    Counter counter{group.cores, group.codes[0], precision};
+    const auto cpu = std::ranges::find_if(cpus_, [&](int one) { return counter.serves(one); });
+    if (group.helpers > 0 || cpu == cpus_.end()) continue;
+    target.cpu = *cpu;
+    const int error = settle_attributes(event, counter, target);
+    const bool is_absent = error == ENOENT || error == EINVAL || error == EOPNOTSUPP;
+    if (error != 0 && !(is_absent && group.cores != nullptr)) refuse(error);
+    if (error == 0) counters_.push_back(counter);
+  }
+  if (counters_.empty()) refuse(ENOENT);
+}
+
 // Gives up, one by one, what this kernel or user cannot have and the profile can do without.
-void SamplingEvents::settle_attributes(const EventRecipe& event, PerfTarget target) {
+// Returns the errno of a refusal that remains.
+int SamplingEvents::settle_attributes(const EventRecipe& event, Counter& counter,
+                                      PerfTarget target) {
   const bool needs_kernel =
       options_.kernel_stacks || event.mode_is_chosen || event.happens_only_in_kernel();
-  while (!PerfEvent::open(attributes_, target)) {
-    const bool is_denied = errno == EACCES || errno == EPERM;
-    if (errno == EINVAL && (attributes_.read_format & format_with_lost) != 0) {
+  const uint8_t wanted = std::exchange(counter.precision, 0);
+  const perf_event_attr before = attributes_;
+  while (!PerfEvent::open(attributes_for(counter), target)) {
+    const int error = errno;
+    const bool is_denied = error == EACCES || error == EPERM;
+    if (error == EINVAL && (attributes_.read_format & format_with_lost) != 0) {
       attributes_.read_format &= ~format_with_lost;
-      change_attributes_.build_id = 0;
     } else if (is_denied && !attributes_.exclude_kernel && !needs_kernel) {
       attributes_.exclude_kernel = 1;
     } else {
-      refuse(errno);
+      attributes_.read_format = before.read_format;
+      return error;
     }
   }
+  if ((attributes_.read_format & format_with_lost) == 0) change_attributes_.build_id = 0;
+  counter.precision = wanted;
+  while (counter.precision > 0 && !PerfEvent::open(attributes_for(counter), target))
+    --counter.precision;
+  if (counter.precision < wanted && !event.wants_best_precision) {
+    fail("cannot sample {}: this machine cannot be that precise with it; :P asks for its best",
+         event.spelling);
+  }
+  return 0;
+}
+
+std::vector<std::string> SamplingEvents::unsampled_cores() const {
+  std::vector<std::string> names;
+  if (counters_[0].cores == nullptr) return names;
+  for (const CoreKind& kind : core_kinds()) {
+    if (std::ranges::count(counters_, &kind, &Counter::cores) == 0) names.push_back(kind.name);
+  }
+  return names;
 }
 
 // A sample takes the room of a full stack copy, however little was copied. The buffers should hold
@@ -128,16 +180,20 @@ bool SamplingEvents::open_buffers(size_t sample_bytes, size_t change_bytes) {
 void SamplingEvents::open_on(PerfTarget target) {
   for (size_t index = 0; index < cpus_.size(); ++index) {
     target.cpu = cpus_[index];
-    auto changes = PerfEvent::open(change_attributes_, target);
-    auto samples = changes ? PerfEvent::open(attributes_, target) : std::nullopt;
-    if (!changes || !samples) {
-      if (errno == ESRCH) return;  // the thread has just ended
-      refuse(errno);
+    const auto add = [&](const perf_event_attr& attributes, const RingBuffer& buffer,
+                         std::vector<PerfEvent>& events) {
+      auto event = PerfEvent::open(attributes, target);
+      if (!event && errno == ESRCH) return false;  // the thread has just ended
+      if (!event) refuse(errno);
+      buffer.receive_from(*event);
+      events.push_back(std::move(*event));
+      return true;
+    };
+    if (!add(change_attributes_, change_buffers_[index], change_events_)) return;
+    for (const Counter& counter : counters_) {
+      if (!counter.serves(target.cpu)) continue;
+      if (!add(attributes_for(counter), sample_buffers_[index], sample_events_)) return;
     }
-    change_buffers_[index].receive_from(*changes);
-    sample_buffers_[index].receive_from(*samples);
-    change_events_.push_back(std::move(*changes));
-    sample_events_.push_back(std::move(*samples));
   }
 }
 

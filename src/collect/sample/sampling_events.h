@@ -6,7 +6,7 @@
 #include "collect/perf/perf_event.h"
 #include "collect/perf/ring_buffer.h"
 #include "collect/sample/sampler.h"
-#include "recording/events/event_recipe.h"
+#include "recording/events/kernel_groups.h"
 
 namespace tally {
 
@@ -29,12 +29,25 @@ public:
   std::vector<RingBuffer>& sample_buffers() { return sample_buffers_; }
   std::vector<RingBuffer>& change_buffers() { return change_buffers_; }
   const perf_event_attr& attributes() const { return attributes_; }
+  // The kinds of core that lack the event, and so are not sampled.
+  std::vector<std::string> unsampled_cores() const;
   bool may_miss_threads() const { return may_miss_threads_; }
 
 private:
+  // How some CPUs count the event.
+  struct Counter {
+    const CoreKind* cores = nullptr;  // null for all
+    CounterCode code;
+    uint8_t precision = 0;
+
+    bool serves(int cpu) const { return cores == nullptr || CPU_ISSET(cpu, &cores->cpus); }
+  };
+
+  perf_event_attr attributes_for(const Counter& counter) const;
+  void choose_counters(const EventRecipe& event, PerfTarget target);
   void open_buffers();
   bool open_buffers(size_t sample_bytes, size_t change_bytes);
-  void settle_attributes(const EventRecipe& event, PerfTarget target);
+  int settle_attributes(const EventRecipe& event, Counter& counter, PerfTarget target);
   void open_on(PerfTarget target);
   void attach(pid_t process);
   [[noreturn]] void refuse(int error) const;
@@ -43,6 +56,7 @@ private:
   std::vector<int> cpus_ = online_cpus();
   perf_event_attr attributes_{};
   perf_event_attr change_attributes_{};
+  std::vector<Counter> counters_;
   std::vector<RingBuffer> sample_buffers_;
   std::vector<RingBuffer> change_buffers_;
   std::vector<PerfEvent> sample_events_;

@@ -82,6 +82,10 @@ std::vector<std::string> describe(const SamplingSummary& summary, const SampleOp
   note_if(summary.was_throttled, "the kernel lowered the rate (kernel.perf_event_max_sample_rate)");
   note_if(summary.lost_mappings,
           "records of new processes and libraries were lost, so some frames may be misplaced");
+  for (const std::string& cores : summary.unsampled_cores) {
+    notes.push_back(fmt::format(
+        "what ran on the cores of {} is not sampled, since they do not count the event", cores));
+  }
   note_if(summary.may_miss_threads, "threads that started while tally attached may be missing");
   note_if(summary.hidden_threads > 0,
           fmt::format("the waits of {} threads are missing, since /proc would not show them; run "

@@ -31,6 +31,7 @@ struct SamplingSummary {
   bool lost_mappings = false;
   bool was_throttled = false;
   bool may_miss_threads = false;
+  std::vector<std::string> unsampled_cores;
   uint64_t hidden_threads = 0;  // whose waits /proc would not show
 };
 

@@ -4,13 +4,10 @@
 #include <cerrno>
 
 #include "base/error.h"
-#include "collect/perf/event_choice.h"
 #include "collect/perf/proc_files.h"
 
 namespace tally {
 namespace {
-
-constexpr size_t group_header_words = sizeof(GroupHeader) / sizeof(uint64_t);
 
 std::vector<pid_t> sorted_threads_of(pid_t process) {
   std::vector<pid_t> threads = threads_of(process);
@@ -20,32 +17,20 @@ std::vector<pid_t> sorted_threads_of(pid_t process) {
 
 }  // namespace
 
-EventCount& EventCount::operator+=(const EventCount& other) {
-  raw += other.raw;
-  time_enabled += other.time_enabled;
-  time_running += other.time_running;
-  return *this;
-}
-
-EventCount EventCount::since(const EventCount& earlier) const {
-  return {raw - std::min(raw, earlier.raw), time_enabled - earlier.time_enabled,
-          time_running - earlier.time_running};
-}
-
 std::vector<EventCount> decode_group_reply(const EventGroup& group,
                                            std::span<const uint64_t> reply) {
-  const size_t members = counters_of(group).size();
-  if (reply.size() != group_header_words + members || reply[0] != members) {
-    fail("{}: the kernel's reply does not hold the group's {} counts", group.at(0).spelling,
-         members);
+  const std::vector<KernelGroup> parts = kernel_groups_of(group);
+  std::span<const uint64_t> rest = reply;
+  for (const KernelGroup& part : parts) {
+    if (rest.size() < part.reply_words() || rest[0] != part.codes.size()) {
+      fail("{}: the kernel's reply does not hold the group's {} counts", group.at(0).spelling,
+           part.codes.size());
+    }
+    rest = rest.subspan(part.reply_words());
   }
-  const GroupHeader header{reply[0], reply[1], reply[2]};
-  std::span<const uint64_t> rest = reply.subspan(group_header_words);
-  std::vector<EventCount> counts;
-  for (const EventRecipe& recipe : group) {
-    counts.push_back({recipe.value_of(rest), header.time_enabled, header.time_running});
-    rest = rest.subspan(recipe.terms.size());
-  }
+  std::vector<EventCount> counts(group.size());
+  for (size_t index = 0; index < group.size(); ++index)
+    counts[index] = count_in(reply, parts, group, index);
   return counts;
 }
 
@@ -62,28 +47,34 @@ CounterSet::CounterSet(std::vector<EventGroup> groups, pid_t process) : groups_(
     for (const pid_t thread : threads) open_on(thread);
     if (std::ranges::includes(threads, sorted_threads_of(process))) break;
   }
-  for (const OpenGroup& group : open_) group.members[0].enable();
+  for (const OpenGroup& group : open_) {
+    for (const PerfEvent& leader : group.leaders) leader.enable();
+  }
 }
 
 void CounterSet::open_on(pid_t thread) {
   for (size_t index = 0; index < groups_.size(); ++index) {
-    std::vector<PerfEvent> members;
-    for (const CounterCode& code : counters_of(groups_[index])) {
-      perf_event_attr attributes{};
-      code.apply_to(attributes);
-      attributes.read_format = group_read_format;
-      attributes.inherit = 1;
-      attributes.disabled = members.empty();
-      attributes.enable_on_exec = members.empty() && thread == PerfTarget::this_thread;
-      auto event = PerfEvent::open(attributes, {thread}, members.empty() ? nullptr : &members[0]);
-      if (!event && errno == ESRCH) return;
-      if (!event) {
-        const std::string cause = explain_perf_refusal(errno);
-        fail("{}: cannot count: {}", groups_[index][0].spelling, cause);
+    OpenGroup opened{index};
+    for (const KernelGroup& part : kernel_groups_of(groups_[index])) {
+      for (const CounterCode& code : part.codes) {
+        const bool leads = &code == part.codes.data();
+        perf_event_attr attributes{};
+        code.apply_to(attributes);
+        attributes.read_format = group_read_format;
+        attributes.inherit = 1;
+        attributes.disabled = leads;
+        attributes.enable_on_exec = leads && thread == PerfTarget::this_thread;
+        auto event =
+            PerfEvent::open(attributes, {thread}, leads ? nullptr : &opened.leaders.back());
+        if (!event && errno == ESRCH) return;
+        if (!event) {
+          const std::string cause = explain_perf_refusal(errno);
+          fail("{}: cannot count: {}", groups_[index][0].spelling, cause);
+        }
+        (leads ? opened.leaders : opened.members).push_back(std::move(*event));
       }
-      members.push_back(std::move(*event));
     }
-    open_.push_back({index, std::move(members)});
+    open_.push_back(std::move(opened));
   }
 }
 
@@ -93,10 +84,15 @@ std::vector<EventCount> CounterSet::read() const {
     first_of_group.push_back(first_of_group.back() + group.size());
   }
   std::vector<EventCount> totals(first_of_group.back());
-  for (const auto& [index, members] : open_) {
-    std::vector<uint64_t> words(group_header_words + members.size());
+  for (const auto& [index, leaders, members] : open_) {
+    constexpr size_t words_of_leader = sizeof(GroupHeader) / sizeof(uint64_t) + 1;
+    std::vector<uint64_t> words(words_of_leader * leaders.size() + members.size());
+    size_t filled = 0;
+    for (const PerfEvent& leader : leaders)
+      filled += leader.read(std::span(words).subspan(filled)).size();
+    words.resize(filled);
     size_t event = first_of_group[index];
-    for (const EventCount& count : decode_group_reply(groups_[index], members[0].read(words))) {
+    for (const EventCount& count : decode_group_reply(groups_[index], words)) {
       totals[event++] += count;
     }
   }

@@ -5,25 +5,12 @@
 
 #include "collect/perf/event_names.h"
 #include "collect/perf/perf_event.h"
+#include "recording/events/kernel_groups.h"
 
 namespace tally {
 
-// An event's count since its counters were opened, or between two readings.
-struct EventCount {
-  uint64_t raw = 0;
-  uint64_t time_enabled = 0;
-  uint64_t time_running = 0;
-
-  uint64_t scaled() const { return scale_count(raw, time_enabled, time_running); }
-  bool is_scaled() const { return time_running < time_enabled; }
-  // Its counter never got a turn on the hardware, so nothing is known.
-  bool is_unknown() const { return time_running == 0 && time_enabled > 0; }
-
-  EventCount& operator+=(const EventCount& other);
-  EventCount since(const EventCount& earlier) const;
-};
-
-// One count per event, from the kernel's reply to a read of the group. Throws if it is malformed.
+// One count per event, from the replies to reads of their kernel groups. Throws if one is
+// malformed.
 std::vector<EventCount> decode_group_reply(const EventGroup& group,
                                            std::span<const uint64_t> reply);
 
@@ -41,6 +28,7 @@ public:
 private:
   struct OpenGroup {
     size_t index;
+    std::vector<PerfEvent> leaders;  // of its kernel groups
     std::vector<PerfEvent> members;
   };
 

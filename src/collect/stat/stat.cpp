@@ -62,12 +62,14 @@ public:
     for (const StatRun& run : runs) {
       all += run.counts[index];
       if (!run.counts[index].is_unknown()) by_run.push_back(run.counts[index].scaled());
-      is_scaled_in_regions = is_scaled_in_regions || run.regions.is_scaled;
+      is_scaled_in_regions =
+          is_scaled_in_regions || run.regions.scaled_events.contains(recipe.name);
     }
     if (by_run.empty()) {
       result_.warnings.push_back(
-          fmt::format("Cannot count {}: it never had a turn on the hardware; ask for fewer events.",
-                      recipe.spelling));
+          fmt::format("Cannot count {}: it never had a turn on the hardware; {}.", recipe.spelling,
+                      is_on_all_cores(recipe) ? "ask for fewer events"
+                                              : "the cores that ran the program lack it"));
       return;
     }
     const bool is_estimated = all.is_scaled() || is_scaled_in_regions;
@@ -108,13 +110,9 @@ void add_mean_regions(ProfileBuilder& builder, const std::vector<StatRun>& runs,
     entries = rounded_mean(entries, runs.size());
     for (uint64_t& cost : profile.region_costs.values(row)) cost = rounded_mean(cost, runs.size());
   }
-  for (const Event& event : profile.events) {
-    if (profile.regions.empty() ||
-        std::ranges::count(runs[0].regions.event_names, event.name) != 0) {
-      continue;
-    }
-    warnings.push_back(fmt::format(
-        "The regions lack {}: it does not fit on the hardware beside the others.", event.name));
+  if (profile.regions.empty()) return;
+  for (const auto& [recipe, reason] : runs[0].missing_in_regions) {
+    warnings.push_back(fmt::format("The regions lack {}: {}.", recipe.name, reason));
   }
 }
 

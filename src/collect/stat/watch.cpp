@@ -45,12 +45,13 @@ StatRun watch_once(const StatRequest& request) {
   if (request.process != 0) {
     return count_until_over(request, {request.events.groups, request.process}, subject, process);
   }
-  const std::vector<EventRecipe> region_events = events_for_scopes(request.events.events());
+  const EventChoice in_regions = events_for_scopes(request.events.events());
   std::vector<std::string> warnings;
-  const auto memory = memory_for_regions(counters_of(region_events), warnings);
+  const auto memory = memory_for_regions(in_regions.groups, warnings);
   StatRun run = count_until_over(request, CounterSet(request.events.groups), subject, process);
-  run.regions =
-      memory ? read_regions(*memory, region_events, process) : Measurements{.warnings = warnings};
+  run.regions = memory ? read_regions(*memory, in_regions.groups, process)
+                       : Measurements{.warnings = warnings};
+  run.missing_in_regions = in_regions.missing;
   return run;
 }
 

@@ -10,6 +10,7 @@ struct StatRun {
   Nanoseconds wall_time{};
   std::optional<ExitStatus> status;
   Measurements regions;
+  std::vector<MissingEvent> missing_in_regions;
 };
 
 StatRun watch_once(const StatRequest& request);

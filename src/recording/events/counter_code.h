@@ -14,6 +14,7 @@ struct CounterCode {
   uint32_t type = 0;
   bool exclude_user = false;
   bool exclude_kernel = false;
+  bool is_for_any_core = false;  // a raw code, to be given to every kind of core as it is
   bool operator==(const CounterCode&) const = default;
 
   bool counts_the_same_as(const CounterCode& other) const {

@@ -81,14 +81,31 @@ std::optional<EventRecipe> find_plain_recipe(std::string_view spelling) {
   return recipe;
 }
 
-// Takes ":u" off "cycles:u", and "u" off "cpu/cycles/u".
-std::string_view take_mode(std::string_view& spelling) {
+struct Modifiers {
+  std::string mode;
+  size_t precision = 0;
+  size_t best_precision = 0;
+};
+
+// Takes ":up" off "cycles:up", and "u" off "cpu/cycles/u".
+Modifiers take_modifiers(std::string_view& spelling) {
   const size_t mark = spelling.find_last_of(":/");
-  if (mark == std::string_view::npos) return {};
-  const std::string_view mode = spelling.substr(mark + 1);
-  if (mode != "u" && mode != "k" && mode != "uk" && mode != "ku") return {};
+  if (mark == std::string_view::npos || mark + 1 == spelling.size()) return {};
+  Modifiers found;
+  for (const char letter : spelling.substr(mark + 1)) {
+    if (letter == 'p') {
+      ++found.precision;
+    } else if (letter == 'P') {
+      ++found.best_precision;
+    } else if ((letter == 'u' || letter == 'k') && found.mode.find(letter) == std::string::npos) {
+      found.mode += letter;
+    } else {
+      return {};
+    }
+  }
+  if (found.precision > 3 || found.best_precision > 1) return {};
   spelling = spelling.substr(0, spelling[mark] == '/' ? mark + 1 : mark);
-  return mode;
+  return found;
 }
 
 bool is_software_counter(const EventRecipe& recipe, std::initializer_list<uint64_t> configs) {
@@ -121,10 +138,13 @@ uint64_t EventRecipe::value_of(std::span<const uint64_t> counts) const {
 
 std::optional<EventRecipe> find_event_recipe(std::string_view spelling) {
   std::string_view plain = spelling;
-  const std::string_view mode = take_mode(plain);
+  const auto [mode, precision, best_precision] = take_modifiers(plain);
   auto recipe = find_plain_recipe(plain);
   if (!recipe) return std::nullopt;
   recipe->spelling = spelling;
+  recipe->names_its_cores = plain.ends_with('/');
+  recipe->precision = static_cast<uint8_t>(precision);
+  recipe->wants_best_precision = best_precision > 0;
   if (mode.empty()) return recipe;
   recipe->name.append("_").append(mode);
   recipe->mode_is_chosen = true;

@@ -24,6 +24,11 @@ struct EventRecipe {
   std::vector<EventTerm> terms;   // none for a preset that has no meaning on this processor
   std::string_view simulated_as;  // the events of `tally sim` that answer the same question
   bool mode_is_chosen = false;    // the name asks for user or kernel mode
+  bool names_its_cores = false;   // as "cpu_atom/cycles/" does, so that other cores add nothing
+  std::vector<uint32_t> lacking_cores;  // the types of the PMUs that turned out not to have it
+  // How closely a sample must fit the instruction, from 0 to 3, or as closely as it can.
+  uint8_t precision = 0;
+  bool wants_best_precision = false;
 
   bool is_time() const;
   bool is_software() const;
@@ -33,7 +38,7 @@ struct EventRecipe {
 };
 
 // Knows perf's generic names, PAPI's presets, rNNNN, PMU/EVENT/, tracepoints and libpfm4's names,
-// each with an optional :u, :k or :uk.
+// each with an optional :u, :k or :uk, and :p, :pp, :ppp or :P.
 std::optional<EventRecipe> find_event_recipe(std::string_view spelling);
 
 std::vector<std::string> generic_event_names();

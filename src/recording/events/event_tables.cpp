@@ -47,12 +47,19 @@ void add_cache_events(std::vector<GenericEvent>& events) {
   }
 }
 
+// The last term of each is for processors that have AVX-512.
 constexpr std::string_view intel_double_operations =
-    "FP_ARITH:SCALAR_DOUBLE 2*FP_ARITH:128B_PACKED_DOUBLE 4*FP_ARITH:256B_PACKED_DOUBLE "
-    "8*FP_ARITH:512B_PACKED_DOUBLE";
+    "FP_ARITH_INST_RETIRED:SCALAR_DOUBLE 2*FP_ARITH_INST_RETIRED:128B_PACKED_DOUBLE "
+    "4*FP_ARITH_INST_RETIRED:256B_PACKED_DOUBLE 8*FP_ARITH_INST_RETIRED:512B_PACKED_DOUBLE";
 constexpr std::string_view intel_single_operations =
-    "FP_ARITH:SCALAR_SINGLE 4*FP_ARITH:128B_PACKED_SINGLE 8*FP_ARITH:256B_PACKED_SINGLE "
-    "16*FP_ARITH:512B_PACKED_SINGLE";
+    "FP_ARITH_INST_RETIRED:SCALAR_SINGLE 4*FP_ARITH_INST_RETIRED:128B_PACKED_SINGLE "
+    "8*FP_ARITH_INST_RETIRED:256B_PACKED_SINGLE 16*FP_ARITH_INST_RETIRED:512B_PACKED_SINGLE";
+constexpr std::string_view intel_double_vectors =
+    "FP_ARITH_INST_RETIRED:128B_PACKED_DOUBLE FP_ARITH_INST_RETIRED:256B_PACKED_DOUBLE "
+    "FP_ARITH_INST_RETIRED:512B_PACKED_DOUBLE";
+constexpr std::string_view intel_single_vectors =
+    "FP_ARITH_INST_RETIRED:128B_PACKED_SINGLE FP_ARITH_INST_RETIRED:256B_PACKED_SINGLE "
+    "FP_ARITH_INST_RETIRED:512B_PACKED_SINGLE";
 
 constexpr std::string_view without_last_term(std::string_view formula) {
   return formula.substr(0, formula.rfind(' '));
@@ -121,8 +128,8 @@ constexpr Preset preset_table[] = {
     {"PAPI_DP_OPS", {intel_double_operations, without_last_term(intel_double_operations)}},
     {"PAPI_SP_OPS", {intel_single_operations, without_last_term(intel_single_operations)}},
     {"PAPI_FP_INS", {"RETIRED_MMX_FP_INSTRUCTIONS:SSE_INSTR:MMX_INSTR:X87_INSTR"}},
-    {"PAPI_VEC_DP", {"FP_ARITH:128B_PACKED_DOUBLE FP_ARITH:256B_PACKED_DOUBLE"}},
-    {"PAPI_VEC_SP", {"FP_ARITH:128B_PACKED_SINGLE FP_ARITH:256B_PACKED_SINGLE"}},
+    {"PAPI_VEC_DP", {intel_double_vectors, without_last_term(intel_double_vectors)}},
+    {"PAPI_VEC_SP", {intel_single_vectors, without_last_term(intel_single_vectors)}},
     {"PAPI_VEC_INS", {"RETIRED_MMX_FP_INSTRUCTIONS:SSE_INSTR"}},
 };
 

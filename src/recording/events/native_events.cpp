@@ -3,34 +3,13 @@
 #include <glob.h>
 #include <perfmon/pfmlib_perf_event.h>
 
-#include <charconv>
-#include <fstream>
 #include <sstream>
 
 #include "recording/events/event_recipe.h"
+#include "recording/events/pmu_files.h"
 
 namespace tally {
 namespace {
-
-constexpr std::string_view pmu_folder = "/sys/bus/event_source/devices/";
-
-std::optional<uint64_t> whole_number(std::string_view text, int base) {
-  if (text.starts_with("0x")) {
-    text.remove_prefix(2);
-    base = 16;
-  }
-  uint64_t value = 0;
-  const char* const end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, value, base);
-  if (parsed.ec != std::errc{} || parsed.ptr != end) return std::nullopt;
-  return value;
-}
-
-std::string first_line(const std::string& path) {
-  std::string line;
-  std::getline(std::ifstream(path), line);
-  return line;
-}
 
 // A format such as "config:0-7,32-35" says which bits hold the value, lowest first.
 bool place_field(CounterCode& code, const std::string& format, uint64_t value) {
@@ -76,6 +55,18 @@ std::optional<CounterCode> find_pmu_event(std::string_view spelling) {
   CounterCode code{.type = static_cast<uint32_t>(*type)};
   if (!place_fields(code, pmu, named.empty() ? inside : named)) return std::nullopt;
   return code;
+}
+
+// One that sysfs lists for the cores, such as "slots". A count with a scale would mislead.
+std::optional<CounterCode> find_core_event(const std::string& name) {
+  for (const CorePmu& pmu : core_pmus()) {
+    const std::string path =
+        std::string(pmu_folder).append(pmu.name).append("/events/").append(name);
+    if (!first_line(path).empty() && first_line(path + ".scale").empty()) {
+      return find_pmu_event(pmu.name + '/' + name + '/');
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<CounterCode> find_tracepoint(std::string spelling) {
@@ -136,11 +127,12 @@ std::optional<CounterCode> find_native_event(std::string_view spelling) {
   if (spelling.find('/') != std::string_view::npos) return find_pmu_event(spelling);
   if (spelling.starts_with('r')) {
     if (const auto raw = whole_number(spelling.substr(1), 16)) {
-      return CounterCode{.config = *raw, .type = PERF_TYPE_RAW};
+      return CounterCode{.config = *raw, .type = PERF_TYPE_RAW, .is_for_any_core = true};
     }
   }
   if (const auto tracepoint = find_tracepoint(std::string(spelling))) return tracepoint;
-  return find_libpfm_event(std::string(spelling));
+  if (const auto code = find_libpfm_event(std::string(spelling))) return code;
+  return find_core_event(std::string(spelling));
 }
 
 std::vector<std::string> native_event_names() {

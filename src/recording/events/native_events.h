@@ -8,7 +8,7 @@
 namespace tally {
 
 // An event outside the generic ones: rNNNN, PMU/EVENT/, PMU/FIELD=N,.../, a tracepoint, or one
-// that libpfm4 knows for this processor.
+// that libpfm4 or sysfs knows for this processor.
 std::optional<CounterCode> find_native_event(std::string_view spelling);
 
 }  // namespace tally

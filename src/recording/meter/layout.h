@@ -31,8 +31,10 @@ struct Ref {
 };
 
 // A reading is the time-stamp counter, and then, if there are counters, the rest of the kernel's
-// reply for their group. The records that say so are followed by as many values as a reading has.
-constexpr size_t most_counters = 16;
+// reply for the first group and the whole replies for the others. The records that say so are
+// followed by as many values as a reading has.
+constexpr size_t most_counters = 16;  // in a group
+constexpr size_t most_groups = 8;
 enum ReadingIndex : size_t { ticks, time_enabled, time_running, first_count };
 constexpr size_t most_values = first_count + most_counters;
 constexpr size_t reading_size(size_t counters) { return counters > 0 ? first_count + counters : 1; }
@@ -138,7 +140,8 @@ struct Thread {
   uint32_t tid;
   bool lacks_counters;  // they could not be opened, or the program closed them
   char name[16];
-  uint64_t start_time;  // CLOCK_MONOTONIC
+  bool reads_all_groups;  // a program may hold an older library, which reads only the first
+  uint64_t start_time;    // CLOCK_MONOTONIC
 };
 
 struct ModuleRequest;
@@ -167,6 +170,26 @@ struct Header {
   Ref<Ref<uint64_t>> untimed_calls;  // by probe, in groups of `probes_per_group`
 
   bool lacks_addresses;  // a process could not map what it needed
+
+  // The first group is `counters`, where older libraries look for it.
+  uint32_t later_sizes[most_groups - 1];
+  CounterCode later_groups[most_groups - 1][most_counters];
+
+  // 0 after the last.
+  size_t size_of_group(size_t index) const {
+    return index == 0 ? counter_count : index < most_groups ? later_sizes[index - 1] : 0;
+  }
+  CounterCode* group(size_t index) { return index == 0 ? counters : later_groups[index - 1]; }
+  void set_group(size_t index, const CounterCode* codes, size_t size) {
+    (index == 0 ? counter_count : later_sizes[index - 1]) = size;
+    for (size_t member = 0; member < size; ++member) group(index)[member] = codes[member];
+  }
+  size_t reading_size() const {
+    size_t size = meter::reading_size(counter_count);
+    for (size_t index = 1; size_of_group(index) > 0; ++index)
+      size += first_count + size_of_group(index);
+    return size;
+  }
 };
 
 template <typename Record>

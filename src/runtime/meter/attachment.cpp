@@ -91,7 +91,7 @@ bool attach() {
   auto* const page = memory ? map_pages<ProcessState>(1) : nullptr;
   if (page == nullptr || system_call(SYS_madvise, page, page_size, MADV_WIPEONFORK) != 0)
     return false;
-  attachment = {memory, page, reading_size(memory.header().counter_count), mapping_step};
+  attachment = {memory, page, memory.header().reading_size(), mapping_step};
   return true;
 }
 

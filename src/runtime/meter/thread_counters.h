@@ -12,6 +12,7 @@ public:
   bool open(const CounterCode* codes, size_t count);
   // Fills in a reading, but for its ticks.
   bool read(uint64_t* reading) const;
+  size_t size() const { return count_; }
   void close();
 
   // Adds these counters to a list, and closes those on it whose threads have ended.

@@ -37,25 +37,35 @@ bool ThreadMeter::start() {
 }
 
 void ThreadMeter::start_counters() {
-  const Header& header = attachment.memory.header();
-  if (header.counter_count == 0) return;
-  counters_ = static_cast<ThreadCounters*>(allocate(sizeof(ThreadCounters)));
-  if (counters_ == nullptr) return;
-  counters_->open(header.counters, header.counter_count);  // a failure shows at the first read
-  counters_->close_after_thread(attachment.process->open_counters);
+  Header& header = attachment.memory.header();
+  record_->reads_all_groups = true;
+  while (header.size_of_group(group_count_) > 0) ++group_count_;
+  if (group_count_ == 0) return;
+  counters_ = static_cast<ThreadCounters*>(allocate(group_count_ * sizeof(ThreadCounters)));
+  for (size_t index = 0; counters_ != nullptr && index < group_count_; ++index) {
+    // A failure shows at the first read.
+    counters_[index].open(header.group(index), header.size_of_group(index));
+    counters_[index].close_after_thread(attachment.process->open_counters);
+  }
 }
 
 void ThreadMeter::read_counters() {
-  uint64_t reading[most_values] = {};
-  if (!counters_->read(reading)) {
-    record_->lacks_counters = true;
-    counters_ = nullptr;
-    return;
-  }
-  uint64_t* const latest = values_after(record_);
-  for (size_t index = time_enabled; index < attachment.value_count; ++index) {
-    self_[index] += reading[index] - latest[index];
-    latest[index] = reading[index];
+  uint64_t* latest = values_after(record_);
+  uint64_t* self = self_;
+  for (size_t group = 0; group < group_count_; ++group) {
+    uint64_t reading[most_values] = {};
+    if (!counters_[group].read(reading)) {
+      record_->lacks_counters = true;
+      counters_ = nullptr;
+      return;
+    }
+    const size_t size = reading_size(counters_[group].size());
+    for (size_t index = time_enabled; index < size; ++index) {
+      self[index] += reading[index] - latest[index];
+      latest[index] = reading[index];
+    }
+    latest += size;
+    self += size;
   }
 }
 

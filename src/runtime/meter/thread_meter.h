@@ -127,6 +127,7 @@ private:
   Frame* top_ = nullptr;
   uint64_t* self_ = nullptr;  // of the top frame's scope
   ThreadCounters* counters_ = nullptr;
+  size_t group_count_ = 0;
   Entry* table_ = nullptr;
   size_t table_size_ = 0;
   size_t table_used_ = 0;

@@ -56,44 +56,78 @@ std::optional<CountedEvent> CountedEvent::find(const std::string& spelling, int 
     term.code.exclude_user = (domain & PAPI_DOM_USER) == 0;
     term.code.exclude_kernel = (domain & PAPI_DOM_KERNEL) == 0 && !recipe->happens_only_in_kernel();
   }
+  // An estimate for some of the cores could not be marked as one.
+  if (recipe->terms.empty() || kernel_groups_of({&*recipe, 1}).empty() || !is_on_all_cores(*recipe))
+    return std::nullopt;
   const CountedEvent event{std::move(*recipe)};
-  return Counters({event}, false).is_open() ? std::optional(event) : std::nullopt;
+  return Counters::can_run({event}, false) ? std::optional(event) : std::nullopt;
+}
+
+std::vector<Counters::Group> Counters::plan(const std::vector<CountedEvent>& events,
+                                            bool is_multiplexed, std::vector<Place>& places) {
+  std::vector<Group> groups;
+  for (const CountedEvent& event : events) {
+    Place& place = places.emplace_back();
+    if (!event.engine_weights.empty()) continue;
+    const auto partner = std::ranges::find_if(groups, [&](const Group& group) {
+      return !is_multiplexed && can_share_group(group.events[0], event.recipe);
+    });
+    place.group = partner - groups.begin();
+    groups.resize(std::max(groups.size(), place.group + 1));
+    place.index = groups[place.group].events.size();
+    groups[place.group].events.push_back(event.recipe);
+  }
+  for (Group& group : groups) group.parts = kernel_groups_of(group.events);
+  return groups;
+}
+
+bool Counters::can_run(const std::vector<CountedEvent>& events, bool is_multiplexed) {
+  // The program's other sets, or those of `tally stat`, may have their turns first.
+  constexpr std::chrono::milliseconds patience{50};
+  std::vector<Place> places;
+  return std::ranges::all_of(plan(events, is_multiplexed, places), [&](const Group& group) {
+    return std::ranges::all_of(group.parts, [&](const KernelGroup& part) {
+      return part.codes.size() <= meter::most_counters && try_group(part, patience) == 0;
+    });
+  });
 }
 
 Counters::Counters(std::vector<CountedEvent> events, bool is_multiplexed)
-    : events_(std::move(events)) {
-  std::vector<std::vector<CounterCode>> codes;
-  for (const CountedEvent& event : events_) {
-    Place& place = places_.emplace_back();
-    uses_engine_ |= !event.engine_weights.empty();
-    if (!event.engine_weights.empty()) continue;
-    // Software events stay apart, so that they count even while the hardware is busy.
-    const auto partner = std::ranges::find_if(codes, [&](const std::vector<CounterCode>& group) {
-      return !is_multiplexed && !group.empty() &&
-             (group[0].type == PERF_TYPE_SOFTWARE) == event.recipe.is_software();
-    });
-    place.group = partner - codes.begin();
-    codes.resize(std::max(codes.size(), place.group + 1));
-    place.first += codes[place.group].size();
-    for (const EventTerm& term : event.recipe.terms) codes[place.group].push_back(term.code);
-  }
-  for (const std::vector<CounterCode>& group : codes) {
-    meter::ThreadCounters& counters = groups_.emplace_back();
-    is_open_ &= group.size() <= meter::most_counters && counters.open(group.data(), group.size());
+    : events_(std::move(events)), groups_(plan(events_, is_multiplexed, places_)) {
+  for (const CountedEvent& event : events_) uses_engine_ |= !event.engine_weights.empty();
+  for (Group& group : groups_) {
+    for (const KernelGroup& part : group.parts) {
+      meter::ThreadCounters& counters = group.counters.emplace_back();
+      is_open_ &= part.codes.size() <= meter::most_counters &&
+                  counters.open(part.codes.data(), part.codes.size());
+      group.growth.resize(group.growth.size() + part.reply_words());
+    }
   }
 }
 
 Counters::~Counters() {
-  for (meter::ThreadCounters& group : groups_) group.close();
+  for (Group& group : groups_) {
+    for (meter::ThreadCounters& counters : group.counters) counters.close();
+  }
 }
 
 Counters::Reading Counters::blank_reading() const {
-  return {std::vector<Reading::Group>(groups_.size())};
+  Reading reading;
+  for (const Group& group : groups_)
+    reading.groups.push_back({std::vector<uint64_t>(group.growth.size())});
+  return reading;
 }
 
 void Counters::read_kernel(Reading& reading) const {
-  for (size_t index = 0; index < groups_.size(); ++index)
-    reading.groups[index].is_valid = groups_[index].read(reading.groups[index].values);
+  for (size_t index = 0; index < groups_.size(); ++index) {
+    auto& [replies, is_valid] = reading.groups[index];
+    uint64_t* reply = replies.data();
+    is_valid = true;
+    for (size_t part = 0; part < groups_[index].parts.size(); ++part) {
+      is_valid &= groups_[index].counters[part].read(reply);
+      reply += groups_[index].parts[part].reply_words();
+    }
+  }
 }
 
 void Counters::take_at_start(Reading& reading) const {
@@ -114,14 +148,13 @@ std::optional<uint64_t> Counters::growth(size_t event, const Reading& start,
       sum += weights[index] * (end.engine.values[index] - start.engine.values[index]);
     return sum;
   }
-  const auto [group, first] = places_[event];
-  Reading::Group grown = end.groups[group];
-  for (size_t index = 0; index < meter::most_values; ++index)
-    grown.values[index] -= start.groups[group].values[index];
-  const uint64_t running = grown.values[meter::time_running];
-  if (!grown.is_valid || !start.groups[group].is_valid || running == 0) return std::nullopt;
-  return scale_count(events_[event].recipe.value_of(std::span(grown.values).subspan(first)),
-                     grown.values[meter::time_enabled], running);
+  const auto [number, index] = places_[event];
+  const Group& group = groups_[number];
+  if (!start.groups[number].is_valid || !end.groups[number].is_valid) return std::nullopt;
+  std::ranges::transform(end.groups[number].replies, start.groups[number].replies,
+                         group.growth.begin(), std::minus());
+  const EventCount count = count_in(group.growth, group.parts, group.events, index);
+  return count.time_running == 0 ? std::nullopt : std::optional(count.scaled());
 }
 
 }  // namespace tally::papi

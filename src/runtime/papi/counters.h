@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "recording/events/event_recipe.h"
+#include "recording/events/kernel_groups.h"
 #include "recording/region_requests.h"
 #include "runtime/meter/thread_counters.h"
 
@@ -25,7 +25,7 @@ class Counters {
 public:
   struct Reading {
     struct Group {
-      uint64_t values[meter::most_values] = {};
+      std::vector<uint64_t> replies;
       bool is_valid = false;
     };
     std::vector<Group> groups;
@@ -39,6 +39,8 @@ public:
   ~Counters();
 
   bool is_open() const { return is_open_; }
+  // Whether each group of them gets a turn on the hardware.
+  static bool can_run(const std::vector<CountedEvent>& events, bool is_multiplexed);
   bool uses_engine() const { return uses_engine_; }
   Reading blank_reading() const;
   // The engine's figures are taken last at the start of a stretch, and first at its end.
@@ -50,14 +52,22 @@ public:
 private:
   struct Place {
     size_t group = 0;
-    size_t first = meter::first_count;
+    size_t index = 0;
+  };
+  struct Group {
+    std::vector<EventRecipe> events;
+    std::vector<KernelGroup> parts;
+    std::vector<meter::ThreadCounters> counters;  // of each part
+    mutable std::vector<uint64_t> growth;
   };
 
+  static std::vector<Group> plan(const std::vector<CountedEvent>& events, bool is_multiplexed,
+                                 std::vector<Place>& places);
   void read_kernel(Reading& reading) const;
 
   std::vector<CountedEvent> events_;
   std::vector<Place> places_;
-  std::vector<meter::ThreadCounters> groups_;
+  std::vector<Group> groups_;
   bool is_open_ = true;
   bool uses_engine_ = false;
 };

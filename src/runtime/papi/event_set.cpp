@@ -24,7 +24,7 @@ int EventSet::add(int code, const std::string& name) {
   if (!event) return PAPI_ENOEVNT;
   std::vector<CountedEvent> more = events_;
   more.push_back(*event);
-  if (!Counters(more, is_multiplexed_).is_open()) return PAPI_ECNFLCT;
+  if (!Counters::can_run(more, is_multiplexed_)) return PAPI_ECNFLCT;
   codes_.push_back(code);
   events_ = std::move(more);
   values_.push_back(0);

@@ -146,7 +146,7 @@ int PAPI_num_hwctrs() {
   std::vector<CountedEvent> events;
   while (event && events.size() < tally::meter::most_counters) {
     events.push_back(*event);
-    if (!Counters(events, false).is_open()) return static_cast<int>(events.size() - 1);
+    if (!Counters::can_run(events, false)) return static_cast<int>(events.size() - 1);
   }
   return static_cast<int>(events.size());
 }

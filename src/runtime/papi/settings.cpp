@@ -71,7 +71,7 @@ Settings read_settings() {
   add_countable_events(settings, wanted, true);
   if (settings.events.empty())
     add_countable_events(settings, default_events, !variable("PAPI_HL_VERBOSE").empty());
-  settings.is_multiplexed = !Counters(settings.events, false).is_open();
+  settings.is_multiplexed = !Counters::can_run(settings.events, false);
   return settings;
 }
 

@@ -1,5 +1,5 @@
-// deny CALL[,CALL] COMMAND...: runs a command with perf_event_open or ptrace blocked by a seccomp
-// filter, as a container would.
+// deny CALL[,CALL] COMMAND...: runs a command with perf_event_open, ptrace or pidfd_open blocked
+// by a seccomp filter, as a container would.
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -24,6 +24,7 @@ int main(int count, char** words) {
   if (count < 3 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return 99;
   if (strstr(words[1], "perf_event_open") && deny(SYS_perf_event_open) != 0) return 99;
   if (strstr(words[1], "ptrace") && deny(SYS_ptrace) != 0) return 99;
+  if (strstr(words[1], "pidfd_open") && deny(434) != 0) return 99;
   execvp(words[2], words + 2);
   return 99;
 }
