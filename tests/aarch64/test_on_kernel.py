@@ -1,5 +1,7 @@
 """What needs a real kernel: perf events, ptrace, signal frames and large pages."""
 
+import errno
+
 import pytest
 
 from counter_tools import LINK, regions_of
@@ -112,11 +114,15 @@ def test_a_wait_in_a_function_without_a_frame(machine, programs, sampler):
     assert_whole(stacks(PROFILE), ["_start", "main", "bare_nap", "nap_by_number", "syscall"])
 
 
-def test_ptrace_leaves_system_calls_as_they_were(machine, programs):
-    for mode in "short_waits", "long_transfers":
-        sample(machine, "ptrace", programs["signed"], mode, 2)
-        assert_whole(stacks(PROFILE), ["_start", "main", mode])
-    sample(machine, "ptrace", programs["waits"])
+def test_ptrace_makes_a_broken_call_again_or_leaves_it_alone(machine, programs):
+    """The newer kernel hides the first argument, and then the program sees the call as it ended."""
+    for command, if_left in [([programs["signed"], "short_waits", 2], [errno.EINTR]),
+                             ([programs["signed"], "long_transfers", 2], [3, 4, 5]),
+                             ([programs["waits"]], [1])]:
+        output = machine.run("sh", "-c", '"$@"; echo "status $?"', "sh",
+                             TALLY, "sample", "--sampler", "ptrace", "-F", 200, *command)
+        assert "EINTR" in output
+        assert int(output.split()[-1]) in [0, *(if_left if machine.page_size > 4096 else [])]
 
 
 @pytest.mark.parametrize("mode, frames", STACKS)

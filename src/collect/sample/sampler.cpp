@@ -8,6 +8,7 @@
 #include "collect/perf/proc_files.h"
 #include "collect/sample/perf_sampler.h"
 #include "collect/sample/ptrace_sampler.h"
+#include "processor/processor.h"
 
 namespace tally {
 namespace {
@@ -104,6 +105,9 @@ Collected sample(const SampleOptions& options) {
   notes = describe(recorder.summary(), options);
   if (why_ptrace) {
     notes.push_back(fmt::format("sampled with ptrace in place of perf events ({})", *why_ptrace));
+    if (processor::own_machine == processor::Machine::aarch64) {
+      notes.emplace_back("on AArch64, ptrace may end a wait with EINTR, or cut a transfer short");
+    }
   }
   result.naming = recorder.finish(options.all_lines);
   result.mapped_files = recorder.processes().mapped_files();

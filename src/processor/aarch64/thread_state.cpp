@@ -5,7 +5,6 @@
 #include <sys/uio.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <fstream>
 #include <numeric>
 #include <string>
@@ -26,16 +25,18 @@ bool follows_system_call(pid_t thread, uint64_t address) {
   return static_cast<uint32_t>(code) == aarch64::supervisor_call;
 }
 
-// The result has taken its register. Only /proc shows the kernel's copy, and only during a call.
-std::optional<uint64_t> first_argument_of(pid_t thread, int call) {
-  int actual_call = -1;
+// The result has taken its register. Only /proc shows the kernel's copy, and only during a call, so
+// this pretends that there is one. Kernels since 2026 overwrite their copy with the result at that.
+std::optional<uint64_t> first_argument_of(pid_t thread, int call, uint64_t result) {
+  int actual_call = 0;
   move_register_set(PTRACE_GETREGSET, thread, NT_ARM_SYSTEM_CALL, &actual_call);
+  if (actual_call != -1) return std::nullopt;  // it is still in the call
   move_register_set(PTRACE_SETREGSET, thread, NT_ARM_SYSTEM_CALL, &call);
   std::ifstream file("/proc/" + std::to_string(thread) + "/syscall");
   uint64_t argument = 0;
   file >> call >> std::hex >> argument;
   move_register_set(PTRACE_SETREGSET, thread, NT_ARM_SYSTEM_CALL, &actual_call);
-  return file ? std::optional(argument) : std::nullopt;
+  return file && call >= 0 && argument != result ? std::optional(argument) : std::nullopt;
 }
 
 }  // namespace
@@ -57,7 +58,7 @@ std::optional<ThreadState> ThreadState::read(pid_t thread) {
   if (!move_register_set(PTRACE_GETREGSET, thread, NT_PRSTATUS, &state.registers_)) return {};
   if (!follows_system_call(thread, r.pc)) return state;
   const auto call = static_cast<int>(r.regs[call_number_register]);
-  if (const auto argument = first_argument_of(thread, call)) {
+  if (const auto argument = first_argument_of(thread, call, r.regs[0])) {
     state.forgotten_ = {call, *argument};
   }
   return state;

@@ -265,7 +265,7 @@ static const struct {
              MODE(in_coroutine), MODE(generated),    MODE(threads),     MODE(family),
              MODE(plugins),      MODE(work_and_nap), MODE(short_waits), MODE(touch_pages),
              MODE(server),       MODE(killed),       MODE(crowd),       MODE(long_transfers),
-             MODE(short_naps), MODE(bare_nap)};
+             MODE(short_naps),   MODE(bare_nap)};
 
 int main(int count, char** words) {
   arguments = words;
