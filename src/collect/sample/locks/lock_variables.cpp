@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "collect/sample/locks/lock_members.h"
-#include "processor/machine_code.h"
+#include "processor/processor.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
 
@@ -29,7 +29,8 @@ std::optional<uint64_t> offset_in_variable(const FrameSlot& slot, const dwarf::S
   if (storage.kind == Kind::from_frame) return slot.from_end - storage.offset;
   if (storage.kind != Kind::from_register) return std::nullopt;
   if (storage.reg == unwind::stack_pointer) return slot.from_bottom - storage.offset;
-  if (storage.reg != unwind::frame_pointer) return std::nullopt;
+  // With a link register, the frame pointer is at no fixed distance from the frame's end.
+  if (storage.reg != unwind::frame_pointer || processor::has_link_register) return std::nullopt;
   return slot.from_end + processor::frame_by_frame_pointer.size - storage.offset;
 }
 
