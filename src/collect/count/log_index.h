@@ -10,7 +10,7 @@ namespace tally {
 // A process's records by their numbers. All its threads are read through one index.
 class LogIndex {
 public:
-  explicit LogIndex(uint32_t generated_module) : generated_module_(generated_module) {}
+  explicit LogIndex(uint32_t generated) : generated_module_(generated) {}
 
   void add(const recording::RecordHeader& header);
 
