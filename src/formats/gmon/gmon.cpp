@@ -98,7 +98,8 @@ Profile read_gmon(const std::string& path, std::string_view bytes, const LoadOpt
   profile.events = {{"cpu_time", "nanoseconds", Accuracy::sampled, true},
                     {"samples", "count", Accuracy::sampled, true}};
   profile.has_call_counts = !data.arcs.empty();
-  Run run{.collector = "gmon", .notes = {"time outside the program's own code is not sampled"}};
+  Run run{.collector = "gmon"};
+  run.notes.emplace_back("time outside the program's own code is not sampled");
   if (options.binary.empty()) {
     run.notes.emplace_back("gmon.out holds only addresses; name its program with --binary");
   } else {
