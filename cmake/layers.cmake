@@ -29,6 +29,14 @@ if(NOT TALLY_HAS_RECENT_HEADERS)
     $<$<COMPILE_LANGUAGE:CXX>:-include${PROJECT_SOURCE_DIR}/cmake/older_headers.h>)
 endif()
 
+# Under -mgeneral-regs-only, a recent clang refuses the C++ library's headers for their long double.
+# No such code uses the x87, as GCC's build proves, so there are no more registers to save.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18
+   AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(tally_settings INTERFACE
+    $<$<COMPILE_LANGUAGE:CXX>:-mx87 -Wno-excessive-regsave>)
+endif()
+
 # With TALLY_UNITY, compiles each folder of a target as one unit, as clang-tidy reads it.
 function(tally_unite_by_folder target)
   if(NOT TALLY_UNITY)

@@ -19,7 +19,7 @@ HashMap<KeyPair, uint32_t> second_tier;
 // The newest trace of the first tier that starts on a page. Such a trace is shorter than a page.
 HashMap<uint64_t, uint32_t> traces_by_page;
 uint32_t newest_hot_trace;
-constinit TracePlan plan;
+constinit TracePlan next_plan;
 
 uint64_t key_of(uint64_t address, bool is_counting) { return address << 1 | uint64_t{is_counting}; }
 uint64_t page_key(uint64_t address) { return address / page_size + 2; }
@@ -40,10 +40,10 @@ Destination existing(const Trace& trace) {
 }
 
 Destination planned() {
-  plan.finish();
-  return {.inlined = plan.blocks().front().inlined,
-          .lent = plan.lent(),
-          .needs_flags = plan.needs_flags()};
+  next_plan.finish();
+  return {.inlined = next_plan.blocks().front().inlined,
+          .lent = next_plan.lent(),
+          .needs_flags = next_plan.needs_flags()};
 }
 
 // Drops the traces of a list for which `is_affected`, and takes the dead ones off it.
@@ -92,15 +92,15 @@ const Trace* find_second_tier(uint64_t address, InlinedId inlined, bool is_count
 
 Destination find_destination(uint64_t address, InlinedId inlined, bool is_hot, bool is_counting) {
   if (const Trace* hot = find_second_tier(address, inlined, is_counting)) return existing(*hot);
-  if (is_hot && plan_hot_trace(plan, address, inlined, is_counting)) return planned();
+  if (is_hot && plan_hot_trace(next_plan, address, inlined, is_counting)) return planned();
   if (inlined != 0) return find_destination(address, 0, is_hot, is_counting);
   if (const Trace* known = find_first_tier(address, is_counting)) return existing(*known);
-  const x86::Decoded problem = plan.make(address, is_counting, is_translated);
+  const x86::Decoded problem = next_plan.make(address, is_counting, is_translated);
   return problem == x86::Decoded::ok ? planned() : Destination{problem};
 }
 
 uint32_t emit_planned_trace(CodeArea& area) {
-  const uint32_t number = emit_trace(area, plan);
+  const uint32_t number = emit_trace(area, next_plan);
   Trace& trace = store.traces[number];
   const uint64_t key = key_of(trace.start, trace.is_counting);
   (trace.is_hot ? second_tier[{key, trace.inlined}] : first_tier[key]) = number;
