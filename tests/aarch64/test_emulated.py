@@ -1,6 +1,7 @@
 """What is particular to AArch64 and needs no kernel of its own. borrowed.txt lists the rest."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -75,9 +76,17 @@ def test_counters_put_nothing_out_of_reach(family):
 
 
 def test_pages_of_64_kb(monkeypatch):
-    """Debian has no such kernel. qemu-user maps files that way, but drops calls of madvise."""
+    """Debian has no such kernel. qemu-user maps files that way, but lists no code in
+    /proc/self/maps, so the test adds the line that the kernel would give."""
     sampled = build("sample/busy.c", "-O2", "-Dnoipa=noinline", "-fuse-ld=lld",
                     "-Wl,--no-as-needed", *AGAINST_LIBPROFILER, compiler="clang")
     monkeypatch.setenv("QEMU_PAGESIZE", "65536")
     run(sampled, "work", 1, env={**os.environ, "CPUPROFILE": "cpu.prof"})
+    build_id = run("readelf", "-n", sampled).stdout.split("Build ID: ")[1].split()[0]
+    listed = re.search(rf"build-id (\w+)-\w+ {build_id}", Path("cpu.prof").read_text("latin-1"))
+    segment = re.search(r"LOAD +(\S+) (\S+) .* R E", run("readelf", "-lW", sampled).stdout)
+    offset, address = (int(number, 16) & -65536 for number in segment.groups())
+    start = int(listed[1], 16) + address
+    with open("cpu.prof", "a") as file:
+        print(f"{start:x}-{start + 65536:x} r-xp {offset:08x} 00:00 1 {sampled}", file=file)
     assert share(stacks("cpu.prof"), "_start", "main", "work") > 0.8
