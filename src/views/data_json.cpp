@@ -23,8 +23,7 @@ public:
   }
 
 private:
-  void write_list(const std::string& name, const auto& items, auto write_item) {
-    constexpr size_t most_in_page = 200;
+  void write_list(const std::string& name, const auto& items, auto write_item, size_t most_in_page = 1000) {
     const size_t count = std::min(items.size(), is_for_page_ ? most_in_page : SIZE_MAX);
     json_.key(name).begin_array();
     for (const auto& item : std::span(items).first(count)) {
@@ -70,7 +69,7 @@ private:
     write_list("lines", selection_.ranked_lines(row), [&](const auto& line) {
       write_line(line.first);
       write_costs(line.second);
-    });
+    }, listed_objects_++ < 100 ? 200 : 10);
   }
 
   void write_object(uint32_t index) {
@@ -130,6 +129,7 @@ private:
   const DataSelection selection_;
   const DataRows& rows_ = selection_.rows();
   const bool is_for_page_;
+  size_t listed_objects_ = 0;  // the page has room for many lines of only the first
 };
 
 }  // namespace

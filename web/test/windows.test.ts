@@ -52,6 +52,7 @@ test("a narrow window keeps the function finder, and a usual one the names", () 
     await press(page, "4", "/", ..."fib");
     await click(page.locator(".picker a", { hasText: "fib" }));
     assert.equal(await textOf(page.locator("h1")), "fib");
+    assert.equal(await page.locator(".panes").evaluate((panes) => panes.scrollTop), 0);
 
     await page.setViewportSize({ width: 1280, height: 800 });
     await openView(page, "Functions");

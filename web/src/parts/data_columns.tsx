@@ -26,7 +26,7 @@ export function useDataRank(): DataRank {
   const shared = ["false_sharing", "true_sharing"].filter((name) => totalOf(name) > 0);
   const names = ["d1_read_misses", "d1_write_misses", ...shared];
   return {
-    label: shared.length > 0 ? "D1 misses and sharing" : "D1 misses",
+    label: shared.length > 0 ? "D1 misses + sharing" : "D1 misses",
     total: sum(names, totalOf),
     of: (row) => sum(names, (name) => row.self[name]),
   };

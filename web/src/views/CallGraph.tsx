@@ -54,8 +54,14 @@ export function CallGraph() {
   const { size, nodes, edges } = useMemo(() => arrange(lens, centre), [lens, centre]);
   const scroller = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
-    const node = scroller.current?.querySelector("[aria-current=true]");
-    node?.scrollIntoView({ block: "center", inline: "center" });
+    // Only the graph moves: in a narrow window it lies below the tables.
+    const frame = scroller.current?.getBoundingClientRect();
+    const node = scroller.current?.querySelector("[aria-current=true]")?.getBoundingClientRect();
+    if (!frame || !node) return;
+    scroller.current?.scrollBy(
+      (node.left + node.right - frame.left - frame.right) / 2,
+      (node.top + node.bottom - frame.top - frame.bottom) / 2,
+    );
   }, [nodes]);
   const mostSelf = Math.max(...nodes.map(({ fn }) => lens.self[fn]));
   return (

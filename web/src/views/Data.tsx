@@ -130,7 +130,9 @@ export function Data() {
           ]}
         />
       </div>
-      <Section title={isByField ? "Fields" : "Objects"}>
+      <Section
+        title={`${isByField ? "Fields" : "Objects"}: accesses are exact, the rest is simulated`}
+      >
         <Table<DataObject | DataField>
           name="rows"
           isMain

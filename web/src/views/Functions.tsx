@@ -99,7 +99,7 @@ export function Functions() {
         <span class="faint" role="status">
           {counted(rows.length, "function")}
           {folded.length > 0 &&
-            `, and ${counted(folded.length, "start-up frame")} with ${foldedCost} folded away`}
+            `; ${counted(folded.length, "start-up frame")} folded away (self cost ${foldedCost})`}
         </span>
       </div>
       <Table<number>
