@@ -92,7 +92,7 @@ std::string describe(const SharedData& shared, const DataRows& rows) {
   }
   const auto access = [&](const SharedData::Side& side) {
     const std::string& whole = rows.objects()[side.object].name;
-    const std::string line = "in " + rows.name_of(side.line);
+    std::string line = "in " + rows.name_of(side.line);
     if (side.field == whole) return line;
     const bool is_offset = side.field.starts_with(whole + ", ");
     return (is_offset ? side.field.substr(whole.size() + 2) : "`" + side.field + "`") + " " + line;

@@ -23,7 +23,8 @@ public:
   }
 
 private:
-  void write_list(const std::string& name, const auto& items, auto write_item, size_t most_in_page = 1000) {
+  void write_list(const std::string& name, const auto& items, auto write_item,
+                  size_t most_in_page = 1000) {
     const size_t count = std::min(items.size(), is_for_page_ ? most_in_page : SIZE_MAX);
     json_.key(name).begin_array();
     for (const auto& item : std::span(items).first(count)) {
@@ -66,10 +67,12 @@ private:
   }
 
   void write_lines(const DataRows::Row& row) {
-    write_list("lines", selection_.ranked_lines(row), [&](const auto& line) {
+    const auto write_one = [&](const auto& line) {
       write_line(line.first);
       write_costs(line.second);
-    }, listed_objects_++ < 100 ? 200 : 10);
+    };
+    write_list("lines", selection_.ranked_lines(row), write_one,
+               listed_objects_++ < 100 ? 200 : 10);
   }
 
   void write_object(uint32_t index) {
