@@ -16,6 +16,11 @@ bool has_figures(const DataCost& cost) {
 
 }  // namespace
 
+const DataMember* member_at(const DataType& type, uint64_t offset) {
+  const auto found = std::ranges::find(type.members, offset, &DataMember::offset);
+  return found != type.members.end() ? &*found : nullptr;
+}
+
 bool has_data_costs(const Profile& profile) { return !profile.data_objects.empty(); }
 
 uint64_t DataCost::*figure_of(const Event& event) {
@@ -121,9 +126,9 @@ std::optional<uint32_t> DataRows::field_row(DataObjectId object, DataTypeId type
 std::string DataRows::name_of_field(DataObjectId id, DataTypeId type, uint64_t offset) const {
   if (type) {
     const DataType& whole = profile_.data_types[type];
-    const auto member = std::ranges::find(whole.members, offset, &DataMember::offset);
-    return member != whole.members.end() ? whole.name + "::" + member->name
-                                         : fmt::format("{}::(hole at {})", whole.name, offset);
+    const DataMember* member = member_at(whole, offset);
+    return member != nullptr ? whole.name + "::" + member->name
+                             : fmt::format("{}::(hole at {})", whole.name, offset);
   }
   const DataObject& object = profile_.data_objects[id];
   const std::string& name = objects_[object_row(id)].name;
@@ -142,8 +147,8 @@ DataRows::Row& DataRows::field_for(const DataCost& cost) {
           objects_[object_row(cost.object)].place, cost.object, cost.type, cost.offset};
   if (cost.type) {
     const DataType& type = profile_.data_types[cost.type];
-    const auto member = std::ranges::find(type.members, cost.offset, &DataMember::offset);
-    const uint32_t line = member != type.members.end() ? member->line : 0;
+    const DataMember* member = member_at(type, cost.offset);
+    const uint32_t line = member != nullptr ? member->line : 0;
     row.place = {{}, type.file, line != 0 ? line : type.line};
     row.object = {};
   }

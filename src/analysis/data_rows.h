@@ -12,6 +12,11 @@
 
 namespace tally {
 
+constexpr uint64_t cache_line_size = 64;
+
+// Null for a hole.
+const DataMember* member_at(const DataType& type, uint64_t offset);
+
 bool has_data_costs(const Profile& profile);
 // The member of a DataCost that holds an event; null if it is not charged to data.
 uint64_t DataCost::*figure_of(const Event& event);

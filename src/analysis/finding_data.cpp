@@ -12,8 +12,6 @@
 namespace tally {
 namespace {
 
-constexpr uint64_t cache_line_size = 64;
-
 // The rows of the data's costs that belong to one function and one object.
 struct Visit {
   DataCost cost;

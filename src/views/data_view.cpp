@@ -13,8 +13,6 @@
 namespace tally {
 namespace {
 
-constexpr uint64_t bytes_per_line = 64;
-
 // A table that begins with a DataCost's figures. Those that are zero everywhere are left out.
 class DataTable {
 public:
@@ -110,7 +108,7 @@ std::string remark_on(const Profile& profile, const LayoutPart& part) {
 void add_layout(DataTable& table, const Profile& profile, const DataRows& rows, DataTypeId type) {
   table.add_line(describe_type(profile, rows, type), Ink::bold);
   for (const LayoutPart& part : layout_of(profile, rows, type)) {
-    if (part.offset != 0 && part.offset % bytes_per_line == 0)
+    if (part.offset != 0 && part.offset % cache_line_size == 0)
       table.add_line(fmt::format("---- cache line at {} ----", part.offset));
     const TextTable::Cell name = part.member != nullptr
                                      ? TextTable::Cell{part.member->name + remark_on(profile, part)}
@@ -119,7 +117,7 @@ void add_layout(DataTable& table, const Profile& profile, const DataRows& rows, 
                               count_cell(part.size),
                               {part.member != nullptr ? part.member->type_name : "", Ink::faint},
                               name});
-    const uint64_t border = (part.offset / bytes_per_line + 1) * bytes_per_line;
+    const uint64_t border = (part.offset / cache_line_size + 1) * cache_line_size;
     if (border < part.offset + part.size)
       table.add_line(fmt::format("---- cache line at {}, within {} ----", border,
                                  part.member != nullptr ? part.member->name : "the hole"));
@@ -186,9 +184,8 @@ std::string render_layouts(const Profile& profile, const ViewOptions& options) {
 
 std::string type_name_of(const Profile& profile, const DataRows::Row& row) {
   if (!row.type) return row.object ? profile.data_objects[row.object].type_name : "";
-  const std::vector<DataMember>& members = profile.data_types[row.type].members;
-  const auto member = std::ranges::find(members, row.offset, &DataMember::offset);
-  return member != members.end() ? member->type_name : "";
+  const DataMember* member = member_at(profile.data_types[row.type], row.offset);
+  return member != nullptr ? member->type_name : "";
 }
 
 }  // namespace tally

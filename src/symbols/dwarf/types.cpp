@@ -101,6 +101,12 @@ std::optional<uint64_t> fixed_address(const Unit& unit, Value location) {
 
 }  // namespace
 
+const Type::Member* Type::member_around(uint64_t offset) const {
+  const auto found = std::ranges::find_if(
+      members, [&](const Member& each) { return offset - each.offset < each.size; });
+  return found != members.end() ? &*found : nullptr;
+}
+
 Types::Types(const ElfFile& file, std::string binary_path)
     : info_(
           file, std::move(binary_path), [](const std::string&) {}, Detail::data) {}

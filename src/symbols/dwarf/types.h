@@ -43,6 +43,8 @@ struct Type {
   const Type& without_arrays() const {
     return element != nullptr ? element->without_arrays() : *this;
   }
+  // Null in a hole.
+  const Member* member_around(uint64_t offset) const;
   bool is_flexible() const { return !members.empty() && members.back().size == 0; }
 };
 

@@ -111,10 +111,8 @@ private:
         offset %= element->size;
         continue;
       }
-      const auto member = std::ranges::find_if(whole.type->members, [&](const Type::Member& each) {
-        return offset - each.offset < each.size;
-      });
-      if (member == whole.type->members.end()) return {};
+      const Type::Member* member = whole.type->member_around(offset);
+      if (member == nullptr) return {};
       offset -= member->offset;
       whole = {member->type, member->name};
     }

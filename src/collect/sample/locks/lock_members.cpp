@@ -50,9 +50,8 @@ LockMember lock_member_at(const dwarf::Type& outermost, uint64_t offset) {
       found.size = type->size;
       continue;
     }
-    const auto member = std::ranges::find_if(
-        type->members, [&](const auto& one) { return found.rest - one.offset < one.size; });
-    const bool has_member = member != type->members.end();
+    const dwarf::Type::Member* member = type->member_around(found.rest);
+    const bool has_member = member != nullptr;
     // Rust's locks hold the data that they guard, which may have locks of its own.
     found.is_lock = is_lock_type(type->name) && !(has_member && member->name == "data");
     // Nothing says which member of a union is in use.
