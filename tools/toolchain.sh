@@ -3,8 +3,10 @@
 
 shopt -s inherit_errexit
 
-# Compilers, system trees and their builds are kept here, and reused.
+# What is fetched, such as compilers and system trees, serves every checkout. A build belongs to one.
 cache=${TALLY_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tally-dev}
+# shellcheck disable=SC2034 # for the scripts that source this
+builds=$PWD/build-matrix
 
 # shellcheck disable=SC2034 # for the scripts that source this
 newest_gcc=16 newest_clang=23 oldest_glibc=2.28
