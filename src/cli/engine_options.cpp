@@ -17,6 +17,9 @@ EngineOptions::EngineOptions(Options& options, bool may_start_paused) {
       fmt::format("Contexts per thread before the rest are folded (default {})", most_stacks_));
   options.flag("--repeatable", repeatable_,
                "Fix the addresses, random numbers and processor that the program sees");
+  options.yes_or_no(
+      "--reuse-code", reuses_code_,
+      "Run a repeated program at fixed addresses, to translate it less (default yes)");
   options.value("--code-cache", code_cache_megabytes_, "MIB",
                 fmt::format("Translated code per process before it is dropped (default {})",
                             code_cache_megabytes_));
@@ -37,6 +40,7 @@ void EngineOptions::apply(CountOptions& count) const {
   engine.collects_at_start = toggles_.empty();
   engine.either_switch_starts = paused_ && toggles_.empty();
   engine.is_repeatable = repeatable_;
+  engine.reuses_translations = reuses_code_;
   engine.code_cache_size = code_cache_megabytes_ << 20;
   if (stacks_) engine.most_contexts = fit_context_count(most_stacks_, engine);
 }

@@ -21,6 +21,7 @@ private:
   bool stacks_ = false;
   uint64_t most_stacks_ = usual_stacks;
   bool repeatable_ = false;
+  bool reuses_code_ = true;
   uint64_t code_cache_megabytes_ = 384;
   uint64_t hot_after_ = recording::EngineSettings().hot_after;
 };

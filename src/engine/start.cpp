@@ -16,7 +16,8 @@
 #include "engine/sim/cache_model.h"
 #include "engine/support/elf_image.h"
 #include "engine/switch.h"
-#include "engine/translate/code_cache.h"
+#include "engine/translate/awaited_code.h"
+#include "engine/translate/code_store.h"
 
 // The linker defines it.
 extern "C" [[gnu::visibility("hidden")]] const Elf64_Dyn image_dynamic[] asm("_DYNAMIC");
@@ -62,9 +63,10 @@ void log_command(char** arguments) {
   commit_record();
 }
 
-Thread& start_first_thread(const InitialStack& stack) {
+Thread& start_first_thread(const InitialStack& stack, Repetition repetition) {
   const EngineLock lock;
-  switch_log(create_log());
+  store.reserve_space();
+  switch_log(create_first_log(repetition));
   Thread* thread = current_log().header != nullptr ? create_thread() : nullptr;
   if (thread == nullptr) die_for_want_of_addresses();
   log_command(stack.arguments);
@@ -101,7 +103,8 @@ int open_launched_program(Thread& thread, const char* path, const InitialStack& 
   if (instructions_from_before.request == Request::launch)
     handover.limits = session().inherited_limits;
   has_foreign_pids = handover.has_foreign_pids != 0;
-  Thread& thread = start_first_thread(stack);
+  restore_randomisation(handover.repetition);
+  Thread& thread = start_first_thread(stack, handover.repetition);
   thread.random_state = handover.random_state;
   inherit_filters(thread, handover.filters);
   const char* path = instructions_from_before.text;
@@ -114,9 +117,10 @@ int open_launched_program(Thread& thread, const char* path, const InitialStack& 
   start_call_graph();
   start_cache_model(thread);
   start_objects();
-  start_code_cache();
+  start_translations();
   if (settings.is_repeatable) make_start_repeatable(thread, stack);
   load_program(thread, file, path, stack);
+  check_awaited_code();
   system_call(SYS_close, file);
   CallStack(thread).push_root(false);
   enforce_address_limits();

@@ -17,6 +17,8 @@ public:
   void add(Key key, std::span<const uint64_t> values) {
     width_ = values.size();
     keys_.push_back(std::move(key));
+    // Most tables have one event, and inserting a range takes several times as long.
+    if (width_ == 1) return values_.push_back(values.front());
     values_.insert(values_.end(), values.begin(), values.end());
   }
   void add(Key key, uint64_t only_value) { add(std::move(key), {&only_value, 1}); }

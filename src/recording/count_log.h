@@ -1,7 +1,8 @@
 #pragma once
 
 // The extent in which the engine says what it translated, and so what each slot counts. Records
-// follow the header, each aligned to 8 bytes. A forked child goes on in a log of its own.
+// follow the header, each aligned to 8 bytes. A forked child goes on in a log of its own, and so
+// does a process that starts with the translations of another.
 //
 // A trace is a run of blocks. Only the ways out of a trace have counters: each counts one path,
 // from the trace's start to that place. Blocks, traces and inlined calls are numbered in the order
@@ -11,10 +12,16 @@
 
 namespace tally::recording {
 
+struct LogOrigin {
+  uint32_t parent = 0;  // the extent of the log that this one continues, or 0
+  uint64_t parent_size = 0;
+  bool starts_program = false;  // its first record is then a command
+};
+
 struct LogHeader {
   std::atomic<ExtentKind> kind;
-  uint32_t parent;  // the extent of the log that this one continues, or 0
-  uint64_t parent_size;
+  std::atomic<bool> is_saved;  // with its translations, so that any later log may continue it
+  LogOrigin origin;
   std::atomic<uint64_t> size;  // up to the end of the last whole record
 };
 

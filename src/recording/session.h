@@ -23,7 +23,15 @@ constexpr size_t longest_path = 4096;
 constexpr size_t most_threads_kept_apart = 256;
 
 // The first word of an extent, written once the rest of its header is in place.
-enum class ExtentKind : uint32_t { unfinished, log, thread, file_table, filters, catalogue };
+enum class ExtentKind : uint32_t {
+  unfinished,
+  log,
+  thread,
+  file_table,
+  filters,
+  catalogue,
+  translations
+};
 
 // What the engine can count. Counting alone keeps the first; the caches add the next eight.
 enum CountedEvent : uint8_t {
@@ -87,6 +95,7 @@ struct EngineSettings {
   bool heeds_callgrind_requests = true;
   bool follows_exec = true;
   bool is_repeatable = false;
+  bool reuses_translations = true;
   bool follows_harness = false;  // Session::bench says what counts, in place of the switches
 
   uint32_t cycles[most_events] = {};  // that each event adds to the estimate
@@ -117,9 +126,10 @@ struct EngineSettings {
 enum class Request : uint32_t {
   none,
   // Answered by tally, which then sets `none`.
-  describe_file,  // text: path; numbers: descriptor, offset. Reply: table extent, address of offset
-  name_file,      // text: path. Reply: object
-  name_blocks,    // text: arcs; numbers: their count, a block's size. Reply: data::BlockObjects
+  // text: path; numbers: descriptor, offset. Reply: table extent, address of offset, table size
+  describe_file,
+  name_file,        // text: path. Reply: object
+  name_blocks,      // text: arcs; numbers: their count, a block's size. Reply: data::BlockObjects
   describe_object,  // numbers: object. Reply: in the catalogue
   zero_costs,
   dump_costs,  // text: what asked for it
@@ -148,7 +158,7 @@ enum class Obstacle : uint32_t {
 
 struct Mailbox {
   std::atomic<Request> request;
-  uint64_t numbers[8];
+  uint64_t numbers[9];
   char text[longest_path];
 };
 
@@ -166,8 +176,15 @@ enum Problem : uint32_t {
   data_tables_full = 1 << 9,
 };
 
+// A program that the engine has run. See engine/process/repeated_programs.h.
+struct RepeatedProgram {
+  std::atomic<uint64_t> key;
+  std::atomic<uint32_t> saves;   // that have begun
+  std::atomic<uint32_t> extent;  // of the latest that is complete, or 0
+};
+
 struct Session {
-  static constexpr uint64_t current_magic = 0x3173'796c'6c61'74;
+  static constexpr uint64_t current_magic = 0x3273'796c'6c61'74;
 
   uint64_t magic;
   uint64_t nonce;  // tells this session from another at the same place in /proc
@@ -190,6 +207,8 @@ struct Session {
   pthread_mutex_t snapshot_turn;  // robust; guards `snapshot`
   Mailbox snapshot;
   BenchControl bench;
+  std::atomic<uint64_t> saved_bytes;
+  RepeatedProgram programs[4096];
 
   bool is_listening() const {
     constexpr int owner_bits = 0x3fffffff;

@@ -40,8 +40,8 @@ uint32_t CountedModules::add_generated_code() {
   return modules_.size() - 1;
 }
 
-uint32_t CountedModules::write_table(uint32_t number, const std::string& path,
-                                     const ElfFile& file) {
+CountedModule::Table CountedModules::write_table(uint32_t number, const std::string& path,
+                                                 const ElfFile& file) {
   std::vector<CodePart> parts;
   for (const FunctionPart& part : function_parts(file)) {
     const auto distance = static_cast<int64_t>(part.entry - part.start);
@@ -77,9 +77,9 @@ uint32_t CountedModules::write_table(uint32_t number, const std::string& path,
   std::vector<recording::data::Variable> variables;
   if (data_)
     variables = data_->add_module(number, path, file, parts, *session_.map<FileTable>(extent));
-  const auto table =
-      session_.map<FileTable>(extent, sizeof(FileTable) + std::span(parts).size_bytes() +
-                                          std::span(variables).size_bytes());
+  const size_t size =
+      sizeof(FileTable) + std::span(parts).size_bytes() + std::span(variables).size_bytes();
+  const auto table = session_.map<FileTable>(extent, size);
   table->variable_count = variables.size();
   table->module = number;
   table->part_count = parts.size();
@@ -90,7 +90,7 @@ uint32_t CountedModules::write_table(uint32_t number, const std::string& path,
   CodePart* const end = std::ranges::copy(parts, reinterpret_cast<CodePart*>(table.get() + 1)).out;
   std::ranges::copy(variables, reinterpret_cast<recording::data::Variable*>(end));
   table->kind = recording::ExtentKind::file_table;
-  return extent;
+  return {extent, size};
 }
 
 uint32_t CountedModules::add_file(const std::string& path, Descriptor descriptor) {
@@ -101,9 +101,9 @@ uint32_t CountedModules::add_file(const std::string& path, Descriptor descriptor
   if (auto named = ElfFile::try_open(path); named && named->build_id() == file->build_id())
     file = named;
   const auto number = static_cast<uint32_t>(modules_.size());
-  const uint32_t extent = write_table(number, path, *file);
+  const CountedModule::Table table = write_table(number, path, *file);
   if (number > most_kept_descriptors) descriptor = Descriptor();
-  modules_.push_back({path, std::move(file), std::move(descriptor), extent});
+  modules_.push_back({path, std::move(file), std::move(descriptor), table});
   return number;
 }
 
@@ -139,8 +139,9 @@ void CountedModules::describe_file(recording::ThreadSlab& slab) {
   const CountedModule& module = modules_[find_module(slab)];
   uint64_t* numbers = slab.mailbox.numbers;
   const auto address = module.file ? module.file->address_of_offset(numbers[1]) : std::nullopt;
-  numbers[0] = address ? module.table_extent : 0;
+  numbers[0] = address ? module.table.extent : 0;
   numbers[1] = address.value_or(0);
+  numbers[2] = module.table.size;
 }
 
 }  // namespace tally

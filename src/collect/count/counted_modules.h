@@ -20,10 +20,16 @@
 namespace tally {
 
 struct CountedModule {
+  // Its FileTable, with what follows that.
+  struct Table {
+    uint32_t extent = 0;
+    size_t size = 0;
+  };
+
   std::string path;
   std::optional<ElfFile> file;  // none for generated code
   Descriptor descriptor{-1};    // keeps a file that the program deletes or replaces
-  uint32_t table_extent = 0;
+  Table table;
   std::set<uint32_t> pids;  // whose perf maps may name generated code
 };
 
@@ -51,7 +57,7 @@ private:
 
   uint32_t find_module(const recording::ThreadSlab& slab);
   uint32_t add_file(const std::string& path, Descriptor descriptor);
-  uint32_t write_table(uint32_t number, const std::string& path, const ElfFile& file);
+  CountedModule::Table write_table(uint32_t number, const std::string& path, const ElfFile& file);
 
   const SharedSession& session_;
   const FunctionTriggers& triggers_;

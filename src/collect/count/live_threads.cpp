@@ -17,8 +17,11 @@ LiveThreads::~LiveThreads() {
 std::shared_ptr<ProcessLog> LiveThreads::log_at(uint32_t extent) {
   if (auto known = logs_[extent].lock()) return known;
   auto header = session_.map<LogHeader>(extent, session_->settings.log_size());
-  auto parent = header->parent != 0 && header->parent < extent ? log_at(header->parent) : nullptr;
-  const uint32_t generated = parent ? parent->generated_module() : modules_.add_generated_code();
+  const LogOrigin origin = header->origin;
+  auto parent = origin.parent != 0 && origin.parent < extent ? log_at(origin.parent) : nullptr;
+  if (parent && origin.starts_program) saved_logs_.insert(parent);
+  const uint32_t generated =
+      parent && !origin.starts_program ? parent->generated_module() : modules_.add_generated_code();
   auto log = std::make_shared<ProcessLog>(session_, extent, std::move(header), std::move(parent),
                                           generated);
   logs_[extent] = log;

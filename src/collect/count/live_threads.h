@@ -47,6 +47,7 @@ private:
   SharedNames& names_;
   std::vector<LiveThread> threads_;
   std::map<uint32_t, std::weak_ptr<ProcessLog>> logs_;
+  std::set<std::shared_ptr<ProcessLog>> saved_logs_;  // held for their indexes
   std::vector<uint32_t> unfinished_extents_;
   uint32_t next_extent_ = 1;
 };

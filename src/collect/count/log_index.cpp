@@ -10,10 +10,12 @@ void LogIndex::add(const RecordHeader& header) {
       return blocks.push_back(&record_of<BlockRecord>(header));
     case RecordKind::trace:
       return traces.push_back(&record_of<TraceRecord>(header));
-    case RecordKind::path:
-      return paths.push_back(&record_of<PathRecord>(header));
+    case RecordKind::path: {
+      const auto& record = record_of<PathRecord>(header);
+      return paths.push_back({&record, record.counter, record.narrow_step != 0, record.path.trace});
+    }
     case RecordKind::function:
-      return functions_.push_back(place_of(record_of<FunctionRecord>(header).entry));
+      return functions_.push_back(&record_of<FunctionRecord>(header));
     case RecordKind::arc:
       return arcs.push_back(&record_of<ArcRecord>(header));
     case RecordKind::inlined:
@@ -28,12 +30,12 @@ void LogIndex::add(const RecordHeader& header) {
 
 Place LogIndex::place_of(const CodeAddress& code) const {
   if (code == CodeAddress{}) return 0;
-  return make_place(code.module != 0 ? code.module : generated_module_, code.address);
+  return make_place(code.module != 0 ? code.module : generated_module, code.address);
 }
 
 Place LogIndex::entry_of(Slot function) const {
   const size_t index = (function - areas::depths.start) / sizeof(uint32_t);
-  return index < functions_.size() ? functions_[index] : 0;
+  return index != 0 && index < functions_.size() ? place_of(functions_[index]->entry) : 0;
 }
 
 Place LogIndex::place_of_slot(Slot slot) const {

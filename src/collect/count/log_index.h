@@ -10,7 +10,13 @@ namespace tally {
 // A process's records by their numbers. All its threads are read through one index.
 class LogIndex {
 public:
-  explicit LogIndex(uint32_t generated) : generated_module_(generated) {}
+  // With copies of what is needed of every path, since a look at its record is a cache miss.
+  struct CountedPath {
+    const recording::PathRecord* record;
+    recording::Slot counter : 31;
+    uint32_t is_narrow : 1;
+    uint32_t trace;
+  };
 
   void add(const recording::RecordHeader& header);
 
@@ -24,15 +30,15 @@ public:
 
   std::vector<const recording::BlockRecord*> blocks;
   std::vector<const recording::TraceRecord*> traces;
-  std::vector<const recording::PathRecord*> paths;
+  std::vector<CountedPath> paths;
   // In the order of their slots. The first counts nothing, and those of regions are null too.
   std::vector<const recording::ArcRecord*> arcs{nullptr};
   std::vector<const recording::InlinedRecord*> inlined_calls{nullptr};
   std::vector<const recording::RegionRecord*> regions;
+  uint32_t generated_module = 0;
 
 private:
-  uint32_t generated_module_;
-  std::vector<Place> functions_{0};
+  std::vector<const recording::FunctionRecord*> functions_{nullptr};
 };
 
 template <typename Record>

@@ -33,6 +33,8 @@ public:
     add_inlined_calls();
     consolidate(costs_.self);
     consolidate(costs_.branches);
+    consolidate(indirect_jumps_);
+    add_rows(costs_.branches, indirect_jumps_);
     return std::move(costs_);
   }
 
@@ -40,6 +42,7 @@ private:
   struct TakenPath {
     const PathRecord* record;
     uint64_t count;
+    uint32_t trace;
   };
   // How a block ran, in all the traces that it is part of.
   struct BlockRun {
@@ -58,26 +61,25 @@ private:
   };
 
   void find_taken_paths() {
-    for (const PathRecord* path : log_.paths) {
-      const uint64_t count = path->narrow_step == 0
-                                 ? slab_.at(path->counter)
-                                 : slab_.at<uint16_t>(path->counter) / path->narrow_step;
-      if (count != 0 && path->path.trace < log_.traces.size()) taken_.push_back({path, count});
+    for (const LogIndex::CountedPath& path : log_.paths) {
+      uint64_t count = path.is_narrow ? slab_.at<uint16_t>(path.counter) : slab_.at(path.counter);
+      if (count != 0 && path.is_narrow) count /= std::max(path.record->narrow_step, 1U);
+      if (count != 0 && path.trace < log_.traces.size())
+        taken_.push_back({path.record, count, path.trace});
     }
-    // Counting sort: there may be a million, and each record is a cache miss.
+    // Counting sort: there may be a million.
     std::vector<uint32_t> places(log_.traces.size() + 1);
-    for (const TakenPath& path : taken_) ++places[path.record->path.trace + 1];
+    for (const TakenPath& path : taken_) ++places[path.trace + 1];
     std::partial_sum(places.begin(), places.end(), places.begin());
     std::vector<TakenPath> sorted(taken_.size());
-    for (const TakenPath& path : taken_) sorted[places[path.record->path.trace]++] = path;
+    for (const TakenPath& path : taken_) sorted[places[path.trace]++] = path;
     taken_ = std::move(sorted);
   }
 
   void for_each_trace(auto visit) const {
     for (auto first = taken_.begin(), end = first; first != taken_.end(); first = end) {
-      const uint32_t trace = first->record->path.trace;
-      while (end != taken_.end() && end->record->path.trace == trace) ++end;
-      visit(*log_.traces[trace], std::span<const TakenPath>(first, end));
+      while (end != taken_.end() && end->trace == first->trace) ++end;
+      visit(*log_.traces[first->trace], std::span<const TakenPath>(first, end));
     }
   }
 
@@ -141,7 +143,7 @@ private:
     if (record.path.jumps) run_of(block).jumps += taken.count;
     if (record.header.size >= sizeof record + sizeof(CodeAddress)) {
       const auto& target = *reinterpret_cast<const CodeAddress*>(&record + 1);
-      costs_.branches.add({last_of(*log_.blocks[block]), log_.place_of(target)}, taken.count);
+      indirect_jumps_.add({last_of(*log_.blocks[block]), log_.place_of(target)}, taken.count);
     }
     return taken.count;
   }
@@ -152,7 +154,7 @@ private:
     run_of(part.block).jumps += count;
     const BlockRecord& block = *log_.blocks[part.block];
     if (block.ending == BlockRecord::Ending::indirect)
-      costs_.branches.add({last_of(block), start_of(*log_.blocks[(&part)[1].block])}, count);
+      indirect_jumps_.add({last_of(block), start_of(*log_.blocks[(&part)[1].block])}, count);
   }
 
   void count_blocks(const TraceRecord& trace, std::span<const TakenPath> paths) {
@@ -190,6 +192,7 @@ private:
     for (uint32_t run = 0; run < runs_.size(); ++run) order[run] = {runs_[run].start, run};
     std::ranges::sort(order);
     costs_.self.reserve(instruction_count_, width_);
+    costs_.branches.reserve(2 * runs_.size(), 1);
     for (size_t index = 0; index < order.size(); ++index) {
       constexpr size_t lookahead = 8;
       if (index + 2 * lookahead < order.size()) {
@@ -232,16 +235,31 @@ private:
     if (run.completions != 0) add_branch(run);
   }
 
+  // Blocks that overlap end alike, so this nearly always leaves the table sorted.
+  void add_edge(const PlacePair& edge, uint64_t count) {
+    CostTable<PlacePair>& table = costs_.branches;
+    for (size_t row = table.size(); row-- > 0 && table.key(row).from == edge.from;) {
+      if (table.key(row) != edge) continue;
+      table.values(row)[0] += count;
+      return;
+    }
+    table.add(edge, count);
+  }
+
   void add_branch(const BlockRun& run) {
     const BlockRecord& block = *run.record;
     const Place end = run.start + block.byte_count;
     const Place target = end + block.target_distance;
     if (block.ending == BlockRecord::Ending::jump) {
-      costs_.branches.add({last_of(block), target, BranchKind::jump}, run.completions);
+      add_edge({last_of(block), target, BranchKind::jump}, run.completions);
     } else if (block.ending == BlockRecord::Ending::branch) {
       const uint64_t taken = std::min(run.jumps, run.completions);
-      costs_.branches.add({last_of(block), target, BranchKind::taken}, taken);
-      costs_.branches.add({last_of(block), end, BranchKind::not_taken}, run.completions - taken);
+      std::pair first(PlacePair{last_of(block), target, BranchKind::taken}, taken);
+      std::pair second(PlacePair{last_of(block), end, BranchKind::not_taken},
+                       run.completions - taken);
+      if (second < first) std::swap(first, second);
+      add_edge(first.first, first.second);
+      add_edge(second.first, second.second);
     }
   }
 
@@ -309,6 +327,7 @@ private:
   std::vector<BlockCut> cuts_;
   std::vector<uint64_t> inlined_costs_;  // a row for each inlined call
   size_t instruction_count_ = 0;
+  CostTable<PlacePair> indirect_jumps_;
   PathCosts costs_;
 };
 

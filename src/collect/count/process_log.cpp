@@ -28,38 +28,37 @@ ProcessLog::ProcessLog(const SharedSession& session, uint32_t extent, Mapped<Log
       generated_module_(generated_module) {}
 
 ProcessLog::~ProcessLog() {
-  if (!keeps_contents_) session_.free_extent(extent_);
+  if (!keeps_contents_ && !header_->is_saved) session_.free_extent(extent_);
 }
 
 void ProcessLog::keep_contents() { keeps_contents_ = true; }
 
-std::vector<std::string_view> ProcessLog::parts() const {
-  std::vector<std::string_view> parts;
-  uint64_t size = header_->size;
-  for (const ProcessLog* log = this; log != nullptr; log = log->parent_.get()) {
-    parts.emplace_back(reinterpret_cast<const char*>(log->header_.get()),
-                       std::min(size, session_->settings.log_size()));
-    size = log->header_->parent_size;
+std::string_view ProcessLog::records_up_to(uint64_t size) const {
+  return {reinterpret_cast<const char*>(header_.get()),
+          std::min(size, session_->settings.log_size())};
+}
+
+void ProcessLog::advance(Prefix& prefix, uint64_t size) const {
+  if (prefix.size == 0 || prefix.size > size) {
+    if (parent_) parent_->advance(parent_->inherited_, header_->origin.parent_size);
+    prefix = {parent_ ? parent_->inherited_.index : LogIndex(), sizeof(LogHeader)};
+    prefix.index.generated_module = generated_module_;
   }
-  std::ranges::reverse(parts);
-  return parts;
+  const std::string_view records = records_up_to(size);
+  while (const RecordHeader* header = record_at(records, prefix.size)) {
+    prefix.index.add(*header);
+    prefix.size += header->size;
+  }
 }
 
 const LogIndex& ProcessLog::index() {
-  const std::vector<std::string_view> all = parts();
-  while (true) {
-    while (const RecordHeader* header = record_at(all[indexed_parts_], indexed_size_)) {
-      index_.add(*header);
-      indexed_size_ += header->size;
-    }
-    if (indexed_parts_ + 1 == all.size()) return index_;
-    ++indexed_parts_;
-    indexed_size_ = sizeof(LogHeader);
-  }
+  advance(whole_, header_->size);
+  return whole_.index;
 }
 
 std::vector<std::string> ProcessLog::command() const {
-  const RecordHeader* header = record_at(parts().front(), sizeof(LogHeader));
+  if (parent_ && !header_->origin.starts_program) return parent_->command();
+  const RecordHeader* header = record_at(records_up_to(header_->size), sizeof(LogHeader));
   if (header == nullptr || header->kind != RecordKind::command) return {};
   const auto& record = record_of<CommandRecord>(*header);
   if (record.text_size == 0 || record.text_size > header->size) return {};

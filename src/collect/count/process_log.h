@@ -8,7 +8,7 @@
 
 namespace tally {
 
-// The log of one process, with those of the processes that it was forked from.
+// The log of one process, with those that it continues.
 class ProcessLog {
 public:
   ProcessLog(const SharedSession& session, uint32_t extent, Mapped<recording::LogHeader> header,
@@ -25,7 +25,13 @@ public:
   const LogIndex& index();
 
 private:
-  std::vector<std::string_view> parts() const;
+  // The records up to a place in this log.
+  struct Prefix {
+    LogIndex index;
+    size_t size = 0;  // 0 until it has those of the earlier logs
+  };
+  std::string_view records_up_to(uint64_t size) const;
+  void advance(Prefix& prefix, uint64_t size) const;
 
   const SharedSession& session_;
   uint32_t extent_;
@@ -33,9 +39,8 @@ private:
   std::shared_ptr<ProcessLog> parent_;
   uint32_t generated_module_;
   bool keeps_contents_ = false;
-  LogIndex index_{generated_module_};
-  size_t indexed_parts_ = 0;
-  size_t indexed_size_ = sizeof(recording::LogHeader);  // of the part after those
+  Prefix whole_;
+  Prefix inherited_;  // by the latest log that continues this one, and likely by the next
 };
 
 }  // namespace tally

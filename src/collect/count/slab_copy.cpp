@@ -8,8 +8,7 @@
 
 namespace tally {
 
-SlabCopy::SlabCopy(const SharedSession& session, uint32_t extent)
-    : pages_(recording::extent_size / page_size) {
+SlabCopy::SlabCopy(const SharedSession& session, uint32_t extent) {
   const auto start = static_cast<off_t>(extent * recording::extent_size);
   const off_t end = start + static_cast<off_t>(recording::extent_size);
   struct Run {
@@ -28,7 +27,10 @@ SlabCopy::SlabCopy(const SharedSession& session, uint32_t extent)
     if (pread(session.file(), copy, size, run.first) != static_cast<ssize_t>(size))
       fail_with_errno("shared memory", "read");
     for (size_t offset = 0; offset < size; offset += page_size) {
-      pages_[(run.first - start + offset) / page_size] = copy + offset;
+      const uint64_t page = (run.first - start + offset) / page_size;
+      auto& group = groups_[page / group_size];
+      if (!group) group = std::make_unique<PageGroup>();
+      (*group)[page % group_size] = copy + offset;
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstring>
 #include <vector>
 
@@ -18,19 +19,24 @@ public:
   template <typename T = uint64_t>
   T at(uint64_t offset) const {
     T value{};
-    const uint64_t page = offset / page_size;
-    if (page < pages_.size() && pages_[page] != nullptr) {
-      std::memcpy(&value, pages_[page] + offset % page_size / sizeof value * sizeof value,
-                  sizeof value);
-    }
+    if (const char* page = find_page(offset / page_size))
+      std::memcpy(&value, page + offset % page_size / sizeof value * sizeof value, sizeof value);
     return value;
   }
 
 private:
   static constexpr uint64_t page_size = 4096;
+  static constexpr uint64_t group_size = 512;
+  using PageGroup = std::array<const char*, group_size>;
+
+  const char* find_page(uint64_t page) const {
+    const uint64_t group = page / group_size;
+    return group < groups_.size() && groups_[group] ? (*groups_[group])[page % group_size]
+                                                    : nullptr;
+  }
 
   std::vector<std::unique_ptr<char[]>> runs_;
-  std::vector<const char*> pages_;
+  std::array<std::unique_ptr<PageGroup>, recording::extent_size / page_size / group_size> groups_;
 };
 
 }  // namespace tally

@@ -5,25 +5,6 @@
 namespace tally {
 namespace {
 
-template <typename Key>
-void add_rows(CostTable<Key>& table, const CostTable<Key>& other) {
-  if (other.empty()) return;
-  CostTable<Key> result;
-  result.reserve(std::max(table.size(), other.size()), other.width());
-  size_t mine = 0;
-  for (size_t theirs = 0; theirs < other.size(); ++theirs) {
-    for (; mine < table.size() && table.key(mine) < other.key(theirs); ++mine) {
-      result.add(table.key(mine), table.values(mine));
-    }
-    result.add(other.key(theirs), other.values(theirs));
-    if (mine == table.size() || table.key(mine) != other.key(theirs)) continue;
-    const auto sums = result.values(result.size() - 1);
-    std::ranges::transform(sums, table.values(mine++), sums.begin(), std::plus());
-  }
-  for (; mine < table.size(); ++mine) result.add(table.key(mine), table.values(mine));
-  table = std::move(result);
-}
-
 // Rows that come to nothing are dropped, unless `is_needed`.
 template <typename Key, typename IsNeeded>
 std::vector<uint64_t> subtract_rows(CostTable<Key>& table, const CostTable<Key>& other,

@@ -67,6 +67,37 @@ struct ThreadCosts {
   std::vector<uint64_t> subtract(const ThreadCosts& other);
 };
 
+// Both tables are sorted, with one row per key.
+template <typename Key>
+void add_rows(CostTable<Key>& table, const CostTable<Key>& other) {
+  const auto add_values = [&](CostTable<Key>& to, size_t row, size_t theirs) {
+    std::ranges::transform(to.values(row), other.values(theirs), to.values(row).begin(),
+                           std::plus());
+  };
+  // In place for as long as no key is new, as for a program that has run before.
+  size_t theirs = 0;
+  for (size_t mine = 0; theirs < other.size(); ++theirs) {
+    while (mine < table.size() && table.key(mine) < other.key(theirs)) ++mine;
+    if (mine == table.size() || table.key(mine) != other.key(theirs)) break;
+    add_values(table, mine, theirs);
+  }
+  if (theirs == other.size()) return;
+  CostTable<Key> result;
+  result.reserve(table.size() + other.size() - theirs, other.width());
+  size_t mine = 0;
+  for (; theirs < other.size(); ++theirs) {
+    for (; mine < table.size() && table.key(mine) <= other.key(theirs); ++mine)
+      result.add(table.key(mine), table.values(mine));
+    if (!result.empty() && result.keys().back() == other.key(theirs)) {
+      add_values(result, result.size() - 1, theirs);
+    } else {
+      result.add(other.key(theirs), other.values(theirs));
+    }
+  }
+  for (; mine < table.size(); ++mine) result.add(table.key(mine), table.values(mine));
+  table = std::move(result);
+}
+
 // Sorts the rows, and sums those with equal keys.
 template <typename Key>
 void consolidate(CostTable<Key>& table) {

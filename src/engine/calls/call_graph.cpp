@@ -91,4 +91,6 @@ Slot arc_from(uint64_t site, uint64_t return_address, Slot function) {
 
 const ArcInfo& arc_info(Slot arc) { return arc_at(arc); }
 
+void keep_call_graph(Archive& archive) { archive.keep(functions, arcs, function_slots, arc_slots); }
+
 }  // namespace tally::engine

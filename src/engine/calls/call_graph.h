@@ -29,6 +29,7 @@ constexpr Slot no_function = recording::areas::depths.start;
 constexpr Slot no_arc = recording::areas::arcs.start;
 
 void start_call_graph();
+void keep_call_graph(Archive& archive);
 
 // The function around an address. Where none is known, one starts there.
 Slot function_at(uint64_t address);

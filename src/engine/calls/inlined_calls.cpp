@@ -42,4 +42,6 @@ uint32_t& inlined_size(InlinedId call) {
   return inlined_entries[call - 1].size;
 }
 
+void keep_inlined_calls(Archive& archive) { archive.keep(inlined_entries, inlined_ids); }
+
 }  // namespace tally::engine

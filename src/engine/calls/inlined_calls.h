@@ -33,4 +33,6 @@ InlinedId call_returned_from(InlinedId call);
 // How many instructions have been translated within the outermost of these calls.
 uint32_t& inlined_size(InlinedId call);
 
+void keep_inlined_calls(Archive& archive);
+
 }  // namespace tally::engine

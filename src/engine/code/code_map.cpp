@@ -39,13 +39,12 @@ void split_at(uint64_t address) {
 }
 
 void announce(uint64_t start, uint64_t end, CodeChanged changed) {
-  for (auto* region = first_ending_after(start); region != regions.end() && region->start < end;
-       ++region) {
-    if (!region->is_executable) continue;
-    if (region->is_settled()) {
-      changed(region->start, region->end);
+  for (const CodeRegion& region : regions_within(start, end)) {
+    if (!region.is_executable) continue;
+    if (region.is_settled()) {
+      changed(region.start, region.end);
     } else {
-      changed(std::max(start, region->start), std::min(end, region->end));
+      changed(std::max(start, region.start), std::min(end, region.end));
     }
   }
 }
@@ -55,13 +54,8 @@ void set_protection(CodeRegion& region, int protection) {
   region.is_writable = (protection & PROT_WRITE) != 0;
 }
 
-const FileTable* map_file_table(uint32_t extent) {
+const FileTable* map_file_table(uint32_t extent, size_t size) {
   if (const FileTable* known = file_tables.find(extent)) return known;
-  auto* header = reinterpret_cast<FileTable*>(map_extent(extent, sizeof(FileTable)));
-  if (header == nullptr) return nullptr;
-  const size_t size = sizeof(FileTable) + header->part_count * sizeof(CodePart) +
-                      header->variable_count * sizeof(data::Variable);
-  unmap_extent(header, sizeof(FileTable));
   return file_tables[extent] = reinterpret_cast<FileTable*>(map_extent(extent, size));
 }
 
@@ -80,6 +74,13 @@ const CodeRegion* find_code(uint64_t address) {
   const CodeRegion* region = first_ending_after(address);
   return region != regions.end() && region->contains(address) && region->is_executable ? region
                                                                                        : nullptr;
+}
+
+std::span<const CodeRegion> regions_within(uint64_t start, uint64_t end) {
+  CodeRegion* const first = first_ending_after(start);
+  return {first, std::partition_point(first, regions.end(), [&](const CodeRegion& region) {
+            return region.start < end;
+          })};
 }
 
 uint64_t readable_end(const CodeRegion& region) {
@@ -181,7 +182,7 @@ void add_file_code(uint64_t start, uint64_t end, int protection, bool is_shared,
   CodeRegion region{.start = start, .end = end, .is_shared = is_shared};
   set_protection(region, protection);
   if (ask(mailbox, Request::describe_file) && mailbox.numbers[0] != 0) {
-    region.file = map_file_table(mailbox.numbers[0]);
+    region.file = map_file_table(mailbox.numbers[0], mailbox.numbers[2]);
     if (region.file != nullptr) region.bias = start - mailbox.numbers[1];
   }
   insert_region(region);

@@ -2,6 +2,8 @@
 
 // Which of the program's memory holds code, and from what file. Needs the EngineLock.
 
+#include <span>
+
 #include "engine/support/session_link.h"
 
 namespace tally::engine {
@@ -29,6 +31,8 @@ struct CodeRegion {
 
 // The executable region around an address. The pointer lasts until the map changes.
 const CodeRegion* find_code(uint64_t address);
+// Those that overlap a range, executable or not.
+std::span<const CodeRegion> regions_within(uint64_t start, uint64_t end);
 // How far the translator may read from the region on.
 uint64_t readable_end(const CodeRegion& region);
 recording::CodeAddress locate(uint64_t address);

@@ -56,4 +56,6 @@ void trim_decode_cache() {
   trie.add({});
 }
 
+void keep_decode_cache(Archive& archive) { archive.keep(trie, shapes); }
+
 }  // namespace tally::engine

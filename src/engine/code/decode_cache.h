@@ -3,6 +3,7 @@
 // Decoding takes Zydis several hundred nanoseconds, but programs repeat a few thousand shapes of
 // instruction. So its answers are kept in a trie of their leading bytes. Needs the EngineLock.
 
+#include "engine/support/archive.h"
 #include "x86/decoder.h"
 
 namespace tally::engine {
@@ -14,5 +15,6 @@ x86::Decoded decode_cached(const uint8_t* bytes, const uint8_t* limit,
 
 // Makes room for the instructions of one more trace.
 void trim_decode_cache();
+void keep_decode_cache(Archive& archive);
 
 }  // namespace tally::engine

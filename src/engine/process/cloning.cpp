@@ -13,12 +13,14 @@
 #include "engine/data/sharing.h"
 #include "engine/process/memory_locks.h"
 #include "engine/process/repeatable.h"
+#include "engine/process/repeated_programs.h"
 #include "engine/process/spare_threads.h"
 #include "engine/process/syscalls.h"
 #include "engine/process/thread_memory.h"
 #include "engine/signals/signal_sets.h"
 #include "engine/sim/cache_model.h"
 #include "engine/switch.h"
+#include "engine/translate/code_store.h"
 
 namespace tally::engine {
 
@@ -121,7 +123,7 @@ int64_t fork_process(Thread& thread, const CloneArguments& arguments) {
   // All that tally must know of the child is there before it exists, so that its parent's log is
   // kept even if the parent ends at once.
   const EngineLock lock;
-  const Log log = create_log();
+  const Log log = create_log({current_log().extent, current_log().header->size});
   if (log.header == nullptr) return -ENOMEM;
   const uint32_t extent = claim_extent();
   auto* slab = reinterpret_cast<ThreadSlab*>(map_extent(extent, sizeof(ThreadSlab)));
@@ -133,6 +135,7 @@ int64_t fork_process(Thread& thread, const CloneArguments& arguments) {
   const std::span<const Frame> frames = CallStack(thread).copy_aside();
   const uint64_t child_random_state = next_random(thread);
 
+  if (!addresses_are_scarce) store.shed_spare_pages();
   owners_lock.lock();
   const int64_t result = system_call(SYS_clone, arguments.flags, 0, arguments.parent_tid,
                                      arguments.child_tid, arguments.tls);
@@ -173,6 +176,7 @@ void exit_thread(Thread& thread, int status) {
 }
 
 void exit_process(Thread& thread, int status) {
+  save_translations(thread);
   retire_all_lines(thread);
   record_name(thread);
   finish_slab(thread.slab());

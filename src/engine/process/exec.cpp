@@ -75,9 +75,11 @@ std::optional<int64_t> execute_in_engine(Thread& thread, const Executable& execu
     if (arguments == 0) return -EFAULT;
   }
 
+  save_translations(thread);
   Mailbox& mailbox = thread.slab().mailbox;
-  const Handover handover{executable.file(), uint64_t{has_foreign_pids}, next_random(thread),
-                          extent_of_filters(thread), address_limits()};
+  const Handover handover{executable.file(),   uint64_t{has_foreign_pids},
+                          next_random(thread), extent_of_filters(thread),
+                          address_limits(),    prepare_repetition(executable.file())};
   std::memcpy(mailbox.numbers, &handover, sizeof handover);
   copy_text(mailbox.text, sizeof mailbox.text, path);
   mailbox.request = Request::execute;
@@ -86,10 +88,12 @@ std::optional<int64_t> execute_in_engine(Thread& thread, const Executable& execu
   system_call(SYS_lseek, engine.get(), shared.get(), SEEK_SET);
   system_call(SYS_lseek, shared.get(), thread.extent * extent_size + offsetof(ThreadSlab, mailbox),
               SEEK_SET);
-  return try_exec(thread, SYS_execveat,
-                  {static_cast<uint64_t>(engine.get()), address_of(""), arguments, environment,
-                   AT_EMPTY_PATH, own_call_mark},
-                  false);
+  const int64_t error = try_exec(thread, SYS_execveat,
+                                 {static_cast<uint64_t>(engine.get()), address_of(""), arguments,
+                                  environment, AT_EMPTY_PATH, own_call_mark},
+                                 false);
+  restore_randomisation(handover.repetition);
+  return error;
 }
 
 int64_t emulate_exec(Thread& thread, int64_t number, SyscallArguments& arguments) {

@@ -12,6 +12,7 @@
 
 #include "engine/process/address_limits.h"
 #include "engine/process/executable.h"
+#include "engine/process/repeated_programs.h"
 
 namespace tally::engine {
 
@@ -22,6 +23,7 @@ struct Handover {
   uint64_t random_state;
   uint64_t filters;
   recording::AddressLimits limits;
+  Repetition repetition;
 };
 static_assert(sizeof(Handover) == sizeof recording::Mailbox::numbers);
 

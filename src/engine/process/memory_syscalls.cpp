@@ -8,6 +8,7 @@
 #include "engine/process/loader.h"
 #include "engine/process/memory_locks.h"
 #include "engine/sim/cache_model.h"
+#include "engine/translate/awaited_code.h"
 #include "engine/translate/code_cache.h"
 
 namespace tally::engine {
@@ -40,6 +41,7 @@ int64_t map(SyscallArguments& arguments) {
   } else {
     add_code(start, end, protection, is_shared);
   }
+  check_awaited_code();
   note_mapping(current_thread(), start, end, protection, flags, static_cast<int>(arguments[4]));
   return start;
 }
@@ -50,6 +52,7 @@ int64_t protect(int64_t number, SyscallArguments& arguments) {
   const int64_t result = arguments.call(number);
   const uint64_t start = (protection & PROT_GROWSDOWN) != 0 ? lowest_stack_address() : arguments[0];
   if (result == 0) protect_code(start, end_of(arguments[0], arguments[1]), protection, drop_code);
+  check_awaited_code();
   return result;
 }
 
@@ -69,6 +72,7 @@ int64_t remap(SyscallArguments& arguments) {
   move_code(arguments[0], align_up(arguments[1], page_size), start,
             align_up(arguments[2], page_size),
             (arguments[3] & MREMAP_DONTUNMAP) != 0 || arguments[1] == 0, drop_code);
+  check_awaited_code();
   simulate_moved_pages(current_thread(), arguments[0], align_up(arguments[1], page_size), start);
   note_remapping(current_thread(), arguments[0], end_of(arguments[0], arguments[1]), start,
                  end_of(start, arguments[2]));
@@ -84,6 +88,7 @@ int64_t attach(SyscallArguments& arguments) {
   const uint64_t end = end_of(start, status.shm_segsz);
   remove_code(start, end, drop_code);
   if ((arguments[2] & SHM_EXEC) != 0) add_code(start, end, PROT_EXEC, true);
+  check_awaited_code();
   lock_new_memory(start, end);
   return start;
 }

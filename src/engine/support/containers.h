@@ -6,7 +6,7 @@
 
 #include <utility>
 
-#include "engine/support/system.h"
+#include "engine/support/archive.h"
 
 namespace tally::engine {
 
@@ -27,6 +27,14 @@ public:
   T& operator[](size_t index) const { return elements_[index]; }
   T* begin() const { return elements_; }
   T* end() const { return elements_ + size_; }
+
+  // What is restored is no shorter than what it replaces.
+  void keep_in(Archive& archive) {
+    size_t size = size_;
+    archive.keep(size);
+    extend(size - size_);
+    archive.keep_pages(elements_, size_ * sizeof(T));
+  }
 
 private:
   [[gnu::noinline]] void grow(size_t count) {
@@ -100,6 +108,16 @@ public:
   void clear() {
     if (entries_ != nullptr) release(entries_, capacity() * sizeof(Entry));
     *this = {};
+  }
+
+  void keep_in(Archive& archive) {
+    if (archive.restores()) clear();
+    archive.keep(size_, bits_);
+    if (size_ == 0 && archive.restores()) *this = {};
+    if (size_ == 0) return;
+    if (archive.restores())
+      entries_ = reinterpret_cast<Entry*>(reserve(capacity() * sizeof(Entry)));
+    archive.keep_pages(entries_, capacity() * sizeof(Entry));
   }
 
 private:

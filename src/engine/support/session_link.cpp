@@ -95,12 +95,11 @@ bool ask(Mailbox& mailbox, Request request) {
 
 const Log& current_log() { return open_log; }
 
-Log create_log() {
+Log create_log(const LogOrigin& origin) {
   const uint32_t extent = claim_extent();
   auto* header = reinterpret_cast<LogHeader*>(map_extent(extent, settings.log_size()));
   if (header == nullptr) return {};
-  header->parent = open_log.extent;
-  header->parent_size = open_log.header != nullptr ? open_log.header->size.load() : 0;
+  header->origin = origin;
   header->size = sizeof(LogHeader);
   header->kind = ExtentKind::log;
   return {extent, header};
@@ -137,5 +136,14 @@ bool has_room_to_count() {
          free_miss_slot + margin < usable_end(areas::misses) &&
          open_log.header->size + margin < settings.log_size();
 }
+
+bool has_ample_room_to_count() {
+  const auto is_ample = [](Slot next, Area area) {
+    return next - area.start < (area.end - area.start) / 4;
+  };
+  return is_ample(free_counter, areas::counters) && is_ample(free_miss_slot, areas::misses);
+}
+
+void keep_free_slots(Archive& archive) { archive.keep(free_counter, free_miss_slot); }
 
 }  // namespace tally::engine

@@ -2,7 +2,7 @@
 
 // The engine's side of the memory that it shares with tally.
 
-#include "engine/support/system.h"
+#include "engine/support/archive.h"
 #include "recording/count_log.h"
 
 namespace tally::engine {
@@ -38,8 +38,8 @@ struct Log {
   recording::LogHeader* header = nullptr;
 };
 const Log& current_log();
-// A log that continues the current one, if there is one. Its header is null on failure.
-Log create_log();
+// Its header is null on failure.
+Log create_log(const recording::LogOrigin& origin);
 // Unmaps the current log.
 void switch_log(const Log& log);
 
@@ -56,5 +56,8 @@ Slot next_miss_slot();
 Slot new_miss_slots(uint32_t count);
 // Whether one more trace can be counted.
 bool has_room_to_count();
+// Whether most of the room is left, for a process that goes on from this one's translations.
+bool has_ample_room_to_count();
+void keep_free_slots(Archive& archive);
 
 }  // namespace tally::engine

@@ -75,6 +75,11 @@ void release(void* memory, size_t size) {
   footprint.add(-static_cast<int64_t>(size));
 }
 
+void shed_pages_after(const void* end) {
+  const uint64_t start = align_up(address_of(end), page_size);
+  system_call(SYS_madvise, start, align_up(start, huge_page_size) - start, MADV_DONTNEED);
+}
+
 EngineLock::EngineLock() {
   uint32_t expected = unlocked;
   if (lock_state.compare_exchange_strong(expected, locked)) return;

@@ -30,6 +30,8 @@ bool is_engine_address(uint64_t address);
 uint8_t* try_reserve(size_t size);
 uint8_t* reserve(size_t size);
 void release(void* memory, size_t size);
+// Frees the rest of the huge page in which the used part of an area ends.
+void shed_pages_after(const void* end);
 
 // Under a hard limit, even addresses that are never touched are scarce. Then a large area is not
 // reserved: it gets addresses that nothing else will use, and only its needed parts are mapped.

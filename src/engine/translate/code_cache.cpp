@@ -1,6 +1,7 @@
 #include "engine/translate/code_cache.h"
 
 #include "engine/calls/collection.h"
+#include "engine/translate/awaited_code.h"
 #include "engine/translate/call_emitter.h"
 #include "engine/translate/helpers.h"
 #include "engine/translate/hot_path.h"
@@ -59,17 +60,25 @@ void drop_from_list(uint32_t* link, auto is_affected) {
   }
 }
 
+void drop_first_tier(uint64_t start, uint64_t end) {
+  for (uint64_t page = page_key(start) - 1; page <= page_key(end - 1); ++page) {
+    if (traces_by_page.find(page) == 0) continue;
+    drop_from_list(&traces_by_page[page], [&](const Trace& trace) {
+      return trace.start < end && start < trace.start + trace.extent;
+    });
+  }
+}
+
+}  // namespace
+
 void emit_routines() {
   emit_helper_table();
   emit_call_routines();
   start_instruments();
 }
 
-}  // namespace
-
-void start_code_cache() {
-  store.reserve_space();
-  emit_routines();
+void keep_code_cache(Archive& archive) {
+  archive.keep(store, first_tier, second_tier, traces_by_page, newest_hot_trace);
 }
 
 void make_room_in_cache() {
@@ -91,6 +100,7 @@ const Trace* find_second_tier(uint64_t address, InlinedId inlined, bool is_count
 }
 
 Destination find_destination(uint64_t address, InlinedId inlined, bool is_hot, bool is_counting) {
+  if (is_awaited(address)) return {x86::Decoded::truncated};
   if (const Trace* hot = find_second_tier(address, inlined, is_counting)) return existing(*hot);
   if (is_hot && plan_hot_trace(next_plan, address, inlined, is_counting)) return planned();
   if (inlined != 0) return find_destination(address, 0, is_hot, is_counting);
@@ -131,17 +141,15 @@ void drop_trace(uint32_t number) {
 }
 
 void drop_code(uint64_t start, uint64_t end) {
-  for (uint64_t page = page_key(start) - 1; page <= page_key(end - 1); ++page) {
-    if (traces_by_page.find(page) == 0) continue;
-    drop_from_list(&traces_by_page[page], [&](const Trace& trace) {
-      return trace.start < end && start < trace.start + trace.extent;
-    });
-  }
   const CodeRegion* region = find_code(start);
-  if (region == nullptr || !region->is_settled()) return;
-  const uint32_t module = module_bit(region->locate(start).module);
+  region != nullptr && region->is_settled() ? drop_file_code(start, end, region->file->module)
+                                            : drop_first_tier(start, end);
+}
+
+void drop_file_code(uint64_t start, uint64_t end, uint32_t module) {
+  drop_first_tier(start, end);
   drop_from_list(&newest_hot_trace,
-                 [&](const Trace& trace) { return (trace.extent & module) != 0; });
+                 [&](const Trace& trace) { return (trace.extent & module_bit(module)) != 0; });
 }
 
 void empty_cache() {

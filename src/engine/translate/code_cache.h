@@ -12,7 +12,9 @@ extern std::atomic<uint32_t> cache_generation;
 // Changes whenever the cache is emptied, after which its addresses and numbers are reused.
 extern std::atomic<uint32_t> cache_epoch;
 
-void start_code_cache();
+// Into an empty cache.
+void emit_routines();
+void keep_code_cache(Archive& archive);
 
 // All that follows needs the EngineLock, and a calling thread that is outside the cache.
 
@@ -43,6 +45,8 @@ void unlink(Exit& exit);
 
 void drop_trace(uint32_t trace);
 void drop_code(uint64_t start, uint64_t end);
+// The same for settled code, which need not be mapped.
+void drop_file_code(uint64_t start, uint64_t end, uint32_t module);
 // Waits for the other threads to leave the cache.
 void empty_cache();
 

@@ -15,19 +15,47 @@ namespace {
 constexpr size_t part_count = 4;
 size_t part_size() { return align_up(settings.code_cache_size / 2, huge_page_size); }
 
+uint64_t map_code(const uint8_t* place, size_t size) {
+  const int64_t address = system_call(
+      SYS_mmap, place, size, PROT_READ | PROT_WRITE | PROT_EXEC,
+      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (place != nullptr ? MAP_FIXED : 0), -1, 0);
+  if (is_error(address)) die("cannot map the code cache (see ulimit -v)");
+  system_call(SYS_madvise, address, size, MADV_DONTDUMP);
+  return address;
+}
+
 }  // namespace
 
 void CodeStore::reserve_space() {
   // Where the kernel chooses, since the program and its libraries will be mapped next to it.
   const size_t size = part_count * part_size() + huge_page_size;
-  const int64_t address = system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE | PROT_EXEC,
-                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (is_error(address)) die("cannot map the code cache (see ulimit -v)");
+  const uint64_t address = map_code(nullptr, size);
   footprint.add(static_cast<int64_t>(size));
   base = pointer(align_up(address, huge_page_size));
-  system_call(SYS_madvise, address, size, MADV_DONTDUMP);
-  system_call(SYS_madvise, base, 3 * part_size(), MADV_HUGEPAGE);
   clear();
+}
+
+void CodeStore::renew_pages() const {
+  map_code(base, part_count * part_size());
+  system_call(SYS_madvise, base, 3 * part_size(), MADV_HUGEPAGE);
+}
+
+void CodeStore::shed_spare_pages() const {
+  for (const void* end : std::initializer_list<const void*>{
+           hot.code.position(), warm.code.position(), cold.position(), traces.end(), exits.end(),
+           links.end(), steps.end(), blocks.end()}) {
+    shed_pages_after(end);
+  }
+}
+
+void CodeStore::keep_in(Archive& archive) {
+  archive.keep(hot.code, warm.code, cold, data, hot.traces, warm.traces);
+  archive.keep(traces, exits, links, steps, blocks);
+  uint8_t* part = base;
+  for (const uint8_t* next : {hot.code.position(), warm.code.position(), cold.position(), data}) {
+    archive.keep_code(part, next - part);
+    part += part_size();
+  }
 }
 
 void CodeStore::clear() {

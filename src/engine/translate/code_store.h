@@ -175,7 +175,12 @@ struct CodeStore {
   StableArray<TraceBlock, 1 << 24> blocks;
 
   void reserve_space();
+  // Zeroes the code and its data, and asks for huge pages.
+  void renew_pages() const;
+  // A fork would otherwise copy, and its child free, 512 entries for each page that is begun.
+  void shed_spare_pages() const;
   void clear();
+  void keep_in(Archive& archive);
   bool has_room() const;
   bool contains(uint64_t address) const;
   // Zeroed, and within reach of the code.

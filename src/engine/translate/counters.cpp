@@ -158,4 +158,6 @@ void emit_count_so_far(Assembler& a, const Path& path, const Progress& progress)
   emit_progress(a, progress, false);
 }
 
+void keep_counters(Archive& archive) { archive.keep(counters_by_hand, next_narrow_counter); }
+
 }  // namespace tally::engine

@@ -25,6 +25,8 @@ void add_progress(Thread& thread, const Progress& progress);
 
 // All that follows needs the EngineLock.
 
+void keep_counters(Archive& archive);
+
 // How often the calling thread has taken an exit, up to the point where that got hot.
 uint32_t times_taken(const Exit& exit);
 

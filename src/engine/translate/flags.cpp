@@ -95,4 +95,10 @@ uint16_t live_flags_at(uint64_t address, OpenCalls calls, uint16_t flags, bool k
   return live | undecided;
 }
 
+void keep_fault_notes(Archive& archive) {
+  bool has_handled = has_handled_fault;
+  archive.keep(has_fault_handler, has_handled);
+  has_handled_fault = has_handled;
+}
+
 }  // namespace tally::engine

@@ -13,6 +13,8 @@ namespace tally::engine {
 void note_fault_handler();
 void note_handled_fault();  // takes the EngineLock
 bool keeps_flags_for_faults(bool is_first_tier);
+// Translations that keep the flags suit any run, so a later one starts out as careful.
+void keep_fault_notes(Archive& archive);
 
 uint16_t live_flags_before(const x86::Instruction& instruction, uint16_t live_after,
                            bool keeps_for_faults);

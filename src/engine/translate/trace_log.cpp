@@ -91,4 +91,6 @@ void log_path(Slot counter, const Path& path, const Way& way, bool is_indirect,
   commit_record();
 }
 
+void keep_record_numbers(Archive& archive) { archive.keep(logged_blocks, logged_traces); }
+
 }  // namespace tally::engine

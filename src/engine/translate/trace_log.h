@@ -7,6 +7,7 @@
 namespace tally::engine {
 
 uint32_t next_trace_record();
+void keep_record_numbers(Archive& archive);
 // Puts the numbers of the blocks' records in `blocks`.
 void log_trace(const TracePlan& plan, std::span<TraceBlock> blocks, const MissSlots& misses);
 

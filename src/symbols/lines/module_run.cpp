@@ -23,14 +23,17 @@ void sort_by_address(std::vector<Row>& rows) {
 ModuleRun::ModuleRun(const Profile& profile, ModuleId module, size_t event, const ElfFile& file,
                      const FunctionMap& functions)
     : binary(file), map(functions) {
+  std::vector<uint64_t> counts(profile.locations.size());  // over all threads
   for (size_t row = 0; row < profile.self_costs.size(); ++row) {
-    const LocationId id = profile.self_costs.key(row).location;
-    if (!id || profile.locations[id].module != module) continue;
-    const uint64_t count = profile.self_costs.values(row)[event];
-    if (count > 0) instructions_.push_back({profile.locations[id].address, count});
+    if (const LocationId id = profile.self_costs.key(row).location)
+      counts[id.index] += profile.self_costs.values(row)[event];
+  }
+  for (const Location& location : profile.locations) {
+    const uint64_t count = counts[profile.locations.id_of(location).index];
+    if (count > 0 && location.module == module) instructions_.push_back({location.address, count});
   }
   sort_by_address(instructions_);
-  size_t kept = 0;  // each thread has rows of its own
+  size_t kept = 0;  // an address may have several locations
   for (const Instruction& instruction : instructions_) {
     if (kept > 0 && instructions_[kept - 1].address == instruction.address) {
       instructions_[kept - 1].count += instruction.count;
