@@ -40,19 +40,20 @@ void count_last_level_miss(Thread& thread, const MissSite& site) {
 }
 
 // Returns how many levels it missed.
-uint8_t simulate(Thread& thread, const FirstLevelShape& shape, const MissSite& site,
-                 uint64_t address, bool shares_stamp) {
+uint8_t simulate(Thread& thread, const FirstLevelShape& shape, const LastLevelShape& last_level,
+                 const MissSite& site, uint64_t address, bool shares_stamp) {
   const uint64_t end = address + site.size;
   const uint64_t start = site.skips_first_line ? align_down(end - 1, shape.line_size()) : address;
   if (!FirstLevel(thread, shape).misses(start, end - start, stamp_of(thread, site), shares_stamp))
     return 0;
   count_miss(thread, site);
-  if (!LastLevel(thread, ll_shape).misses(address, site.size)) return 1;
+  if (!LastLevel(thread, last_level).misses(address, site.size)) return 1;
   count_last_level_miss(thread, site);
   return 2;
 }
 
 // Apart, so that the common case saves fewer registers.
+template <const FirstLevelShape& shape, const LastLevelShape& last_level>
 [[gnu::no_caller_saved_registers, gnu::noinline, gnu::flatten]] void simulate_rare_site() {
   Thread& thread = current_thread();
   const MissSite& last = *pointer<MissSite>(thread.helper_argument);
@@ -64,8 +65,7 @@ uint8_t simulate(Thread& thread, const FirstLevelShape& shape, const MissSite& s
                         last.event,
                         0,
                         last.skips_first_line};
-    simulate(thread, site.event == i1_misses ? i1_shape : d1_shape, site,
-             thread.helper_address - back * step, false);
+    simulate(thread, shape, last_level, site, thread.helper_address - back * step, false);
   }
 }
 
@@ -86,7 +86,7 @@ template <const FirstLevelShape& shape, const LastLevelShape& last_level>
   const uint64_t line = align_down(last, shape.line_size());
   if ((line > thread.helper_address && !site.skips_first_line) ||
       !FirstLevel(thread, shape).try_miss(line, stamp_of(thread, site))) {
-    return simulate_rare_site();
+    return simulate_rare_site<shape, last_level>();
   }
   count_miss(thread, site);
   const LastLevel below(thread, last_level);
@@ -105,10 +105,11 @@ template <const FirstLevelShape& shape, const LastLevelShape& last_level>
   const uint64_t second = first + shape.line_size();
   if (site.unchecked != 0 || site.size > shape.line_size() || shape.set_mask == 0 ||
       !cache.try_hit(first, stamp_of(thread, site))) {
-    return simulate_rare_site();
+    return simulate_rare_site<shape, last_level>();
   }
   if (cache.try_hit(second, stamp_of(thread, site))) return;
-  if (!cache.try_miss(second, stamp_of(thread, site))) return simulate_rare_site();
+  if (!cache.try_miss(second, stamp_of(thread, site)))
+    return simulate_rare_site<shape, last_level>();
   count_miss(thread, site);
   if (LastLevel(thread, last_level).misses(thread.helper_address, site.size))
     count_last_level_miss(thread, site);
@@ -125,7 +126,7 @@ template <const FirstLevelShape& shape, const LastLevelShape& last_level>
   if (end > line + shape.line_size()) return simulate_spanning_access<shape, last_level>();
   if (site.unchecked != 0 || end > line + last_level.line_size() ||
       !FirstLevel(thread, shape).try_miss(line, stamp_of(thread, site))) {
-    return simulate_rare_site();
+    return simulate_rare_site<shape, last_level>();
   }
   count_miss(thread, site);
   if (LastLevel(current_thread(), last_level).misses_line(thread.helper_address))
@@ -154,7 +155,7 @@ template <const FirstLevelShape& shape>
   if (hits_both && try_charge(thread, site.data_site(), address, second - address, 0)) {
     data_line(thread, second).used |= UINT64_MAX >> (shape.line_size() - rest);
   } else {
-    charge_slowly(hits_both ? 0 : simulate(thread, shape, site, address, false));
+    charge_slowly(hits_both ? 0 : simulate(thread, shape, ll_shape, site, address, false));
   }
 }
 
@@ -193,7 +194,7 @@ public:
   bool misses(bool is_write, uint64_t address) const {
     const MissSite site{first_slot(is_write) + 8, access_.size, access_.stamp,
                         is_write ? d1_write_misses : d1_read_misses};
-    const uint8_t levels = simulate(thread_, d1_shape, site, address, true);
+    const uint8_t levels = simulate(thread_, d1_shape, ll_shape, site, address, true);
     charge(is_write, address, 1, levels);
     return levels != 0;
   }
