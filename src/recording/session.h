@@ -104,7 +104,7 @@ struct EngineSettings {
   // How often a branch is taken before its target is translated again: a power of two up to
   // `latest_hot`, or 0 for never.
   static constexpr uint32_t latest_hot = 1 << 15;
-  uint32_t hot_after = 2048;
+  uint32_t hot_after = 16384;
 
   // SharedSession fills in the rest.
   // Under a hard limit on addresses, each log and each area of a slab is halved this many times.

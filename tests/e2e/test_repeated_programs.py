@@ -14,7 +14,7 @@ def script_of(*steps):
 
 
 def output_of(script, *options):
-    return tally("count", "-q", "-o", "p.tally", *options, "--", "sh", "-c", script).stdout
+    return tally("count", "-q", "--hot-after", "64", *options, "--", "sh", "-c", script).stdout
 
 
 def libraries_that_answer(*values):

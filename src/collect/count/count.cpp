@@ -7,6 +7,7 @@
 #include "collect/count/count_profile.h"
 #include "collect/count/launch.h"
 #include "collect/count/live_threads.h"
+#include "collect/heap_pages.h"
 #include "collect/machine_support.h"
 #include "collect/perf/proc_files.h"
 
@@ -202,6 +203,7 @@ private:
 
   Collected finish(ExitStatus status) {
     check_launch(session_, options_);
+    prefer_huge_pages_for_heap();
     threads_.refresh(false);
     std::set<uint32_t> survivors;
     for (LiveThread& thread : threads_.all()) {
