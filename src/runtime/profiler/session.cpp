@@ -138,7 +138,9 @@ bool take_some_signal() {
 }
 
 bool start_timers() {
-  session.start_time = time(nullptr);
+  timespec now{};  // not from the C library, whose calls a sanitizer takes over
+  system_call(SYS_clock_gettime, CLOCK_REALTIME, &now);
+  session.start_time = now.tv_sec;
   session.samples = session.interrupts = 0;
   if (!succeeded(session.timers.start(session.settings, session.signal), "start a timer"))
     return false;
