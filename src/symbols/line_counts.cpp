@@ -89,7 +89,7 @@ void LineCounter::count_unit(const dwarf::UnitCode& unit, const std::vector<Line
     if (has_marks) {
       for (const SpanRows& rows : spans) marked_.insert(rows.parts.front().function);
     }
-    count_optimised_lines(unit, has_marks, spans, *run_, profile_.line_counts);
+    count_optimised_lines(unit, has_marks, spans, *run_, profile_);
   }
 }
 

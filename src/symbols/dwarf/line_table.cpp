@@ -56,6 +56,7 @@ private:
     close_last_row();
     rows_.push_back(row_);
     row_.discriminator = 0;
+    row_.ends_prologue = false;
   }
 
   void end_sequence() {
@@ -94,6 +95,7 @@ private:
       case DW_LNS_set_file: row_.file = static_cast<uint32_t>(program_.unsigned_leb()); break;
       case DW_LNS_set_column: row_.column = static_cast<uint16_t>(program_.unsigned_leb()); break;
       case DW_LNS_negate_stmt: row_.is_statement = !row_.is_statement; break;
+      case DW_LNS_set_prologue_end: row_.ends_prologue = true; break;
       case DW_LNS_fixed_advance_pc: row_.code.start += program_.read<uint16_t>(); break;
       case DW_LNS_const_add_pc:
         advance((254 - table_.operand_counts_.size()) / table_.line_range_);

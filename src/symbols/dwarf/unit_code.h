@@ -19,6 +19,7 @@ struct LineRow {
   uint32_t discriminator = 0;
   uint16_t column = 0;
   bool is_statement = false;
+  bool ends_prologue = false;
 };
 
 // What the source says of a function.

@@ -19,9 +19,8 @@ auto take_while(Iterator& next, Iterator end, Test test) {
 
 class OptimisedCounter {
 public:
-  OptimisedCounter(const dwarf::UnitCode& unit, bool has_marks, ModuleRun& run,
-                   std::vector<LineCount>& lines)
-      : unit_(unit), run_(run), lines_(lines), has_marks_(has_marks) {}
+  OptimisedCounter(const dwarf::UnitCode& unit, bool has_marks, ModuleRun& run, Profile& profile)
+      : unit_(unit), run_(run), profile_(profile), has_marks_(has_marks) {}
 
   void count_function(std::span<const SpanRows> spans) {
     graph_.build(spans, run_, !has_marks_);
@@ -44,7 +43,7 @@ public:
       const auto own = take_while(code, instructions_.end(), [&](uint32_t i) {
         return line.has_line_of(graph_.instructions[i].part);
       });
-      const bool opens = entry != spans.end() && line.has_line_of(&entry->parts.front());
+      const bool opens = entry != spans.end() && line.has_line_of(opening_of(*entry));
       if (opens && is_resumed) continue;
       Executions executions = graph_.blocks.empty() ? Executions{}
                               : has_marks_          ? marks.count(parts, own)
@@ -53,11 +52,20 @@ public:
                                                     : work.count(own);
       // A loop that suspends is no loop here, so its start cannot be told from its step.
       if (is_resumed && has_marks_ && parts.size() > 1) executions.doubt();
-      lines_.push_back({line.function, line.file, line.line, executions.count, executions.kind});
+      profile_.line_counts.push_back(
+          {line.function, line.file, line.line, executions.count, executions.kind});
     }
   }
 
 private:
+  // The row of the function's own first line. Newer clangs give it none if there is no prologue.
+  const LinePart* opening_of(const SpanRows& entry) const {
+    const LinePart& first = entry.parts.front();
+    const bool is_of_body =
+        first.row->ends_prologue && first.line != profile_.functions[first.function].line;
+    return is_of_body ? nullptr : &first;
+  }
+
   Executions calls(uint64_t entry) const {
     const uint32_t first = graph_.instruction_at(entry);
     return {first != FlowGraph::none ? graph_.entries_of_loop(graph_.instructions[first].block)
@@ -93,7 +101,7 @@ private:
 
   const dwarf::UnitCode& unit_;
   ModuleRun& run_;
-  std::vector<LineCount>& lines_;
+  Profile& profile_;
   bool has_marks_;
   FlowGraph graph_;
   std::vector<const LinePart*> parts_;
@@ -110,10 +118,10 @@ bool marks_statements(const dwarf::UnitCode& unit) {
 }
 
 void count_optimised_lines(const dwarf::UnitCode& unit, bool has_marks, std::vector<SpanRows> spans,
-                           ModuleRun& run, std::vector<LineCount>& lines) {
+                           ModuleRun& run, Profile& profile) {
   const auto function_of = [](const SpanRows& rows) { return rows.parts.front().function; };
   std::ranges::stable_sort(spans, {}, function_of);
-  OptimisedCounter counter(unit, has_marks, run, lines);
+  OptimisedCounter counter(unit, has_marks, run, profile);
   for (auto first = spans.begin(); first != spans.end();) {
     const auto end =
         std::ranges::upper_bound(first, spans.end(), function_of(*first), {}, function_of);

@@ -12,6 +12,6 @@ bool marks_statements(const dwarf::UnitCode& unit);
 
 // Adds a count for each line of each function, from the binary alone.
 void count_optimised_lines(const dwarf::UnitCode& unit, bool has_marks, std::vector<SpanRows> spans,
-                           ModuleRun& run, std::vector<LineCount>& lines);
+                           ModuleRun& run, Profile& profile);
 
 }  // namespace tally
