@@ -65,7 +65,13 @@ public:
     what_ = std::move(what);
     began_ = last_told_ = DownloadClock::now();
     char* path = nullptr;
+    // A newer client reports no progress until a server answers, but heeds this variable.
+    constexpr const char* limit = "DEBUGINFOD_MAXTIME";
+    const bool sets_limit = std::getenv(limit) == nullptr;
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(time_left_).count() + 1;
+    if (sets_limit) setenv(limit, std::to_string(seconds).c_str(), 0);
     const int result = find(*library_, client_, &path);
+    if (sets_limit) unsetenv(limit);
     const std::unique_ptr<char, decltype(&std::free)> owner(path, std::free);
     const Descriptor file(result);
     time_left_ -= DownloadClock::now() - began_;
