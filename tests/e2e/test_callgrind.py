@@ -22,7 +22,7 @@ def files(tmp_path_factory):
 
     record("full", "callgrind", "--dump-instr=yes", "--collect-jumps=yes", "--cache-sim=yes")
     record("parts", "callgrind", "--combine-dumps=yes", "--dump-after=work", "--separate-callers=2")
-    record("cache", "cachegrind", "--branch-sim=yes")
+    record("cache", "cachegrind", "--cache-sim=yes", "--branch-sim=yes")
     return folder
 
 
@@ -138,3 +138,10 @@ def test_truncation_is_noticed(files, name):
     lines = (files / name).read_text().splitlines(keepends=True)
     Path("cut").write_text("".join(lines[: len(lines) // 2]))
     assert_refused(tally("report", "cut", status=2), "cut", "truncated")
+
+
+def test_a_cachegrind_file_without_caches_says_that_it_may_be_cut():
+    Path("cut").write_text("cmd: ./a.out\nevents: Ir\nfl=a.c\nfn=main\n1 5\n")
+    assert "may be truncated" in report("cut")["notes"][0]
+    Path("whole").write_text(Path("cut").read_text() + "summary: 5\n")
+    assert report("whole")["notes"] == []

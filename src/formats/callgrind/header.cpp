@@ -146,6 +146,9 @@ void HeaderReader::check_total() {
   if (!has_totals_ && (has_name_suffixes() || (is_cachegrind() && !run().settings.empty()))) {
     lines_.fail("truncated: the totals that end the file are missing");
   }
+  // Without caches, its header has nothing that tells it from a short file of Callgrind's.
+  if (!has_totals_ && is_cachegrind())
+    run().notes.emplace_back("the file has no summary at its end, so it may be truncated");
   if (!summary_ && run().tool_version.starts_with("xdebug")) {
     run().notes.emplace_back("the file has no summary: the script had not ended, or was killed");
   }
