@@ -54,7 +54,11 @@ std::optional<std::string> run_cpp_demangler(std::string_view symbol, int option
 
 std::optional<std::string> demangle_cpp(std::string_view symbol, int options) {
   if (!symbol.starts_with("_Z")) return std::nullopt;
-  if (auto name = run_cpp_demangler(symbol, options)) return name;
+  if (auto name = run_cpp_demangler(symbol, options)) {
+    constexpr std::string_view mark = "[friend]";  // which only a newer libiberty adds
+    if (const size_t at = name->find(mark); at != name->npos) name->erase(at, mark.size());
+    return name;
+  }
   const auto simpler = options == DMGL_NO_OPTS ? without_constraints(symbol) : std::nullopt;
   return simpler ? run_cpp_demangler(*simpler, options) : std::nullopt;
 }

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
@@ -5,11 +7,13 @@ pytest_plugins = ["laws", "skips"]
 
 
 @pytest.fixture(autouse=True, scope="session")
-def with_own_cache(tmp_path_factory):
+def with_own_settings(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("TALLY_CACHE_MB", raising=False)
         patch.delenv("DEBUGINFOD_URLS", raising=False)
+        patch.delenv("COLUMNS", raising=False)
+        os.unsetenv("COLUMNS")  # readline sets it behind os.environ's back
         yield
 
 

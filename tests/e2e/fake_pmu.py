@@ -1,9 +1,9 @@
 """Runs a command on a kernel that seems to have an Intel PMU.
 
-A seccomp filter hands perf_event_open, read and openat to this process, so it also serves code that
-bypasses the C library. Each hardware event becomes the real kernel's page-fault event, with its
-inheritance, groups, times and samples, and a read multiplies the faults by the event's rate. What
-Linux does of its own follows kernel/events/core.c and arch/x86/events:
+A seccomp filter hands perf_event_open, read, openat and access to this process, so it also serves
+code that bypasses the C library. Each hardware event becomes the real kernel's page-fault event,
+with its inheritance, groups, times and samples, and a read multiplies the faults by the event's
+rate. What Linux does of its own follows kernel/events/core.c and arch/x86/events:
 
 - A generic event goes to the PMU in the upper half of its config, or else to that of raw events.
 - On a hybrid processor a thread's event runs only on its PMU's cores, here one CPU each. An event
@@ -67,7 +67,7 @@ def write_files(root, pmus, has_watchdog):
     files = {WATCHDOG: int(has_watchdog)}
     for pmu in pmus:
         own = {"type": pmu.type, "format/event": "config:0-7", "format/umask": "config:8-15",
-               "events/instructions": "event=0xc0"}
+               "events/instructions": "event=0xc0", "perf_event_mux_interval_ms": 1}
         if pmu.cpu >= 0:
             own["cpus"] = pmu.cpu
         if pmu.has_slots:
@@ -106,8 +106,8 @@ class Group:
 
 
 libc = ctypes.CDLL(None, use_errno=True)
-PERF_EVENT_OPEN, READ, OPENAT, SECCOMP = {
-    "x86_64": (298, 0, 257, 317), "aarch64": (241, 63, 56, 277)}[platform.machine()]
+PERF_EVENT_OPEN, READ, OPENAT, ACCESS, SECCOMP = {
+    "x86_64": (298, 0, 257, 21, 317), "aarch64": (241, 63, 56, 48, 277)}[platform.machine()]
 PIDFD_GETFD = 438
 
 
@@ -163,6 +163,13 @@ class Kernel:
         path = caller.memory(address, 256).split(b"\0")[0].decode(errors="replace")
         if path.startswith((DEVICES, WATCHDOG)):
             return caller.give(os.open(self.root + path, flags & os.O_DIRECTORY))
+        return None
+
+    def access(self, caller, *words):
+        address = words[0 if platform.machine() == "x86_64" else 1]
+        path = caller.memory(address, 256).split(b"\0")[0].decode(errors="replace")
+        if path.startswith(DEVICES):
+            return 0 if os.path.exists(self.root + path) else refuse(errno.ENOENT)
         return None
 
     def find_event(self, kind, config, cpu):
@@ -229,10 +236,11 @@ class Kernel:
 
 
 def install_filter():
-    """Return the descriptor at which the three calls of this process will arrive."""
+    """Return the descriptor at which the four calls of this process will arrive."""
     load_number, jump_if_equal, finish, notify, allow = 0x20, 0x15, 0x06, 0x7fc00000, 0x7fff0000
-    steps = [(load_number, 0, 0, 0), (jump_if_equal, 3, 0, PERF_EVENT_OPEN),
-             (jump_if_equal, 2, 0, READ), (jump_if_equal, 1, 0, OPENAT),
+    steps = [(load_number, 0, 0, 0), (jump_if_equal, 4, 0, PERF_EVENT_OPEN),
+             (jump_if_equal, 3, 0, READ), (jump_if_equal, 2, 0, OPENAT),
+             (jump_if_equal, 1, 0, ACCESS),
              (finish, 0, 0, allow), (finish, 0, 0, notify)]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     no_new_privileges, set_filter, with_listener = 38, 1, 8
@@ -244,7 +252,8 @@ def install_filter():
 def answer_one(listener, kernel):
     notice = fcntl.ioctl(listener, 0xc0502100, bytes(80))
     request, thread, _, number, _, _, *words = struct.unpack("QIIiIQ6Q", notice)
-    method = {PERF_EVENT_OPEN: kernel.perf_event_open, READ: kernel.read, OPENAT: kernel.openat}
+    method = {PERF_EVENT_OPEN: kernel.perf_event_open, READ: kernel.read, OPENAT: kernel.openat,
+              ACCESS: kernel.access}
     try:
         result = method[number](Caller(listener, request, thread), *words)
         answer = (result or 0, 0, int(result is None))

@@ -8,6 +8,8 @@ from harness import PREFIX, PROGRAMS, run, tally
 
 COMPILED = PROGRAMS / "compiled"
 LPROF = PREFIX / "bin" / "lprof"
+# lcov 2 says this of every file that lcov 1 can read, which would take an end line for a name.
+END_LINES_NOTICE = re.compile(r".*: attempting to derive function end lines .*\n\t\(use .*\n")
 
 
 def environment(**variables):

@@ -14,7 +14,8 @@ LOSS = 1 + SUITE.read_text().splitlines().index("  SPIN(EXTRA);  // the loss")
 
 
 def build_suite(folder, *flags):
-    return build(SUITE, "-O2", "-g", *flags, "-lbenchmark", "-pthread", output=folder / "suite")
+    return build(SUITE, "-O2", "-g", "-fno-unroll-loops", *flags, "-lbenchmark", "-pthread",
+                 output=folder / "suite")
 
 
 def rows_of(*arguments):

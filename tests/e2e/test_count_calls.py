@@ -47,7 +47,9 @@ def test_generated_call_trees(seed, feature):
         assert shared_figures(count(program, mode=mode, options=hot)) == shared_figures(profile)
 
 
-@pytest.mark.parametrize("command", ["sqlite3 :memory: select(hex(zeroblob(99)))", "xz -c /bin/ls"])
+@pytest.mark.parametrize(
+    "command", ["sqlite3 :memory: select(hex(zeroblob(99)))", "xz -T1 -c /bin/ls"]
+)
 def test_all_modes_agree_on_a_real_program(command):
     figures = []
     for mode, *options in map(str.split, ["count", "count --stacks", "sim", "sim --stacks"]):

@@ -50,7 +50,7 @@ def test_a_pattern_that_matches_nothing_is_reported():
 @pytest.mark.parametrize(
     "command",
     [
-        ["xz", "-3", "-c", TESTS / "stress" / "run"],
+        ["xz", "-T1", "-3", "-c", TESTS / "stress" / "run"],
         ["bzip2", "-c", TESTS / "stress" / "run"],
         ["sqlite3", ":memory:", "select hex(randomblob(abs(random()) % 1000))"],
     ],

@@ -45,6 +45,13 @@ def addresses(program):
     return {row[3]: (int(row[0], 16), int(row[1], 16)) for row in rows if len(row) == 4}
 
 
+def after_mcount(program):
+    """Where each function's call of mcount returns to."""
+    code = run("objdump", "-d", program).stdout
+    found = re.findall(r"<(\w+)>:\n(?:.+\n)*?.*<_?mcount.*\n *(\w+):", code)
+    return {name: int(address, 16) for name, address in found}
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_random_call_graphs_equal_gnu_gprofs(seed):
     chance = random.Random(seed)
@@ -52,7 +59,7 @@ def test_random_call_graphs_equal_gnu_gprofs(seed):
     Path("p.c").write_text("volatile int g;\nint main(void) {}\n" + "".join(
         f"void {name}(void) {{ g++; g++; g++; }}\n" for name in names))
     build("p.c", "-pg", output="a.out")
-    places = addresses("a.out")
+    places, callees = addresses("a.out"), after_mcount("a.out")
     low, high = places["f0"][0] & ~3, (sum(places["f24"]) + 3) & ~3
     bins = [chance.choice([0, 0, 2 * chance.randrange(500)]) for _ in range((high - low) // 4)]
     bins[0] = bins[-1] = 0
@@ -62,7 +69,7 @@ def test_random_call_graphs_equal_gnu_gprofs(seed):
     arcs = [(chance.choice(names), chance.choice(names)) for _ in range(40)]
     for caller, callee in arcs + [("main", name) for name in names]:
         site = sum(places[caller]) - 2
-        data += struct.pack("<BQQI", 1, site, places[callee][0] + 10, chance.randrange(1, 9999))
+        data += struct.pack("<BQQI", 1, site, callees[callee], chance.randrange(1, 9999))
     Path("gmon.out").write_bytes(data)
     assert ours("-p") == gnu("-p")
     assert graph(ours("-q")) == graph(gnu("-q"))
@@ -85,7 +92,8 @@ def test_glibcs_files_and_the_options():
     doubled = {name: 2 * count for name, count in CALLS.items()}
     assert calls(ours("a.out", "gmon.out", "gmon.out")) == doubled
     assert ours("-s", "a.out", "gmon.out", "gmon.out") == ""
-    assert gnu("a.out", "gmon.sum") == gnu("a.out", "gmon.out", "gmon.out")
+    summed, twice = gnu("a.out", "gmon.sum"), gnu("a.out", "gmon.out", "gmon.out")
+    assert flat(summed) == flat(twice) and graph(summed) == graph(twice)
 
     profile = report("gmon.out", "--binary", "a.out")
     assert {name: function(profile, name)["calls"] for name in CALLS} == {**CALLS, "recurse": 5}

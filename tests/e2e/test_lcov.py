@@ -5,10 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import PROGRAMS, run, tally
-from lprof_tools import compile_with
-
-# lcov 2 says this of every file that lcov 1 can read, which would take an end line for a name.
-END_LINES_NOTICE = re.compile(r".*: attempting to derive function end lines .*\n\t\(use .*\n")
+from lprof_tools import END_LINES_NOTICE, compile_with
 
 
 @pytest.mark.parametrize("family", ["gcc", "clang"])

@@ -23,6 +23,7 @@ MAY_HAVE_NO_CODE = re.compile(r"break|continue|goto|return|cycle|while \(1\)|{|\
 # GCC may join a jump out of a block with the jump that follows, and keep only the former's line.
 JUMP_AFTER_BLOCK = re.compile(r"(}|end \w+)(break;|continue;|goto done;|return;?|cycle|exit)")
 
+LENIENT = ["-w", "-Wno-implicit"]  # the manual's example is older than prototypes
 MANUAL = """\
         main()
   1 [2] {
@@ -51,14 +52,14 @@ def assert_labels_hold(source, *options):
 def test_listing_of_the_manuals_example(family):
     text = (LINES / "manual.c").read_text()
     Path("manual.c").write_text(text.replace(" //=1", "").replace(" //=5", ""))
-    compile_with("-ql", "-w", "manual.c", family=family)
+    compile_with("-ql", *LENIENT, "manual.c", family=family)
     assert execute("./a.out").stdout == "".join(f"a is {n}\n" for n in range(5))
     assert lprof().stdout == MANUAL
 
 
 @pytest.mark.parametrize("source, family", LABELLED)
 def test_labelled_counts(source, family):
-    compile_with("-ql", "-w", source, family=family)
+    compile_with("-ql", *LENIENT, source, family=family)
     execute("./a.out")
     assert_labels_hold(source)
     if source.stem == "classes":
@@ -67,7 +68,7 @@ def test_labelled_counts(source, family):
 
 @pytest.mark.parametrize("source, family", LABELLED)
 def test_labelled_counts_of_an_unmodified_binary(source, family):
-    compile_with("-g", "-w", source, family=family)
+    compile_with("-g", *LENIENT, source, family=family)
     tally("count", "-o", "run.tally", "--", "./a.out", status=None)
     assert_labels_hold(source, "-c", "run.tally")
 

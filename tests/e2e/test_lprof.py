@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import TESTS, assert_refused, function, report, run, tally
-from lprof_tools import compile_with, count_at, execute, line_counts, lprof
+from lprof_tools import END_LINES_NOTICE, compile_with, count_at, execute, line_counts, lprof
 
 MAIN = """\
 #include "half.h"
@@ -160,7 +160,7 @@ def test_lcov_export(project):
         "TN:", f"SF:{Path('src/twice.c').resolve()}", "FN:1,twice", "FN:2,idle", "FNDA:1,twice",
         "FNDA:0,idle", "FNF:2", "FNH:1", "DA:1,1", "DA:2,0", "LF:2", "LH:1"]
     result = run("genhtml", "coverage.info", "-o", "html")
-    assert "(6 of 8 lines)" in result.stdout and result.stderr == ""
+    assert "(6 of 8 lines)" in result.stdout and END_LINES_NOTICE.sub("", result.stderr) == ""
 
 
 def test_version_1_stays_readable():

@@ -23,6 +23,11 @@ def growths(output):
     return [[int(word) for word in line.split()] for line in output.splitlines()[-2:]]
 
 
+def without_minor_version(line):
+    """The system's PAPI may be any 7.x."""
+    return re.sub(r"\b11[78]\d{6}$", lambda found: str(int(found[0]) >> 24), line)
+
+
 @needs_perf_events
 @pytest.mark.parametrize("under", [[], ["count"], ["sim"], ["sample"], ["stat"]], ids=str)
 def test_every_call_answers_as_papis_does(sets, under):
@@ -37,7 +42,7 @@ def test_every_call_answers_as_papis_does(sets, under):
     for word, results in documented.items():
         assert [line.split()[-1] for line in ours if word in line] == results
         theirs, ours = ([line for line in lines if word not in line] for lines in (theirs, ours))
-    assert ours == theirs
+    assert list(map(without_minor_version, ours)) == list(map(without_minor_version, theirs))
 
 
 def test_constants_are_papis():
@@ -45,7 +50,11 @@ def test_constants_are_papis():
     assert len(names) > 160
     prints = "".join(f'printf("{name} %d\\n", (int){name});' for name in names)
     Path("all.c").write_text(f"#include <papi.h>\n#include <stdio.h>\nint main() {{ {prints} }}")
-    assert run(build("all.c", f"-I{HEADERS}")).stdout == run(build("all.c")).stdout
+    ours, theirs = (
+        list(map(without_minor_version, run(build("all.c", *flags)).stdout.splitlines()))
+        for flags in ([f"-I{HEADERS}"], [])
+    )
+    assert ours == theirs
 
 
 def test_a_program_built_with_papis_header_links():

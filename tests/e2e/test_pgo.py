@@ -93,7 +93,8 @@ def test_evaluation_compares_both_builds_and_leaves_the_new_one():
     result = pgo("--evaluate", "./prog && cksum <prog >>log", "--rounds", "4", build=build)
 
     before, after = re.search(r"instructions +([\d,]+) +([\d,]+)", result.stdout).groups()
-    assert int(before.replace(",", "")) > 300_000_000 > 100 * int(after.replace(",", ""))
+    before, after = (int(text.replace(",", "")) for text in (before, after))
+    assert before - after > 300_000_000 > 30 * after  # which is the shell's and cksum's
     assert re.search(r"95%: .*4 pairs\)\n(Faster|No gain)", result.stdout)
     new = run("sh", "-c", "cksum <prog").stdout.strip()
     order = "".join("B" if line == new else "A" for line in Path("log").read_text().splitlines())

@@ -106,9 +106,10 @@ def test_unwinding_sees_the_stack_as_it_was(compiler, flags):
 def test_exceptions_with_libunwind_in_place_of_libgcc():
     program = build("counters/unwinding.cc", "-O2")
     environment = {**os.environ, "LD_PRELOAD": "libunwind.so.8"}
-    result, profile = probe("-f", "odd_*", program, env=environment)
+    # Even natively, libunwind 1.8 crashes when glibc ends a thread with libgcc's unwinder.
+    result, profile = probe("-f", "odd_*", program, "without-thread", env=environment)
     assert "cleanup\ncaught 5\n" in result.stdout and "cannot be preloaded" not in result.stderr
-    assert calls_of(profile)["odd_through"] == 5
+    assert calls_of(profile)["odd_through"] == 3
 
 
 def directives(source, name):

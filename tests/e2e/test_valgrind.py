@@ -22,7 +22,7 @@ def spun(pattern="out*"):
 
 def shape(log):
     """The lines of the totals, without their numbers."""
-    lines = re.sub(r"[ \d,.]+", "", log).split("====\n====")
+    lines = re.split("(?:====\n)+====", re.sub(r"[ \d,.]+", "", log))
     return [line for line in lines if re.match("Events|Irefs|Drefs|LLrefs|Branches", line)]
 
 

@@ -57,7 +57,7 @@ static void* exiting_thread(void*) {
   return nullptr;
 }
 
-int main() {
+int main(int count, char**) {
   odd_through(odd_caller);
   odd_cleaning(odd_backtrace);
   std::printf("%d\n", odd_lookup("puts") == dlsym(RTLD_NEXT, "puts"));
@@ -69,6 +69,7 @@ int main() {
   usleep(300000);
   if (setjmp(escape) == 0) odd_through(odd_jump);
   usleep(300000);
+  if (count > 1) return 0;
   pthread_t thread;
   pthread_create(&thread, nullptr, exiting_thread, nullptr);
   pthread_join(thread, nullptr);
