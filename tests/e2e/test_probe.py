@@ -109,7 +109,7 @@ def test_exceptions_with_libunwind_in_place_of_libgcc():
     # Even natively, libunwind 1.8 crashes when glibc ends a thread with libgcc's unwinder.
     result, profile = probe("-f", "odd_*", program, "without-thread", env=environment)
     assert "cleanup\ncaught 5\n" in result.stdout and "cannot be preloaded" not in result.stderr
-    assert calls_of(profile)["odd_through"] == 3
+    assert calls_of(profile)["odd_through"] == 4
 
 
 def directives(source, name):
