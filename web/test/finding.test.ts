@@ -99,8 +99,14 @@ test("the timeline shows waiting, and any range means something", () =>
     await openView(page, "Timeline");
     assert(await page.locator(".track path.waiting").first().getAttribute("d"));
     const { x, y, width } = (await page.locator(".track").first().boundingBox()) ?? assert.fail();
-    await page.mouse.move(x + width * 0.95, y + 10);
-    await page.locator(".moment", { hasText: "waiting in" }).waitFor();
+    // When the thread waited depends on the schedule.
+    const moments: string[] = [];
+    for (let step = 1; step < 20; step++) {
+      await page.mouse.move(x + (width * step) / 20, y + 10);
+      await settled(page);
+      moments.push(await textOf(page.locator(".moment")));
+    }
+    assert.match(moments.join("\n"), /waiting in/);
 
     const enter = async (bound: number, text: string) => {
       await page.getByRole("spinbutton").nth(bound).fill(text);
