@@ -64,8 +64,7 @@ public:
     for (const auto edge : linked_records(memory_, record.edges)) read_edge(edge);
     close_open_frames(ref, end_ticks);
     totals_ = raw_values(ref);
-    for (MeasuredScope& scope : thread_.scopes) scope.self = costs_of(scope.self);
-    for (MeasuredEdge& edge : thread_.edges) edge.inclusive = costs_of(edge.inclusive);
+    convert_to_costs();
     return std::move(thread_);
   }
 
@@ -157,6 +156,24 @@ private:
       RawValues& inclusive = thread_.edges[index_in(edge_index_, frame.edge.units)].inclusive;
       for (size_t index = 0; index < end.size(); ++index) inclusive[index] += since_start(index);
     }
+  }
+
+  // A scope's own time takes up the rounding of its edges' times, so that they still add up.
+  void convert_to_costs() {
+    std::vector<double> own_times;
+    for (MeasuredScope& scope : thread_.scopes) {
+      own_times.push_back(static_cast<double>(scope.self[meter::ticks]) * tick_);
+      scope.self = costs_of(scope.self);
+    }
+    for (MeasuredEdge& edge : thread_.edges) {
+      const double time = static_cast<double>(edge.inclusive[meter::ticks]) * tick_;
+      edge.inclusive = costs_of(edge.inclusive);
+      const double rounding = static_cast<double>(edge.inclusive.front()) - time;
+      own_times[edge.to] += rounding;
+      if (edge.from) own_times[*edge.from] -= rounding;
+    }
+    for (size_t scope = 0; scope < own_times.size(); ++scope)
+      thread_.scopes[scope].self.front() = std::llround(std::max(own_times[scope], 0.0));
   }
 
   std::vector<uint64_t> costs_of(const RawValues& raw) {
