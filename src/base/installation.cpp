@@ -7,6 +7,11 @@
 
 namespace tally {
 
+std::string own_executable() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored);
+}
+
 std::string_view version() { return TALLY_VERSION; }
 
 std::string installed_path(std::string_view relative_to_prefix) {

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/installation.h"
 #include "base/text.h"
 
 namespace tally {
@@ -83,7 +84,8 @@ CacheEntry::CacheEntry(std::string_view kind, std::initializer_list<const ElfFil
   constexpr size_t longest_id = 64;
   const std::string& build_id = (*sources.begin())->build_id();
   struct stat own {};
-  if (build_id.empty() || cache_capacity() == 0 || stat("/proc/self/exe", &own) != 0) return;
+  if (build_id.empty() || cache_capacity() == 0 || stat(own_executable().c_str(), &own) != 0)
+    return;
   std::string identity = identity_of(own);
   for (const ElfFile* source : sources) {
     if (source != nullptr && source->identity().empty()) return;

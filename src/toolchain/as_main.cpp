@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/installation.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "toolchain/assembler/add_counters.h"
@@ -24,7 +25,7 @@ std::string real_assembler() {
     for (const std::string_view folder : split(folders != nullptr ? folders : "", ':')) {
       const auto found = find_on_path(fmt::format("{}/as", folder));
       std::error_code ignored;
-      if (found && !std::filesystem::equivalent(*found, "/proc/self/exe", ignored)) return *found;
+      if (found && !std::filesystem::equivalent(*found, own_executable(), ignored)) return *found;
     }
   }
   fail("as: program not found; -ql needs the GNU assembler");

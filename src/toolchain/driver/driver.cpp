@@ -35,7 +35,7 @@ CommandWords chosen_compiler(const char* variable, const char* usual_compiler) {
     if (!word.empty()) command.emplace_back(word);
   }
   std::error_code ignored;
-  if (std::filesystem::equivalent(find_program(command[0]), "/proc/self/exe", ignored)) {
+  if (std::filesystem::equivalent(find_program(command[0]), own_executable(), ignored)) {
     fail("{}={}: it must name a compiler, not tally itself", variable, value);
   }
   return command;

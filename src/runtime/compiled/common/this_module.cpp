@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "freestanding/file.h"
 #include "recording/cnt_layout.h"
 
 // Unlike pthread_atfork, this is in libc.so itself, so the order of the libraries cannot matter.
@@ -62,7 +63,9 @@ void ThisModule::identify() {
   const bool is_known = is_kernels_program && readlink("/proc/self/exe", path, sizeof path - 1) > 0;
   if (!is_known && realpath(given, path) == nullptr) std::snprintf(path, sizeof path, "%s", given);
   std::snprintf(name, sizeof name, "%.*s", NAME_MAX, last_name(is_shared_object ? given : path));
-  if (struct stat status{}; stat(is_known ? "/proc/self/exe" : path, &status) == 0) {
+  // Under qemu-user, only opening it leads to the program.
+  const freestanding::OpenFile file(is_known ? "/proc/self/exe" : path, O_PATH);
+  if (struct stat status{}; freestanding::system_call(SYS_fstat, file.get(), &status) == 0) {
     modified = status.st_mtim.tv_sec * uint64_t{1'000'000'000} + status.st_mtim.tv_nsec;
   }
   loaded_by = getpid();
