@@ -92,4 +92,5 @@ def test_runs_at_once_and_with_other_limits_are_all_counted():
     script += f"for run in 1 2 3; do {built('repeated.c')} plain & done; wait; done"
     profile = count("sh", "-c", script)
     assert calls(profile, "patchable") == 18 * 10000
-    assert sum(" plain" in row["name"] and "sh" not in row["name"].split() for row in rows_by("process")) == 18
+    commands = [row["name"] for row in rows_by("process")]
+    assert sum(" plain" in command and "sh" not in command.split() for command in commands) == 18

@@ -12,8 +12,9 @@
 #include <unistd.h>
 
 int patchable(void);
-__asm__(".text; .balign 64; .type patchable, @function; patchable: mov $7, %eax; ret\n"
-        ".size patchable, . - patchable");
+__asm__(
+    ".text; .balign 64; .type patchable, @function; patchable: mov $7, %eax; ret\n"
+    ".size patchable, . - patchable");
 
 // All the steps call through this one site, often enough to make it hot.
 static __attribute__((noipa)) void call(int (*function)(void)) {
