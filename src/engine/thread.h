@@ -157,7 +157,7 @@ struct Thread {
   uint64_t running[other_branches];
   uint64_t deferred_addresses[16];
   alignas(16) uint8_t spilled_vectors[3][16];
-  uint8_t gather_indices[64], gather_mask[32];
+  uint8_t gather_indices[64], lane_mask[32];
 
   uint64_t pc;
   std::atomic<bool> is_in_cache;

@@ -91,9 +91,37 @@ bool loads_stack_pointer(const Decoding& decoding) {
   }
 }
 
+// Whether memory under a clear bit of the mask is left alone, as it is where it cannot fault.
+bool masks_memory(const ZydisDecodedInstruction& whole) {
+  switch (whole.mnemonic) {
+    case ZYDIS_MNEMONIC_VMASKMOVPS:
+    case ZYDIS_MNEMONIC_VMASKMOVPD:
+    case ZYDIS_MNEMONIC_VPMASKMOVD:
+    case ZYDIS_MNEMONIC_VPMASKMOVQ:
+      return true;
+    // These read all of it, whatever Zydis gives as their class.
+    case ZYDIS_MNEMONIC_VCVTNE2PS2BF16:
+    case ZYDIS_MNEMONIC_VDBPSADBW:
+    case ZYDIS_MNEMONIC_VGF2P8AFFINEINVQB:
+    case ZYDIS_MNEMONIC_VGF2P8AFFINEQB:
+      return false;
+    default:
+      break;
+  }
+  if (whole.encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX || whole.raw.evex.aaa == 0 ||
+      whole.raw.modrm.mod == 3 || whole.avx.broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID)
+    return false;
+  constexpr ZydisExceptionClass suppressing_faults[] = {
+      ZYDIS_EXCEPTION_CLASS_E1,  ZYDIS_EXCEPTION_CLASS_E2, ZYDIS_EXCEPTION_CLASS_E3,
+      ZYDIS_EXCEPTION_CLASS_E4,  ZYDIS_EXCEPTION_CLASS_E5, ZYDIS_EXCEPTION_CLASS_E6,
+      ZYDIS_EXCEPTION_CLASS_E10, ZYDIS_EXCEPTION_CLASS_E11};
+  return std::ranges::count(suppressing_faults, whole.meta.exception_class) != 0;
+}
+
 Special special_of(const Decoding& decoding) {
   constexpr auto repeats = ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE;
   if ((decoding.whole.attributes & repeats) != 0) return Special::repeated_string;
+  if (masks_memory(decoding.whole)) return Special::masked_access;
   switch (decoding.whole.mnemonic) {
     case ZYDIS_MNEMONIC_NOP:
     case ZYDIS_MNEMONIC_ENDBR64:
@@ -269,15 +297,25 @@ VectorAccess decode_vector_access(const uint8_t* bytes, size_t length) {
   if (!ZYAN_SUCCESS(decoding.read(bytes, length))) return {};
   const ZydisDecodedInstruction& whole = decoding.whole;
   VectorAccess access{.is_evex = whole.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX};
-  access.index_size = (whole.opcode & 1) != 0 ? 8 : 4;
-  access.element_size = (access.is_evex ? whole.raw.evex.W : whole.raw.vex.W) != 0 ? 8 : 4;
-  access.lanes = whole.avx.vector_length / 8 / std::max(access.index_size, access.element_size);
   access.mask = access.is_evex ? whole.raw.evex.aaa : 15 - whole.raw.vex.vvvv;
-  for (const ZydisDecodedOperand& operand : decoding.operands()) {
-    if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
-      access.index_vector = ZydisRegisterGetId(operand.mem.index);
-    }
+  const ZydisDecodedOperand& memory = *std::ranges::find(
+      decoding.operand_array, ZYDIS_OPERAND_TYPE_MEMORY, &ZydisDecodedOperand::type);
+  if (memory.mem.type == ZYDIS_MEMOP_TYPE_VSIB) {
+    access.index_vector = ZydisRegisterGetId(memory.mem.index);
+    access.index_size = (whole.opcode & 1) != 0 ? 8 : 4;
+    access.element_size = (access.is_evex ? whole.raw.evex.W : whole.raw.vex.W) != 0 ? 8 : 4;
+    access.lanes = whole.avx.vector_length / 8 / std::max(access.index_size, access.element_size);
+    return access;
   }
+  // The mask has a bit for each element of the result, which may be made of several in memory.
+  const ZydisDecodedOperand& result = decoding.operand_array[0];
+  const bool makes_mask = result.type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                          result.reg.value >= ZYDIS_REGISTER_K0 &&
+                          result.reg.value <= ZYDIS_REGISTER_K7;
+  access.lanes = std::min(memory.element_count, (makes_mask ? memory : result).element_count);
+  access.element_size = memory.size / 8 / access.lanes;
+  access.is_packed = whole.meta.category == ZYDIS_CATEGORY_COMPRESS ||
+                     whole.meta.category == ZYDIS_CATEGORY_EXPAND;
   return access;
 }
 

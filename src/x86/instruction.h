@@ -36,6 +36,7 @@ enum class Special : uint8_t {
   write_gs_base,
   repeated_string,
   vector_indexed,  // a gather or scatter
+  masked_access,   // a mask chooses which elements of a vector in memory it touches
   loads_stack_pointer,
 };
 
@@ -85,6 +86,10 @@ struct Instruction {
   uint8_t access_count = 0;
   Access operand;  // the ModRM memory operand, accessed or not
   Access accesses[2];
+
+  bool accesses_by_lane() const {
+    return special == Special::vector_indexed || special == Special::masked_access;
+  }
 };
 
 // An instruction at its place in a program.

@@ -268,6 +268,11 @@ def test_each_return_of_a_line_counts_once():
     assert any("false sharing" in each["labels"] for each in profile["findings"])
 
 
+def test_a_short_memset_writes_only_its_own_bytes():
+    slots = row(threads("clear", 100), "slots")["self"]
+    assert (slots["false_sharing"], slots["true_sharing"]) == (198, 0)
+
+
 @pytest.mark.parametrize("what", ["global", "heap"])
 def test_false_sharing_is_found_on_one_core_and_padding_ends_it(what):
     profile = threads(what, 5_000_000, preexec_fn=on_one_core)

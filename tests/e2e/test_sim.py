@@ -11,7 +11,8 @@ from reference_simulator import Machine
 
 DATA, STACK, ROUNDS = 0x10000000, 0x11030000, 6
 ROUND, INDICES = STACK + 64, STACK + 128
-HAS_AVX2 = "avx2" in Path("/proc/cpuinfo").read_text()
+FEATURES = set(Path("/proc/cpuinfo").read_text().split())
+HAS_AVX2, HAS_AVX512 = "avx2" in FEATURES, {"avx512bw", "avx512vl"} <= FEATURES
 
 
 class RandomProgram:
@@ -21,9 +22,11 @@ class RandomProgram:
         self.distances = distances
         self.pick, self.code, self.leaves = random.Random(seed), [], []
         kinds = [self.move] * 8 + [self.stack, self.string, self.branch, self.call, self.padding]
+        kinds += [self.stack_run] + [self.gather, self.masked_by_vector] * HAS_AVX2
+        kinds += [self.gather_or_scatter, self.masked_by_bits] * HAS_AVX512
         self.add(f"mov esp, {STACK}")
         for _ in range(150):
-            self.pick.choice(kinds + [self.stack_run] + [self.gather] * HAS_AVX2)()
+            self.pick.choice(kinds)()
         self.add(f"inc dword ptr [{ROUND}]", ("read", ROUND, 4))
         self.add(f"cmp dword ptr [{ROUND}], {ROUNDS}", ("read", ROUND, 4))
         self.add("jne i0", ("repeat",))
@@ -109,6 +112,65 @@ class RandomProgram:
         self.add(f"mov r11d, {DATA}")
         reads = [("read", address, 4) for address, is_active in lanes if is_active]
         self.add("vpgatherdd ymm0, [r11 + ymm9], ymm2", *reads)
+
+    def gather_or_scatter(self):
+        name, vector, size, step = self.pick.choice(
+            [("dd", "zmm", 4, 4), ("qq", "zmm", 8, 8), ("qd", "ymm", 4, 8)])
+        lanes = [(self.address(), self.pick.random() < 0.7) for _ in range(64 // step)]
+        for n, (address, _) in enumerate(lanes):
+            cell, width = INDICES + step * n, "dword" if step == 4 else "qword"
+            self.add(f"mov {width} ptr [{cell}], {address - DATA}", ("write", cell, step))
+        indices = self.pick.choice(["zmm3", "zmm12", "zmm17", "zmm30"])
+        self.add(f"vmovups {indices}, [{INDICES}]", ("read", INDICES, 64))
+        self.set_mask(sum(is_active << n for n, (_, is_active) in enumerate(lanes)))
+        self.add(f"mov r10d, {DATA}")
+        text, kind = self.pick.choice([
+            (f"vpgather{name} {vector}0{{k5}}, [r10 + {indices}]", "read"),
+            (f"vpscatter{name} [r10 + {indices}]{{k5}}, {vector}0", "write")])
+        self.add(text, *[(kind, address, size) for address, is_active in lanes if is_active])
+
+    def set_mask(self, bits):
+        self.add(f"mov rdx, {bits}")
+        self.add("kmovq k5, rdx")
+
+    def some_lanes(self):
+        return self.pick.choice([0, self.pick.getrandbits(64) << self.pick.randrange(8),
+                                 self.pick.getrandbits(self.pick.randrange(1, 20))]) % (1 << 64)
+
+    def masked(self, text, kind, lanes, size, bits):
+        active = [n for n in range(lanes) if bits >> n & 1]
+        if "compress" in text or "expand" in text:
+            active = range(len(active))
+        address = self.address()
+        self.add(f"mov r9d, {address - 128}")
+        at = self.pick.choice(["[r9 + 128]", f"[rip + data + {address - DATA}]"])
+        effects = [(kind, address + active[0] * size, (active[-1] + 1 - active[0]) * size)
+                   for _ in active[:1]]
+        self.add(text.replace("@", at), *effects)
+
+    def masked_by_vector(self):
+        text, kind, lanes, size = self.pick.choice([
+            ("vmaskmovps ymm0, ymm10, @", "read", 8, 4),
+            ("vmaskmovpd @, xmm10, xmm0", "write", 2, 8),
+            ("vpmaskmovd @, ymm10, ymm0", "write", 8, 4),
+            ("vpmaskmovq ymm0, ymm10, @", "read", 4, 8)])
+        bits = self.some_lanes()
+        for offset in range(0, 32, 4):
+            cell, value = INDICES + offset, -(bits >> offset // size & 1)
+            self.add(f"mov dword ptr [{cell}], {value}", ("write", cell, 4))
+        self.add(f"vmovups ymm10, [{INDICES}]", ("read", INDICES, 32))
+        self.masked(text, kind, lanes, size, bits)
+
+    def masked_by_bits(self):
+        bits = self.some_lanes()
+        self.set_mask(bits)
+        for _ in range(self.pick.choice([1, 1, 2, 40])):
+            self.masked(*self.pick.choice([
+                ("vmovdqu8 @{k5}, zmm16", "write", 64, 1), ("vmovdqu16 zmm1{k5}, @", "read", 32, 2),
+                ("vpcmpeqb k1{k5}, ymm17, @", "read", 32, 1), ("vmovsd @{k5}, xmm1", "write", 1, 8),
+                ("vpmovzxbd zmm1{k5}{z}, @", "read", 16, 1), ("vpmovqw @{k5}, zmm1", "write", 8, 2),
+                ("vpaddd ymm1{k5}, ymm1, @", "read", 8, 4), ("vexpandpd zmm1{k5}, @", "read", 8, 8),
+                ("vpcompressd @{k5}, zmm1", "write", 16, 4)]), bits)
 
     def branch(self):
         limit = self.pick.randrange(ROUNDS)

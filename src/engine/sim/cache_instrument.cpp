@@ -309,7 +309,7 @@ void CacheInstrument::before(const Moment& moment, bool are_flags_dead) {
 
   const Instruction& instruction = *moment.instruction().shape;
   const bool is_string = instruction.special == Special::repeated_string;
-  const bool is_vector = instruction.special == Special::vector_indexed;
+  const bool is_vector = instruction.accesses_by_lane();
   // Stepping to a boundary must not pass an instruction that shows the trap flag, or that traps.
   if (is_string || is_vector || instruction.flags_read == status_flags) catch_up(false);
   if (is_string || is_vector) {

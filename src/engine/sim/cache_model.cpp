@@ -186,6 +186,7 @@ public:
   explicit VariableAccesses(Thread& thread)
       : thread_(thread), access_(std::bit_cast<VariableAccess>(thread.helper_argument)) {}
   const VariableAccess* operator->() const { return &access_; }
+  void join_lanes(uint8_t count) { access_.size *= count; }
 
   void count(bool is_write, uint64_t times) const {
     thread_.counter(first_slot(is_write)) += times;
@@ -254,6 +255,16 @@ T lane_of(const uint8_t* vector, size_t lane) {
   return value;
 }
 
+// A bit for each.
+uint64_t active_lanes(const Thread& thread, const VariableAccesses& access) {
+  const uint64_t lanes = thread.deferred_addresses[0];
+  if (access->is_evex) return lane_of<uint64_t>(thread.lane_mask, 0) & UINT64_MAX >> (64 - lanes);
+  uint64_t active = 0;
+  for (size_t lane = 0; lane < lanes; ++lane)
+    active |= uint64_t{thread.lane_mask[(lane + 1) * access->size - 1]} >> 7 << lane;
+  return active;
+}
+
 }  // namespace
 
 void start_cache_model(Thread& first) {
@@ -313,20 +324,30 @@ void simulate_interrupted_string(Thread& thread, const mcontext_t& context) {
   simulate_string(thread, context.gregs[REG_RCX], context.gregs[REG_RSI], context.gregs[REG_RDI]);
 }
 
-[[gnu::flatten]] void vector_access_helper() {
+[[gnu::flatten]] void gathered_access_helper() {
   Thread& thread = current_thread();
   const VariableAccesses access(thread);
-  for (size_t lane = 0; lane < thread.deferred_addresses[0]; ++lane) {
-    const bool is_active = access->is_evex
-                               ? (lane_of<uint16_t>(thread.gather_mask, 0) >> lane & 1) != 0
-                               : thread.gather_mask[(lane + 1) * access->size - 1] >= 0x80;
-    if (!is_active) continue;
+  for (uint64_t left = active_lanes(thread, access); left != 0; left &= left - 1) {
+    const size_t lane = std::countr_zero(left);
     const int64_t index = access->has_wide_indices ? lane_of<int64_t>(thread.gather_indices, lane)
                                                    : lane_of<int32_t>(thread.gather_indices, lane);
     access.count(!access->reads_rdi, 1);
     access.misses(!access->reads_rdi,
                   thread.helper_address + (static_cast<uint64_t>(index) << access->scale_log2));
   }
+}
+
+[[gnu::flatten]] void masked_access_helper() {
+  Thread& thread = current_thread();
+  VariableAccesses access(thread);
+  const uint64_t active = active_lanes(thread, access);
+  if (active == 0) return;
+  const uint64_t first = access->is_packed ? 0 : std::countr_zero(active);
+  const uint64_t end = access->is_packed ? std::popcount(active) : std::bit_width(active);
+  const uint64_t address = thread.helper_address + first * access->size;
+  access.join_lanes(end - first);
+  access.count(!access->reads_rdi, 1);
+  access.misses(!access->reads_rdi, address);
 }
 
 }  // namespace tally::engine

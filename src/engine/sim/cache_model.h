@@ -45,10 +45,11 @@ struct VariableAccess {
   int16_t stamp;
   uint8_t size;
   bool reads_rsi : 1 = false;
-  bool reads_rdi : 1 = false;  // for a vector access, that it is a gather
+  bool reads_rdi : 1 = false;  // for a vector access, that it reads
   bool writes_rdi : 1 = false;
   bool has_wide_indices : 1 = false;
   bool is_evex : 1 = false;
+  bool is_packed : 1 = false;
   uint8_t scale_log2 : 2 = 0;
 };
 
@@ -59,7 +60,8 @@ uint64_t charged_access_helper();
 // After the instruction: rcx, rsi and rdi were deferred_addresses[0 to 2] and are now `registers`.
 [[gnu::no_caller_saved_registers]] void repeated_string_helper();
 // Before it: the base is helper_address, and the number of lanes deferred_addresses[0].
-[[gnu::no_caller_saved_registers]] void vector_access_helper();
+[[gnu::no_caller_saved_registers]] void gathered_access_helper();
+[[gnu::no_caller_saved_registers]] void masked_access_helper();
 
 // The repetitions that ran before a signal came.
 void simulate_interrupted_string(Thread& thread, const mcontext_t& context);

@@ -1,4 +1,5 @@
-// String instructions, gathers and scatters, whose accesses only a helper can work out.
+// String instructions, gathers, scatters and masked vectors, whose accesses only a helper can work
+// out.
 
 #include <bit>
 
@@ -37,6 +38,22 @@ void emit_store_ymm(Assembler& a, size_t field, uint8_t reg) {
   emit_vector_store(a, field, reg, 0xc5, (reg & 8) != 0 ? 0x7e : 0xfe, 0x7f);  // vmovdqu
 }
 
+void emit_store_mask(Assembler& a, const VectorAccess& lanes) {
+  constexpr size_t field = offsetof(Thread, lane_mask);
+  if (!lanes.is_evex) return emit_store_ymm(a, field, lanes.mask);
+  // Only processors with AVX-512BW have more than 16 lanes, or the longer move.
+  if (lanes.lanes <= 16) return emit_vector_store(a, field, lanes.mask, 0xc5, 0xf8, 0x91);  // kmovw
+  emit_vector_store(a, field, lanes.mask, 0xc4, 0xe1, 0xf8, 0x91);                          // kmovq
+}
+
+void emit_store_indices(Assembler& a, const VectorAccess& lanes) {
+  constexpr size_t field = offsetof(Thread, gather_indices);
+  const uint8_t reg = lanes.index_vector;
+  if (!lanes.is_evex) return emit_store_ymm(a, field, reg);
+  // vmovdqu32
+  emit_vector_store(a, field, reg, 0x62, 0xf1 ^ ((reg & 8) << 4 | (reg & 16)), 0x7e, 0x48, 0x7f);
+}
+
 }  // namespace
 
 Slot CacheInstrument::take_variable_slots(const Moment& moment) {
@@ -71,17 +88,9 @@ void CacheInstrument::after(const Moment& moment) {
 void CacheInstrument::emit_vector_access(const Moment& moment) {
   const PlacedInstruction& instruction = moment.instruction();
   const VectorAccess lanes = decode_vector_access(instruction.bytes, instruction->length);
-  constexpr size_t indices = offsetof(Thread, gather_indices);
-  constexpr size_t mask = offsetof(Thread, gather_mask);
-  if (lanes.is_evex) {
-    const uint8_t reg = lanes.index_vector;
-    emit_vector_store(*code_, indices, reg, 0x62, 0xf1 ^ ((reg & 8) << 4 | (reg & 16)), 0x7e, 0x48,
-                      0x7f);                                        // vmovdqu32
-    emit_vector_store(*code_, mask, lanes.mask, 0xc5, 0xf8, 0x91);  // kmovw
-  } else {
-    emit_store_ymm(*code_, indices, lanes.index_vector);
-    emit_store_ymm(*code_, mask, lanes.mask);
-  }
+  const bool gathers = lanes.index_size != 0;
+  emit_store_mask(*code_, lanes);
+  if (gathers) emit_store_indices(*code_, lanes);
   emit_address(instruction, instruction->operand);
   code_->mov(place::helper_address, scratch_a);
   code_->mov_constant(place::deferred_address(0), lanes.lanes);
@@ -91,8 +100,9 @@ void CacheInstrument::emit_vector_access(const Moment& moment) {
                          .reads_rdi = !instruction->operand.is_write,
                          .has_wide_indices = lanes.index_size == 8,
                          .is_evex = lanes.is_evex,
+                         .is_packed = lanes.is_packed,
                          .scale_log2 = instruction->operand.scale_log2});
-  emit_helper_keeping_flags(*code_, Helper::vector_access);
+  emit_helper_keeping_flags(*code_, gathers ? Helper::gathered_access : Helper::masked_access);
 }
 
 }  // namespace tally::engine

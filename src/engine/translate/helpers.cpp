@@ -17,7 +17,8 @@ void emit_helper_table() {
       fetch_miss_helper(),
       data_miss_helper(),
       reinterpret_cast<uint64_t>(&repeated_string_helper),
-      reinterpret_cast<uint64_t>(&vector_access_helper),
+      reinterpret_cast<uint64_t>(&gathered_access_helper),
+      reinterpret_cast<uint64_t>(&masked_access_helper),
       charged_access_helper(),
       reinterpret_cast<uint64_t>(&enter_allocator_helper),
       reinterpret_cast<uint64_t>(&leave_allocator_helper)};

@@ -27,7 +27,7 @@ Slot MissSlots::take(size_t instruction, std::initializer_list<recording::Counte
 AccessCounts fixed_accesses(const x86::Instruction& instruction) {
   AccessCounts counts;
   if (!settings.simulates_caches || instruction.special == x86::Special::repeated_string ||
-      instruction.special == x86::Special::vector_indexed) {
+      instruction.accesses_by_lane()) {
     return counts;
   }
   for (const x86::Access& access : std::span(instruction.accesses, instruction.access_count)) {

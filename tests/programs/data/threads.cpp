@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 #include <thread>
 
@@ -35,6 +36,16 @@ void take_turns(int own, int rounds) {
   for (int round = 0; round < rounds; ++round) {
     while (turn != own) sched_yield();
     own == 0 ? count_first(&slots, 1) : count_second(&slots, 1);
+    turn = 1 - own;
+  }
+}
+
+// With AVX-512, glibc does this by a masked store of a whole vector.
+void clear_in_turns(int own, int rounds) {
+  volatile size_t size = sizeof(long);
+  for (int round = 0; round < rounds; ++round) {
+    while (turn != own) sched_yield();
+    memset(const_cast<long*>(own == 0 ? &slots.first : &slots.second), 0, size);
     turn = 1 - own;
   }
 }
@@ -74,6 +85,7 @@ int main(int, char** words) {
   Slots* const shared = what == "heap" ? new Slots : &slots;  // NEW
   const auto work = [&](int own) {
     if (what == "turns") return take_turns(own, rounds);
+    if (what == "clear") return clear_in_turns(own, rounds);
     if (what == "lock") return add_under_lock(rounds);
     if (what == "mail") return exchange(own, rounds);
     own == 0 ? count_first(shared, rounds) : count_second(shared, rounds);

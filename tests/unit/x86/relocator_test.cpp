@@ -106,6 +106,14 @@ TEST(Decoder, DescribesTheLanesOfAnEvexGather) {
             (std::array<uint8_t, 4>{16, 4, 17, 2}));
 }
 
+TEST(Decoder, DescribesTheLanesOfAMaskedStore) {
+  const Bytes store{0x62, 0xe1, 0x7f, 0x29, 0x7f, 0x00};  // vmovdqu8 [rax]{k1}, ymm16
+  EXPECT_EQ(Relocation(store, 0).shape.special, Special::masked_access);
+  const VectorAccess access = decode_vector_access(store.data(), store.size());
+  EXPECT_EQ((std::array{access.lanes, access.element_size, access.index_size, access.mask}),
+            (std::array<uint8_t, 4>{32, 1, 0, 1}));
+}
+
 // The engine remembers one description for all the instructions that begin with the same bytes.
 TEST(Decoder, LaterBytesDoNotChangeTheShape) {
   EXPECT_TRUE(rc::check([](std::array<uint8_t, longest_instruction> bytes, uint8_t filler) {
