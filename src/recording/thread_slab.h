@@ -30,7 +30,7 @@ constexpr Slot slab_size = areas::transfers.end;
 // A thread's running totals start here. An arc, region or context has them subtracted when it
 // opens and added when it closes, so one that is open is far below zero, whenever its thread dies.
 // The first total is in ticks: see EngineSettings::ticks_per_instruction.
-constexpr uint64_t totals_origin = uint64_t{1} << 62;
+constexpr uint64_t totals_origin = uint64_t{1} << 59;
 
 // The structures below end in one value per counted event, of which they declare the first.
 template <typename T>

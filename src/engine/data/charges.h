@@ -6,6 +6,12 @@
 
 namespace tally::engine {
 
+// std::popcount would be a call, in a build for any x86-64.
+inline uint64_t count_bits(uint64_t bits) {
+  asm("popcnt %0, %0" : "+r"(bits) : : "cc");
+  return bits;
+}
+
 struct Charge {
   Slot site;
   uint64_t address;
@@ -51,11 +57,9 @@ constexpr int32_t most_counted_in_line = 127;
 inline void retire_line(Thread& thread, DataLine& line) {
   if (has_threads) give_up_line(thread, line);
   if (line.tally == 0) return;
-  uint64_t used = 0;
-  asm("popcnt %1, %0" : "=r"(used) : "r"(line.used) : "cc");
   auto& tally = thread.at<recording::data::Tally>(line.tally);
   ++tally.lines;
-  tally.used_bytes += used;
+  tally.used_bytes += count_bits(line.used);
   line.tally = 0;
 }
 

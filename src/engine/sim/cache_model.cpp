@@ -82,6 +82,7 @@ template <const FirstLevelShape& shape, const LastLevelShape& last_level>
 [[gnu::no_caller_saved_registers, gnu::flatten]] void simulate_fetch_miss() {
   Thread& thread = current_thread();
   const MissSite& site = *pointer<MissSite>(thread.helper_argument);
+  LastLevel(thread, last_level).prefetch(thread.helper_address);
   const uint64_t last = thread.helper_address + site.size - 1;
   const uint64_t line = align_down(last, shape.line_size());
   if ((line > thread.helper_address && !site.skips_first_line) ||
@@ -265,6 +266,15 @@ uint64_t active_lanes(const Thread& thread, const VariableAccesses& access) {
   return active;
 }
 
+// As many as deferred_addresses[0], from helper_address. Apart, so that a hit saves fewer
+// registers.
+[[gnu::no_caller_saved_registers, gnu::noinline, gnu::flatten]] void simulate_joined_lanes() {
+  Thread& thread = current_thread();
+  VariableAccesses access(thread);
+  access.join_lanes(thread.deferred_addresses[0]);
+  access.misses(!access->reads_rdi, thread.helper_address);
+}
+
 }  // namespace
 
 void start_cache_model(Thread& first) {
@@ -339,15 +349,22 @@ void simulate_interrupted_string(Thread& thread, const mcontext_t& context) {
 
 [[gnu::flatten]] void masked_access_helper() {
   Thread& thread = current_thread();
-  VariableAccesses access(thread);
+  const VariableAccesses access(thread);
   const uint64_t active = active_lanes(thread, access);
   if (active == 0) return;
   const uint64_t first = access->is_packed ? 0 : std::countr_zero(active);
-  const uint64_t end = access->is_packed ? std::popcount(active) : std::bit_width(active);
+  const uint64_t end = access->is_packed ? count_bits(active) : std::bit_width(active);
   const uint64_t address = thread.helper_address + first * access->size;
-  access.join_lanes(end - first);
+  const uint64_t size = (end - first) * access->size;
   access.count(!access->reads_rdi, 1);
-  access.misses(!access->reads_rdi, address);
+  const uint64_t line = align_down(address, d1_shape.line_size());
+  if (!settings.charges_data && address + size <= line + d1_shape.line_size() &&
+      FirstLevel(thread, d1_shape)
+          .try_hit(line, static_cast<int64_t>(thread.ticks) + access->stamp))
+    return;
+  thread.helper_address = address;
+  thread.deferred_addresses[0] = end - first;
+  simulate_joined_lanes();
 }
 
 }  // namespace tally::engine

@@ -126,8 +126,22 @@ private:
     for (const int32_t way : set_of(line)) --entry_of(way).stamp;
   }
 
+  // The usual number. A tree of comparisons has half the latency of a chain, and with each way's
+  // number below its stamp needs only one move for each.
+  int32_t* oldest_of_eight(int32_t* set) const {
+    static_assert(recording::totals_origin <= INT64_MAX / 8 / 2 + 1);
+    const auto key = [&](int way) { return entry_of(set[way]).stamp * 8 + way; };
+    const auto lower = [](int64_t first, int64_t second) {
+      asm("cmp %1, %0; cmovg %1, %0" : "+r"(first) : "r"(second) : "cc");
+      return first;
+    };
+    const auto pair = [&](int way) { return lower(key(way), key(way + 1)); };
+    return set + (lower(lower(pair(0), pair(2)), lower(pair(4), pair(6))) & 7);
+  }
+
   // Without a branch, since the outcome is as good as random.
   int32_t* oldest_way(std::span<int32_t> set) const {
+    if (set.size() == 8) return oldest_of_eight(set.data());
     int32_t* oldest = set.data();
     int64_t lowest = INT64_MAX;
 #pragma GCC unroll 8

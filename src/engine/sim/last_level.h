@@ -45,7 +45,9 @@ public:
   }
 
   void prefetch(uint64_t address) const {
-    __builtin_prefetch(tags_of(set_of(address >> shape_.line_log2)));
+    const uint64_t set = set_of(address >> shape_.line_log2);
+    __builtin_prefetch(tags_of(set));
+    __builtin_prefetch(&stored_order_of(set));
   }
 
   // Gives the lines of a range of pages their new addresses, as the most recently used.
