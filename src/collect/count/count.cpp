@@ -10,6 +10,7 @@
 #include "collect/heap_pages.h"
 #include "collect/machine_support.h"
 #include "collect/perf/proc_files.h"
+#include "profile/numbers.h"
 
 namespace tally {
 
@@ -223,12 +224,13 @@ private:
     }
     for (const uint32_t pid : pids_without_last_part_) emit_part(pid, "");
     std::vector<std::string> notes;
-    if (ledger_.summed_threads() != 0)
-      notes.push_back(fmt::format("to bound memory, {} threads are summed as 'other threads'",
-                                  ledger_.summed_threads()));
-    if (ledger_.summed_processes() != 0)
-      notes.push_back(fmt::format("to bound memory, {} processes are summed by program, with pid 0",
-                                  ledger_.summed_processes()));
+    const auto note_summed = [&](uint64_t count, std::string_view noun, std::string_view how) {
+      if (count == 0) return;
+      notes.push_back(fmt::format("to bound memory, {} {} summed {}", counted(count, noun),
+                                  count == 1 ? "is" : "are", how));
+    };
+    note_summed(ledger_.summed_threads(), "thread", "as 'other threads'");
+    note_summed(ledger_.summed_processes(), "process", "by program, with pid 0");
     Collected result =
         make_count_profile(ledger_.take(), options_, modules_, names_, std::move(notes));
     result.status = status;
