@@ -171,6 +171,21 @@ bool return_through_register(FrameRule& rule, uint64_t number) {
   return true;
 }
 
+// On AArch64 the PLT pushes the return address before it jumps to glibc's resolver, whose rules
+// leave that out of the frame. Its caller's stack pointer is beyond it.
+void extend_over_return_address(FrameRule& rule) {
+  const RegisterRule saved = rule.registers[program_counter];
+  constexpr int32_t pushed = 16;
+  if (saved.kind != RegisterRule::at_offset || saved.operand != pushed / 2 ||
+      rule.cfa.kind != RegisterRule::in_register || rule.cfa.base != stack_pointer)
+    return;
+  rule.cfa.operand = static_cast<int32_t>(int64_t{rule.cfa.operand} + pushed);
+  for (RegisterRule& each : rule.registers) {
+    if (each.kind == RegisterRule::at_offset)
+      each.operand = static_cast<int32_t>(int64_t{each.operand} - pushed);
+  }
+}
+
 }  // namespace
 
 std::optional<FrameRule> rule_for(const FrameTable& table, uint64_t address) {
@@ -182,6 +197,7 @@ std::optional<FrameRule> rule_for(const FrameTable& table, uint64_t address) {
       !return_through_register(*rule, description->return_register)) {
     return std::nullopt;
   }
+  if (processor::has_link_register) extend_over_return_address(*rule);
   rule->is_signal_frame = description->is_signal_frame;
   rule->offset_in_function = address - description->start;
   rule->expressions = table.frames();

@@ -94,6 +94,14 @@ def test_stacks_of_other_builds(machine, programs, kind):
     assert_whole(stacks(PROFILE), ["_start", "main", "odd_frame", "realigned", "work"])
 
 
+def test_stacks_pass_through_the_lazy_resolver(machine, programs):
+    sample(machine, "perf", "env", "LD_BIND_NOT=1", programs["no frame pointers"], "in_vdso", 2)
+    resolving = {stack: cost for stack, cost in stacks(PROFILE).items()
+                 if "in_vdso" in stack and stack[-1].startswith("ld-linux")}
+    assert sum(resolving.values()) >= 5
+    assert share(resolving, "_start", "main", "in_vdso") > 0.9
+
+
 @both_samplers
 def test_known_split_and_its_assembly(machine, programs, sampler):
     sample(machine, sampler, programs["signed"], "split", 2)
