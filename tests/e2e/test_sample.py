@@ -177,6 +177,14 @@ def test_wall_shows_where_threads_wait(sampler, flags):
 
 
 @both_samplers
+def test_a_wait_in_a_library_that_was_just_loaded_has_its_stack(sampler):
+    copies = [shutil.copy(plugin("in_first"), f"./{number}.so") for number in range(120)]
+    sample("--wall", "-F", 5000, program("busy.c"), "fresh_naps", 0.005, *copies, sampler=sampler)
+    costs = stacks(PROFILE)
+    assert share(costs, "fresh_naps", "nap_in_plugin", "usleep") == share(costs, "usleep") > 0
+
+
+@both_samplers
 def test_cpu_time_counts_only_the_samples_of_running_threads(sampler):
     sample("--wall", program("busy.c"), "short_naps", 0.05, sampler=sampler)
     totals = report(PROFILE)["totals"]

@@ -30,15 +30,17 @@ UserStack LiveUnwinder::unwind(Task task, const unwind::Registers& registers) {
   UserStack stack = unwind_user_stack(processes_.space_of(task.process), registers, memory);
   if (!is_outdated(task, stack)) return stack;
   processes_.read_mappings(task.process);
-  read_at_[task.process] = monotonic_time();
-  return unwind_user_stack(processes_.space_of(task.process), registers, memory);
+  stack = unwind_user_stack(processes_.space_of(task.process), registers, memory);
+  if (stack.met_unknown_code) read_in_vain_at_[task.process] = monotonic_time();
+  return stack;
 }
 
 bool LiveUnwinder::is_outdated(Task task, const UserStack& stack) {
   // Code without CFI meets stray words in every sample, which must not cost a reading each time.
   constexpr uint64_t patience = 5'000'000;
   if (stack.frames.front().mapping.file == nullptr) return true;
-  if (stack.met_unknown_code && monotonic_time() - read_at_[task.process] > patience) return true;
+  if (stack.met_unknown_code && monotonic_time() - read_in_vain_at_[task.process] > patience)
+    return true;
   std::vector<uint64_t> checked;
   return !std::ranges::all_of(stack.frames, [&](const UserStack::Frame& frame) {
     if (std::ranges::count(checked, frame.mapping.start) > 0) return true;

@@ -20,7 +20,7 @@ private:
   bool is_outdated(Task task, const UserStack& stack);
 
   ProcessTable& processes_;
-  std::unordered_map<pid_t, uint64_t> read_at_;
+  std::unordered_map<pid_t, uint64_t> read_in_vain_at_;
 };
 
 }  // namespace tally

@@ -69,12 +69,22 @@ private:
     const RunningStacks running = events_.attributes().exclude_kernel
                                       ? RunningStacks::by_trap
                                       : RunningStacks::by_trap_also_in_kernel;
-    waits_.emplace(recorder_, ticker_.period(), running,
-                   [this](Task task, const unwind::Registers& at) {
-                     LiveStack memory(task.thread);
-                     return unwind_user_stack(processes_.space_of(task.process), at, memory);
-                   });
+    waits_.emplace(
+        recorder_, ticker_.period(), running,
+        [this](Task task, const unwind::Registers& at) { return stack_of_sleeper(task, at); });
     for (const pid_t thread : threads_of(process)) waits_->watch({process, thread});
+  }
+
+  // The thread may have loaded a library and gone to sleep in it since the last drain, and its
+  // stack is kept for the whole sleep.
+  std::optional<UserStack> stack_of_sleeper(Task task, const unwind::Registers& registers) {
+    LiveStack memory(task.thread);
+    const AddressSpace& space = processes_.space_of(task.process);
+    UserStack stack = unwind_user_stack(space, registers, memory);
+    const auto has_news = [](const RingBuffer& buffer) { return buffer.front().has_value(); };
+    const bool is_doubtful = stack.met_unknown_code || space.find(registers.pc()) == nullptr;
+    if (is_doubtful && std::ranges::any_of(events_.change_buffers(), has_news)) return std::nullopt;
+    return stack;
   }
 
   // A process that is not our child may be gone by the end.

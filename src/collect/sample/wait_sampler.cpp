@@ -38,7 +38,8 @@ void WaitSampler::finish() {
 }
 
 void WaitSampler::saw_stopped(Task task, const unwind::Registers& registers) {
-  if (locks_.is_sought(task)) locks_.saw_stopped(task, unwinder_(task, registers));
+  if (!locks_.is_sought(task)) return;
+  if (const auto stack = unwinder_(task, registers)) locks_.saw_stopped(task, *stack);
 }
 
 void WaitSampler::look_at(Watched& thread) {
@@ -53,6 +54,7 @@ void WaitSampler::look_at(Watched& thread) {
   if (const ThreadProbe::Look look = thread.probe.look(); look.asleep_at) {
     if (!thread.stack || *times != thread.settled_times)
       thread.stack = unwinder_(task, *look.asleep_at);
+    if (!thread.stack) return;  // the next look accounts for this time too
     if (thread.probe.times() != times) thread.stack.reset();  // it woke while it was being read
     if (thread.stack) record_sleep(thread, *times, now, look.futex);
   }

@@ -14,7 +14,8 @@ namespace tally {
 // Samples where threads wait, which no CPU event sees. It never disturbs them.
 class WaitSampler final : private LockSampler::Sleepers {
 public:
-  using Unwinder = std::function<UserStack(Task, const unwind::Registers&)>;
+  // It gives nothing if the thread is in code whose mapping it has yet to hear of.
+  using Unwinder = std::function<std::optional<UserStack>(Task, const unwind::Registers&)>;
 
   WaitSampler(Recorder& recorder, uint64_t period, RunningStacks running, Unwinder unwinder)
       : recorder_(recorder),

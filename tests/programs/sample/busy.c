@@ -166,6 +166,14 @@ KEEP void plugins(void) {
   }
 }
 
+// The sampler is still busy with one library's first sample when the next is loaded and slept in.
+KEEP void fresh_naps(void) {
+  for (char** path = arguments + 3; *path != NULL; path += 2) {
+    ((void (*)(double))dlsym(dlopen(path[0], RTLD_NOW), "run_plugin"))(0.0003);
+    ((void (*)(double))dlsym(dlopen(path[1], RTLD_NOW), "nap_in_plugin"))(seconds);
+  }
+}
+
 KEEP void nap(void) {
   usleep(2e6 * seconds);
   NO_TAIL_CALL;
@@ -265,7 +273,7 @@ static const struct {
              MODE(in_coroutine), MODE(generated),    MODE(threads),     MODE(family),
              MODE(plugins),      MODE(work_and_nap), MODE(short_waits), MODE(touch_pages),
              MODE(server),       MODE(killed),       MODE(crowd),       MODE(long_transfers),
-             MODE(short_naps),   MODE(bare_nap)};
+             MODE(short_naps),   MODE(bare_nap),     MODE(fresh_naps)};
 
 int main(int count, char** words) {
   arguments = words;
