@@ -122,7 +122,8 @@ private:
         calls_.push_tail_call(way.arc);
         return calls_.count_call(way.arc);
       case WayKind::entry:
-        return calls_.push_tail_call(way.arc);
+        calls_.push_tail_call(way.arc);
+        return calls_.count_entry(way.arc);
       case WayKind::transfer:
         return follow_transfer(thread_, way.site);
       case WayKind::stale:

@@ -81,6 +81,9 @@ struct MissSlot {
 };
 
 // Followed by its parts and its MissSlots.
+// A bit of the arc in a trace or a path: it leads into a function's middle, and is no call.
+constexpr Slot without_call = 1;
+
 struct TraceRecord {
   static constexpr auto kind = RecordKind::trace;
   // A block, and how the trace goes on from it.

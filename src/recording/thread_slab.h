@@ -40,6 +40,10 @@ constexpr uint32_t size_with_events(uint32_t event_count) {
 
 // Also used for a region, whose entries `calls` counts.
 struct ArcCosts {
+  // A bit of `calls`. A jump into the middle of a running function has neither a call nor a cost,
+  // but its arc closes a cycle.
+  static constexpr uint64_t was_taken = uint64_t{1} << 63;
+
   uint64_t calls;  // besides those that follow from the counts of paths
   uint64_t inclusive[1];
 };

@@ -118,6 +118,21 @@ def test_code_that_is_entered_without_a_call_has_a_caller(options):
 
 
 @pytest.mark.parametrize("options", [[], ["--stacks"]])
+@pytest.mark.parametrize("rounds", [1, 50000])
+def test_a_jump_back_into_a_running_function_closes_a_cycle(options, rounds):
+    """As in glibc's memset for AVX-512."""
+    source = r"""asm(".macro function name\n .type \\name, @function; \\name:\n .endm\n"
+        "function lender; ret; lent: nop; jmp back; .size lender, . - lender\n"
+        "function borrower; jmp lent; back: nop; nop; ret; .size borrower, . - borrower");
+        void borrower(void);
+        int main(void) { for (int i = 0; i < ROUNDS; i++) borrower(); }"""
+    profile = count(compiled("p.c", source, "-O1", f"-DROUNDS={rounds}"), options=options)
+    assert (cost(profile, "borrower"), calls(profile, "borrower")) == (6 * rounds, rounds)
+    assert (cost(profile, "lender", "self"), calls(profile, "lender")) == (2 * rounds, 0)
+    tally("check", "p.tally")
+
+
+@pytest.mark.parametrize("options", [[], ["--stacks"]])
 def test_goroutines_keep_their_callers_as_they_grow_and_switch(options):
     Path("p.go").write_text("""package main
         import "runtime"

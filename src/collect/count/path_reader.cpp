@@ -132,8 +132,8 @@ private:
 
   void add_calls(Slot arc, uint64_t count) {
     if (arc == 0 || count == 0) return;
-    const std::array<uint64_t, most_events + 1> row{count};
-    costs_.arcs.add(arc, std::span(row).first(width_ + 1));
+    const std::array<uint64_t, most_events + 1> row{(arc & without_call) != 0 ? 0 : count};
+    costs_.arcs.add(arc & ~without_call, std::span(row).first(width_ + 1));
   }
 
   // Returns how often that was.

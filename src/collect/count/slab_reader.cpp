@@ -65,9 +65,12 @@ private:
   void read_arcs(const CostTable<Slot>& from_paths) {
     const size_t width = width_ + 1;
     std::vector<uint64_t> sums(log_.arcs.size() * width);
+    std::vector<bool> is_taken(log_.arcs.size());
     for (size_t row = 0; row < from_paths.size(); ++row) {
       const size_t arc = arc_index(from_paths.key(row));
-      for (size_t column = 0; column < width && arc < log_.arcs.size(); ++column)
+      if (arc >= log_.arcs.size()) continue;
+      is_taken[arc] = true;
+      for (size_t column = 0; column < width; ++column)
         sums[arc * width + column] += from_paths.values(row)[column];
     }
     for (size_t arc = 0; arc < log_.arcs.size(); ++arc) {
@@ -77,7 +80,8 @@ private:
       uint64_t any = 0;
       for (size_t column = 0; column < width; ++column)
         any |= row[column] += sums[arc * width + column];
-      if (any == 0) continue;
+      if (any == 0 && !is_taken[arc]) continue;
+      row[0] &= ~ArcCosts::was_taken;
       costs_.arcs.add({log_.place_of(record->site), log_.entry_of(record->function)},
                       std::span(row).first(width));
     }

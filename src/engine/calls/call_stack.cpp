@@ -125,6 +125,11 @@ void CallStack::count_call(Slot arc) const {
   if (callee_info(arc).hook != nullptr && thread_.top->arc == arc) enter_allocator(thread_);
 }
 
+void CallStack::count_entry(Slot arc) const {
+  if (thread_.is_counting && !callee_info(arc).is_plt)
+    thread_.at<ArcCosts>(arc).calls |= ArcCosts::was_taken;
+}
+
 bool CallStack::has_just_returned() const {
   return thread_.registers[x86::rsp] == stack_after_return(depth()) &&
          thread_.pc == arc_info((*this)[start_of_chain(depth())].arc).return_address;

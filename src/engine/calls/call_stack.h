@@ -51,6 +51,7 @@ public:
   void restart_with(std::span<const Frame> frames) const;
   // Once the call has its frame.
   void count_call(Slot arc) const;
+  void count_entry(Slot arc) const;  // into a function's middle
   // Closes frames, and charges their arcs, until `depth` are left.
   void pop_to(size_t depth) const;
 

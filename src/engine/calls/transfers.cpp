@@ -75,7 +75,7 @@ void cross_to_pc(Thread& thread, uint64_t site) {
   if (crossing == Crossing::none) return;
   const Slot arc = arc_from(site, 0, function_at(thread.pc));
   calls.push_tail_call(arc);
-  if (crossing == Crossing::tail_call) calls.count_call(arc);
+  crossing == Crossing::tail_call ? calls.count_call(arc) : calls.count_entry(arc);
 }
 
 }  // namespace

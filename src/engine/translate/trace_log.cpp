@@ -51,8 +51,8 @@ uint32_t log_block(const PlannedBlock& block) {
 }  // namespace
 
 Slot called_arc(const Way& way) {
-  const bool is_call = way.kind == WayKind::call || way.kind == WayKind::tail_call;
-  return is_call && way.arc != 0 && !callee_info(way.arc).is_plt ? way.arc : 0;
+  if (!way.enters_function() || way.arc == 0 || callee_info(way.arc).is_plt) return 0;
+  return way.kind == WayKind::entry ? way.arc | without_call : way.arc;
 }
 
 uint32_t next_trace_record() { return logged_traces; }

@@ -15,7 +15,7 @@ void log_trace(const TracePlan& plan, std::span<TraceBlock> blocks, const MissSl
 void log_path(Slot counter, const recording::Path& path, const Way& way, bool is_indirect,
               uint32_t narrow_step = 0);
 
-// The arc whose calls a way counts, or 0.
+// The arc that a way takes, or 0; see recording::without_call.
 Slot called_arc(const Way& way);
 
 }  // namespace tally::engine
