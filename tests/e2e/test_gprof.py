@@ -158,7 +158,7 @@ def test_32_bit_file():
     ("gcc", "-O0"), ("gcc", "-O2 -static"), ("gcc", "-O2 -mfentry -no-pie"), ("clang", "-O1")])
 def test_our_runtime(family, flags):
     compile_with("-pg", COMPILED / "call_graph.c", *flags.split(), family=family)
-    assert run("./a.out", 5_000_000).stderr == ""
+    assert run("./a.out", 25_000_000).stderr == ""
     assert calls(ours()) == calls(gnu()) == {**CALLS, "main": 1}
     assert flat(ours())["leaf"][0] == flat(gnu())["leaf"][0] > 0
 
