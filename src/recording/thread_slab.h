@@ -67,7 +67,7 @@ struct ThreadSlab {
   std::atomic<ExtentKind> kind;
   std::atomic<uint32_t> is_finished;
   uint32_t log;  // its extent
-  uint32_t pid;  // 0 until the thread runs
+  uint32_t pid;  // may be 0 until the thread runs
   uint32_t parent_pid;
   uint32_t tid;
   uint32_t summed_threads;  // if not 0, this many threads have counted here, one after another

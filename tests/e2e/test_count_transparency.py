@@ -100,6 +100,12 @@ def test_snapshot_of_a_running_program():
     assert_refused(tally("snapshot", os.getpid(), status=2), os.getpid(), "not running under")
 
 
+def test_a_child_that_has_hardly_begun_is_known_to_outlive_the_program():
+    command = ["taskset", "-c", min(os.sched_getaffinity(0)), TALLY, "count", "-q", "--"]
+    for _ in range(40):
+        assert "outlived" in run(*command, "sh", "-c", "sleep 3 > /dev/null 2>&1 &").stderr
+
+
 def test_a_child_that_outlives_the_program_goes_on():
     os.mkfifo("go")
     os.mkfifo("done")

@@ -168,6 +168,11 @@ private:
       warnings_.insert(fmt::format("{} ran natively and was not counted: {}", text_of(mailbox),
                                    describe_obstacle(static_cast<Obstacle>(mailbox.numbers[0]))));
     }
+    if (mailbox.request == Request::replaced && !thread.slab->has_foreign_pids) {
+      pids_between_programs_.insert(thread.slab->pid);
+    } else {
+      pids_between_programs_.erase(thread.slab->pid);
+    }
     ledger_.add(threads_.read(thread));
     if (options_.on_part && thread.slab->pid != 0) pids_without_last_part_.insert(thread.slab->pid);
   }
@@ -216,6 +221,9 @@ private:
         survivors.insert(slab.pid);
       book(thread);
     }
+    for (const uint32_t pid : pids_between_programs_) {
+      if (!has_process_ended(static_cast<pid_t>(pid))) survivors.insert(pid);
+    }
     if (!survivors.empty()) {
       warnings_.insert(
           fmt::format("{} of the program's descendants outlived it; they go on running, and are "
@@ -248,6 +256,7 @@ private:
   std::set<std::string> warnings_;
   std::set<std::string> mapped_files_;
   std::set<uint32_t> pids_without_last_part_;
+  std::set<uint32_t> pids_between_programs_;  // after an exec, until the new program shows
 };
 
 Collected count_program(const CountOptions& options) {

@@ -141,6 +141,8 @@ int64_t fork_process(Thread& thread, const CloneArguments& arguments) {
                                      arguments.child_tid, arguments.tls);
   owners_lock.unlock();
   if (result < 0) finish_slab(*slab, sizeof(ThreadSlab));
+  // The parent may end before the child has run, and tally must know that it lives on.
+  if (result > 0 && !has_foreign_pids) __atomic_store_n(&slab->pid, result, __ATOMIC_RELEASE);
   unmap_extent(slab, sizeof(ThreadSlab));
   if (result == 0) {
     thread.extent = extent;
