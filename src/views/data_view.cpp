@@ -8,55 +8,11 @@
 #include "base/text.h"
 #include "profile/numbers.h"
 #include "views/cost_cells.h"
+#include "views/data_table.h"
 #include "views/names.h"
 
 namespace tally {
 namespace {
-
-// A table that begins with a DataCost's figures. Those that are zero everywhere are left out.
-class DataTable {
-public:
-  DataTable(const Profile& profile, const DataSelection& selection,
-            const std::vector<TextTable::Column>& more)
-      : table_({}) {
-    for (const DataCost& cost : profile.data_costs) total_.add(cost);
-    // By how readily each gives way, in the order of the figures.
-    constexpr int expendable[] = {4, 5, 0, 2, 3, 6, 0, 2};
-    std::vector<TextTable::Column> columns;
-    for (size_t index = 0; index < data_event_names.size(); ++index) {
-      const auto figure = DataCost::figures[index];
-      const bool ranks = figure == selection.figure();
-      if (total_.*figure == 0 && !ranks) continue;
-      figures_.push_back(figure);
-      columns.push_back(
-          {event_heading({data_event_names[index]}), false, ranks ? 0 : expendable[index]});
-    }
-    columns.push_back({"used of\nfetched", false, 1});
-    columns.insert(columns.end(), more.begin(), more.end());
-    table_ = TextTable(std::move(columns));
-  }
-
-  void add_row(const DataCost& cost, const std::vector<TextTable::Cell>& more) {
-    std::vector<TextTable::Cell> cells;
-    for (const auto figure : figures_)
-      cells.push_back(cost.*figure != 0 ? count_cell(cost.*figure) : TextTable::Cell{});
-    cells.push_back(
-        {cost.fetched_bytes != 0 ? format_share(cost.used_bytes, cost.fetched_bytes) : ""});
-    cells.insert(cells.end(), more.begin(), more.end());
-    table_.add_row(std::move(cells));
-  }
-  void add_line(std::string_view text = {}, Ink ink = Ink::faint) { table_.add_line(text, ink); }
-  // For what is beyond the limit.
-  void add_rest(size_t count, size_t shown, std::string_view noun) {
-    if (count > shown) add_line("… and " + counted(count - shown, fmt::format("more {}", noun)));
-  }
-  std::string render(const Terminal& terminal) const { return table_.render(terminal); }
-
-private:
-  DataCost total_;
-  std::vector<uint64_t DataCost::*> figures_;
-  TextTable table_;
-};
 
 std::string render_sharing(const Profile& profile, const DataRows& rows,
                            const ViewOptions& options) {
@@ -134,7 +90,8 @@ std::string render_data_table(const Profile& profile, const ViewOptions& options
   if (order.empty()) return "No data was touched there.\n";
   if (options.sort == SortKey::name)
     std::ranges::stable_sort(order, {}, [&](uint32_t row) { return rows[row].name; });
-  DataTable table(profile, selection, {{name_of(options.by), true}, {"type", true, 7, Cut::end}});
+  DataTable table(profile, selection.figure(),
+                  {{name_of(options.by), true}, {"type", true, 7, Cut::end}});
   const size_t shown = std::min(order.size(), options.limit_or(20));
   for (const uint32_t index : std::span(order).first(shown)) {
     const DataRows::Row& row = rows[index];
@@ -146,7 +103,7 @@ std::string render_data_table(const Profile& profile, const ViewOptions& options
 
 std::string render_data_lines(const Profile& profile, const ViewOptions& options) {
   const DataSelection selection(profile, options);
-  DataTable table(profile, selection, {{"line", true}});
+  DataTable table(profile, selection.figure(), {{"line", true}});
   const std::vector<uint32_t> order = selection.ranked_objects();
   const size_t shown = std::min(order.size(), options.limit_or(10));
   for (const uint32_t index : std::span(order).first(shown)) {
@@ -169,7 +126,7 @@ std::string render_layouts(const Profile& profile, const ViewOptions& options) {
     return options.terminal.paragraph(
         "No layout to show: none of this data is known to be a structure. --by field has offsets.",
         Ink::plain);
-  DataTable table(profile, selection,
+  DataTable table(profile, selection.figure(),
                   {{"offset"}, {"size"}, {"type", true, 7, Cut::end}, {"member", true}});
   const size_t shown = std::min(types.size(), options.limit_or(5));
   for (const DataTypeId type : std::span(types).first(shown)) {

@@ -118,6 +118,25 @@ def test_own_code_and_the_event_switch(terminal):
     terminal.shows(f"\n{report('sim.tally')['events'][1]['name']} .*all code")
 
 
+def test_an_object_leads_to_its_fields_and_their_lines(terminal):
+    terminal.browse("p.tally")
+    terminal.press("7")
+    terminal.shows(r"7 Data +\? Keys(.|\n)*which data was touched")
+    terminal.press("q")
+    program = build(PROGRAMS / "data/threads.cpp", "-O2", "-g", "-pthread", compiler="g++")
+    tally("sim", "-q", "--data", "-o", "data.tally", program, "global", 700)
+    terminal.tmux("resize-window", "-x", 160, "-y", 24)
+    terminal.browse("data.tally")
+    terminal.press("7", "/", "slots", "Enter")
+    terminal.has_cursor_on("1,400.*slots")
+    terminal.press("Enter", "/", "count_second", "Enter")
+    terminal.shows(r"700 .* Slots::second\n.* 700 .* count_second \(threads.cpp")
+    terminal.press("Enter")
+    terminal.has_cursor_on("for .int round")
+    terminal.press("b", "b")
+    terminal.has_cursor_on("1,400.*slots")
+
+
 def test_it_follows_the_windows_size(terminal):
     terminal.browse("p.tally", before="COLUMNS=80")
     terminal.press("Enter")

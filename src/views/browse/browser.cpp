@@ -21,14 +21,15 @@
 namespace tally::browse {
 namespace {
 
-enum class View : uint8_t { findings, functions, top_down, bottom_up, calls, code, help };
-constexpr std::array<std::string_view, 6> view_names = {"Findings",  "Functions", "Top-down",
-                                                        "Bottom-up", "Calls",     "Code"};
+enum class View : uint8_t { findings, functions, top_down, bottom_up, calls, code, data, help };
+constexpr std::array<std::string_view, 7> view_names = {
+    "Findings", "Functions", "Top-down", "Bottom-up", "Calls", "Code", "Data"};
 
 // All that going back brings back.
 struct Place {
   View view = View::findings;
   Spot spot;
+  DataObjectId object;
   std::string search;
   size_t shift = 0;
   size_t focus = 0;
@@ -90,6 +91,7 @@ private:
     if (place_.view == View::findings) return findings_page(analyses(), options_);
     if (place_.view == View::functions) return functions_page(analyses(), options_, place_.spot);
     if (place_.view == View::help) return help_page();
+    if (place_.view == View::data) return data_page(analyses().profile(), options_, place_.object);
     if (!place_.spot.function) return message_page(options_, "No function is chosen.");
     if (place_.view == View::calls) return calls_page(analyses(), options_, place_.spot);
     return code_page(analyses(), options_, place_.spot, place_.shift);
@@ -131,9 +133,9 @@ private:
     return spot.function ? spot : place_.spot;
   }
 
-  void go_to(View view, const Spot& spot) {
+  void go_to(View view, const Spot& spot, DataObjectId object = {}) {
     note_cursors();
-    history_.push_back(std::exchange(place_, {view, spot}));
+    history_.push_back(std::exchange(place_, {view, spot, object}));
     make_windows();
     if (is_tree()) show_in_tree(spot.function);
   }
@@ -215,6 +217,7 @@ private:
   void follow() {
     const Entry entry = window().entry();
     const bool is_another = entry.spot.function != place_.spot.function;
+    if (entry.object) return go_to(View::data, entry.spot, entry.object);
     if (!entry.spot.function) return;
     if (place_.view == View::calls && is_another) return go_to(View::calls, {entry.spot.function});
     if (place_.view != View::code || is_another) return go_to(View::code, entry.spot);
@@ -359,10 +362,12 @@ private:
   }
 
   void draw_tabs() {
+    constexpr size_t width_for_gaps = 83;
+    const char* gap = screen_.width() >= width_for_gaps ? " " : "";
     size_t column = 0;
     for (size_t index = 0; index <= view_names.size() && column < screen_.width(); ++index) {
       const std::string label = index < view_names.size()
-                                    ? fmt::format(" {} {} ", index + 1, view_names[index])
+                                    ? fmt::format("{}{} {} ", gap, index + 1, view_names[index])
                                     : " ? Keys ";
       screen_.draw(0, column, std::min(label.size(), screen_.width() - column), {{label}},
                    static_cast<View>(index) == place_.view ? Emphasis::cursor : Emphasis::none);

@@ -150,7 +150,8 @@ Page help_page() {
   Pane pane{"Keys"};
   pane.add_text(R"(1 2 3 4      findings, functions, top-down tree, bottom-up tree
 5 6          callers and callees, and code, of the function at the cursor
-Enter        go to the code, to a caller or callee, or into a call
+7            the data that was touched, after 'tally sim --data'
+Enter        go to the code, to a caller or callee, into a call, or into data
 Backspace    go back; so do Escape and b
 Up Down      move; so do k and j, Page Up and Page Down, Home and End
 Right Left   open and close a branch of a tree, or move along long code

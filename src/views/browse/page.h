@@ -26,6 +26,7 @@ struct Entry {
   uint64_t key = 0;     // tells it from others of the same spot: a tree's node, or an address
   uint64_t weight = 0;  // of code: its cost with the calls made there
   FunctionId callee;    // of code: the function called most often
+  DataObjectId object;  // in the list of data
 };
 
 struct Pane {
@@ -48,6 +49,8 @@ Page tree_page(Analyses& analyses, const ViewOptions& options, TreeDirection dir
 Page calls_page(Analyses& analyses, const ViewOptions& options, const Spot& spot);
 // The first `shift` columns of the code are left out.
 Page code_page(Analyses& analyses, const ViewOptions& options, const Spot& spot, size_t shift);
+// The fields and lines of one object, or without one the list of all.
+Page data_page(const Profile& profile, const ViewOptions& options, DataObjectId object);
 Page message_page(const ViewOptions& options, std::string_view message);
 Page help_page();
 
