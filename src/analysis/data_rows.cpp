@@ -29,9 +29,10 @@ uint64_t DataCost::*figure_of(const Event& event) {
                                          : nullptr;
 }
 
-DataRows::DataRows(const Profile& profile, const Ownership& ownership, const Filter& filter)
+DataRows::DataRows(const Profile& profile, const Ownership& ownership, const Filter& filter,
+                   SiteNames site_names)
     : profile_(profile), ownership_(ownership), object_rows_(profile.data_objects.size()) {
-  add_objects();
+  add_objects(site_names);
   for (uint32_t source = 0; source < profile.data_costs.size(); ++source) {
     const DataCost& cost = profile.data_costs[source];
     Row& field = field_for(cost);
@@ -78,7 +79,7 @@ DataRows::Row DataRows::row_for_blocks(const DataObject& object) const {
   return row;
 }
 
-void DataRows::add_objects() {
+void DataRows::add_objects(SiteNames site_names) {
   std::vector<uint64_t> accesses(profile_.data_objects.size());
   for (const DataCost& cost : profile_.data_costs)
     accesses[cost.object.index] += cost.reads + cost.writes;
@@ -100,6 +101,7 @@ void DataRows::add_objects() {
     if (object.kind == DataKind::stack) row.name = "[stacks]";
     if (object.kind == DataKind::file) row.name = fmt::format("[{}]", base_name(object.name));
     if (object.kind == DataKind::heap) {
+      if (site_names == SiteNames::by_function) row.name = name_of({row.place.function});
       row.name = fmt::format("{} from {}",
                              !object.name.empty()        ? object.name
                              : !object.type_name.empty() ? object.type_name

@@ -45,8 +45,12 @@ public:
   };
   using Filter = std::function<bool(const DataCost&, const Line&)>;
 
+  // A site's line or address moves from one build to the next.
+  enum class SiteNames : uint8_t { with_places, by_function };
+
   // Only the costs that pass the filter count, though every object and field gets a row.
-  DataRows(const Profile& profile, const Ownership& ownership, const Filter& filter = {});
+  DataRows(const Profile& profile, const Ownership& ownership, const Filter& filter = {},
+           SiteNames site_names = SiteNames::with_places);
 
   const std::vector<Row>& objects() const { return objects_; }
   const std::vector<Row>& fields() const { return fields_; }
@@ -65,7 +69,7 @@ private:
   using FieldKey = std::tuple<DataTypeId, uint32_t, uint64_t, uint64_t>;
   FieldKey key_of(DataObjectId object, DataTypeId type, uint64_t offset) const;
   Row row_for_blocks(const DataObject& object) const;
-  void add_objects();
+  void add_objects(SiteNames site_names);
   Row& field_for(const DataCost& cost);
 
   const Profile& profile_;

@@ -4,8 +4,10 @@
 
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "analysis/benchmarks.h"
+#include "analysis/data_rows.h"
 #include "analysis/events.h"
 #include "analysis/heap_sites.h"
 #include "base/error.h"
@@ -41,8 +43,8 @@ public:
                    "Exit with 1 if the cost grew by more");
     options_.value("--focus", focus_, "GLOB",
                    "Judge these functions with their callees, not the total");
-    options_.choice("--by", by_, {"benchmark", "region", "process"},
-                    "Judge each of these, not the total (default for benchmarks)");
+    options_.choice("--by", by_, {"benchmark", "region", "process", "data", "field"},
+                    "List these; all but data and fields are judged in place of the total");
     options_.value("-o,--output", output_, "FILE",
                    "Where to write; the extension picks the format");
     options_.choice("--format", format_, diff_formats, "The format (default: text)");
@@ -56,6 +58,10 @@ public:
     options_.parse(arguments);
     if (files_.size() != 2) fail("expected two profiles, OLD and NEW (see 'tally diff --help')");
     if (options_.given("--max-increase")) limit_ = parse_percent(max_increase_);
+    if (by_ == name_of(Grouping::data) || by_ == name_of(Grouping::field)) {
+      if (!focus_.empty()) fail("--by {} lists all of the program's, and takes no --focus", by_);
+      view_.data_by = enum_named<Grouping>(grouping_names(), std::exchange(by_, ""));
+    }
     if (json_ || markdown_) format_ = json_ ? "json" : "markdown";
     if (format_.empty()) format_ = format_of_path(output_, diff_formats);
     check_result_path(output_, files_);
@@ -82,6 +88,7 @@ public:
     compare_parts(before, after, event);
     Diff diff(before, after, event);
     settle_view(diff, events);
+    compare_data(diff);
     const std::string text = render(diff);
     progress.reset();
     write_result(output_, text);
@@ -111,6 +118,15 @@ private:
     keep_common_benchmarks(before, after);
     scale_to_one_iteration(before);
     scale_to_one_iteration(after);
+  }
+
+  void compare_data(const Diff& diff) {
+    if (has_data_costs(diff.before) && has_data_costs(diff.after)) {
+      if (focus_.empty()) view_.data.emplace(diff, view_.ownership);
+    } else if (view_.data_by) {
+      fail("{} does not say which data was touched: record it with 'tally sim --data'",
+           files_[has_data_costs(diff.before) ? 1 : 0]);
+    }
   }
 
   void settle_view(Diff& diff, const std::vector<size_t>& old_events) {

@@ -40,6 +40,11 @@ bool has_changed(const Diff& diff, Diff::FunctionPair function) {
   return diff.has_calls() && magnitude(diff.calls(function)) > 0;
 }
 
+template <typename T>
+std::string_view status_of(Both<T> exists) {
+  return !exists.before ? "added" : !exists.after ? "removed" : "changed";
+}
+
 void write_changed_function(JsonWriter& json, const Diff& diff, Diff::FunctionPair pair) {
   const Profile& profile = diff.profile_of(pair);
   const Function& function = profile.functions[Diff::id_of(pair)];
@@ -50,11 +55,7 @@ void write_changed_function(JsonWriter& json, const Diff& diff, Diff::FunctionPa
       .string_or_null(function.symbol);
   json.key("module").string_or_null(base_name(path_of(profile, function.module)));
   json.key("file").string_or_null(path_of(profile, function.file));
-  json.key("status")
-      .string(!pair.before  ? "added"
-              : !pair.after ? "removed"
-                            : "changed")
-      .key("calls");
+  json.key("status").string(status_of(pair)).key("calls");
   if (diff.has_calls()) {
     write_change(json.begin_object(), diff.calls(pair)).end_object();
   } else {
@@ -78,6 +79,24 @@ void write_changed_line(JsonWriter& json, const Diff& diff, const Diff::Line& li
   write_change(json, line.cost).end_object();
 }
 
+void write_changed_data(JsonWriter& json, const std::vector<DataChange>& rows) {
+  json.begin_array();
+  for (const DataChange& row : rows) {
+    const auto write_figure = [&](std::string_view key, uint64_t DataCost::*figure) {
+      write_change(json.key(key).begin_object(), row.of(figure)).end_object();
+    };
+    json.begin_object().key("name").string(row.name);
+    json.key("status").string(status_of(row.is_touched)).key("self").begin_object();
+    for (size_t event = 0; event < data_event_names.size(); ++event)
+      write_figure(data_event_names[event], DataCost::figures[event]);
+    json.end_object();
+    write_figure("fetched_bytes", &DataCost::fetched_bytes);
+    write_figure("used_bytes", &DataCost::used_bytes);
+    json.end_object();
+  }
+  json.end_array();
+}
+
 }  // namespace
 
 std::string render_diff_json(const Diff& diff, const DiffViewOptions& options) {
@@ -90,6 +109,10 @@ std::string render_diff_json(const Diff& diff, const DiffViewOptions& options) {
   write_changes(json, diff, "totals", [&](size_t event) { return diff.total(event); });
   json.key("passed").boolean(options.passed());
   if (options.parts) write_parts(json.key(plural_of(options.parts->by)), *options.parts);
+  if (options.data) {
+    write_changed_data(json.key("data"), options.data->objects);
+    write_changed_data(json.key("fields"), options.data->fields);
+  }
   json.key("gates").begin_array();
   for (const Gate& gate : options.gates) {
     json.begin_object().key("focus").string_or_null(gate.subject).key("limit").real(gate.limit);

@@ -11,7 +11,9 @@
 #include "analysis/startup.h"
 #include "base/text.h"
 #include "profile/numbers.h"
+#include "views/change_cells.h"
 #include "views/cost_cells.h"
+#include "views/data_diff_view.h"
 #include "views/header.h"
 #include "views/listing.h"
 #include "views/names.h"
@@ -19,28 +21,6 @@
 
 namespace tally {
 namespace {
-
-Ink change_ink(Both<uint64_t> cost) {
-  return cost.after > cost.before ? Ink::hot : cost.after < cost.before ? Ink::good : Ink::faint;
-}
-
-std::string sign_of(Both<uint64_t> cost) {
-  return cost.after > cost.before ? "+" : cost.after < cost.before ? "-" : "";
-}
-
-TextTable::Cell change_cell(Both<uint64_t> cost, const Event& event) {
-  return {sign_of(cost) + format_cost(magnitude(cost), event), change_ink(cost),
-          sign_of(cost) + format_brief_cost(magnitude(cost), event)};
-}
-
-std::string percent_of(uint64_t part, uint64_t whole) {
-  return format_change(100 * share_of(part, whole));
-}
-
-TextTable::Cell relative_cell(Both<uint64_t> cost) {
-  if (cost.before == 0 && cost.after != 0) return {"new", Ink::hot};
-  return {sign_of(cost) + percent_of(magnitude(cost), cost.before), change_ink(cost)};
-}
 
 class DiffTables {
 public:
@@ -223,6 +203,9 @@ std::string render_diff_text(const Diff& diff, const DiffViewOptions& options) {
       terminal.paragraph(tables.title(), Ink::bold) + tables.totals().render(terminal);
   for (const std::string& note : diff.notes) text += terminal.paragraph("note: " + note, Ink::warm);
   if (options.parts) text += "\n" + part_table(*options.parts, diff.event()).render(terminal);
+  const std::optional<TextTable> data = data_change_table(diff, options);
+  if (data || options.data_by)
+    text += "\n" + (data ? data->render(terminal) : "No data changed.\n");
   if (const auto own = calling_lines(diff, options))
     text += "\n" + terminal.paragraph(own->first, Ink::bold) + own->second.render(terminal);
   const std::optional<TextTable> functions = tables.functions();
@@ -252,6 +235,9 @@ std::string render_diff_markdown(const Diff& diff, const DiffViewOptions& option
     text += fmt::format("\n#### By {}\n\n{}", name_of(options.parts->by),
                         part_table(*options.parts, diff.event()).render_markdown());
   }
+  const std::optional<TextTable> data = data_change_table(diff, options);
+  if (data || options.data_by)
+    text += data ? "\n#### Data\n\n" + data->render_markdown() : "\nNo data changed.\n";
   if (const auto own = calling_lines(diff, options))
     text += fmt::format("\n#### {}\n\n{}", own->first, own->second.render_markdown());
   const std::optional<TextTable> functions = tables.functions();

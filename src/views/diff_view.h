@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/data_diff.h"
 #include "analysis/diff.h"
 #include "analysis/ownership.h"
 #include "analysis/part_diff.h"
@@ -16,6 +17,8 @@ struct DiffViewOptions {
   Both<std::string> names;  // of the files
   std::vector<Gate> gates;
   std::optional<PartDiff> parts;
+  std::optional<DataDiff> data;
+  std::optional<Grouping> data_by;   // if it was asked for; if not, a few objects are listed
   std::vector<size_t> events = {0};  // whose totals to show, as indexes into Diff::events
   Terminal terminal;
   size_t limit = 15;  // of functions, and of lines

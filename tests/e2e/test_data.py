@@ -1,6 +1,7 @@
 """Which data is touched and missed, and what threads share, in programs where that is known."""
 
 import functools
+import json
 import os
 import random
 import re
@@ -190,6 +191,9 @@ def test_what_cannot_work_is_refused():
     count("true", mode="sim")
     for options in ["--by", "data"], ["--by", "field", "--json"], ["--layout"]:
         assert_refused(tally("report", *options, status=2), "tally sim --data")
+    compare = ["diff", "p.tally", "p.tally", "--by=data"]
+    assert_refused(tally(*compare, status=2), "tally sim --data")
+    assert_refused(tally(*compare, "--focus=main", status=2), "--focus")
 
 
 def test_a_rust_vector_is_named_by_its_user():
@@ -266,6 +270,34 @@ def test_each_return_of_a_line_counts_once():
         ("Slots::second", line_of("threads.cpp", "SECOND")),
     }
     assert any("false sharing" in each["labels"] for each in profile["findings"])
+
+
+def test_a_diff_shows_what_padding_did_to_each_object_and_field():
+    threads("turns", 100)
+    os.rename("p.tally", "old.tally")
+    threads("turns", 100, "-DPAD=64")
+    diff = json.loads(tally("diff", "old.tally", "p.tally", "--json").stdout)
+    change = row(diff, "slots")["self"]["false_sharing"]
+    assert (change["old"], change["new"]) == (198, 0)
+    for rows in diff["data"], diff["fields"]:
+        for event in EVENTS:
+            changes = sum(each["self"][event]["change"] for each in rows)
+            assert changes == diff["totals"][event]["change"], event
+    assert re.search(r" -198 .* slots\n", tally("diff", "old.tally", "p.tally").stdout)
+    gate = ["--by=field", "-e", "false_sharing", "--max-increase=5%", "--markdown"]
+    text = tally("diff", "p.tally", "old.tally", *gate, status=1).stdout
+    assert re.search(r"\| \+99 \|.* Slots::first \|", text)
+    assert "No data changed" in tally("diff", "p.tally", "p.tally", "--by=data").stdout
+
+
+def test_a_diff_finds_a_site_whose_line_has_moved():
+    for name, blank_lines, rounds in ("old", 0, 1000), ("new", 3, 1500):
+        Path("threads.cpp").write_text("\n" * blank_lines + (DATA / "threads.cpp").read_text())
+        simulate(build("threads.cpp", "-pthread", "-O2", "-g", compiler="g++"), "heap", rounds)
+        os.rename("p.tally", f"{name}.tally")
+    diff = json.loads(tally("diff", "old.tally", "new.tally", "--json").stdout)
+    writes = [each["self"]["data_writes"] for each in diff["data"] if " from main" in each["name"]]
+    assert (2000, 3000) in [(each["old"], each["new"]) for each in writes]
 
 
 def test_a_short_memset_writes_only_its_own_bytes():
