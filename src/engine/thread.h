@@ -156,7 +156,7 @@ struct Thread {
   // The running total of each event but the first, which is `ticks`.
   uint64_t running[other_branches];
   uint64_t deferred_addresses[16];
-  alignas(16) uint8_t spilled_vectors[3][16];
+  alignas(16) uint8_t spilled_vectors[2][16];
   uint8_t gather_indices[64], lane_mask[32];
 
   uint64_t pc;

@@ -18,14 +18,14 @@ HAS_AVX2, HAS_AVX512 = "avx2" in FEATURES, {"avx512bw", "avx512vl"} <= FEATURES
 class RandomProgram:
     """Instructions whose effects are known: each is its text, and what it does to the Machine."""
 
-    def __init__(self, seed, distances):
+    def __init__(self, seed, distances, steps=150):
         self.distances = distances
         self.pick, self.code, self.leaves = random.Random(seed), [], []
         kinds = [self.move] * 8 + [self.stack, self.string, self.branch, self.call, self.padding]
         kinds += [self.stack_run] + [self.gather, self.masked_by_vector] * HAS_AVX2
         kinds += [self.gather_or_scatter, self.masked_by_bits] * HAS_AVX512
         self.add(f"mov esp, {STACK}")
-        for _ in range(150):
+        for _ in range(steps):
             self.pick.choice(kinds)()
         self.add(f"inc dword ptr [{ROUND}]", ("read", ROUND, 4))
         self.add(f"cmp dword ptr [{ROUND}], {ROUNDS}", ("read", ROUND, 4))
@@ -246,6 +246,13 @@ def test_conflicts_in_a_large_last_level(last_level, seed):
     check_against_the_reference(program, {"I1": first_level, "D1": first_level, "LL": last_level})
 
 
+@pytest.mark.parametrize("seed, ways", enumerate([16, 16, 9, 5]))
+def test_more_addresses_than_short_tags_can_name(seed, ways):
+    program = RandomProgram(seed, range(0, 1 << 24, 1 << 12), steps=400)
+    caches = {"I1": (64, 1, 32), "D1": (64, 2, 16), "LL": (ways * 16, ways, 16)}
+    check_against_the_reference(program, caches)
+
+
 @pytest.mark.parametrize("last_level", ["8M,16,64", "8M,32,64"])
 def test_known_misses(last_level):
     profile = count(built("known_misses.c"), mode="sim", options=[f"--LL={last_level}"])
@@ -256,7 +263,9 @@ def test_known_misses(last_level):
     # The return address may miss too.
     assert misses("strided", "d1_read") - 2 * 16384 in (0, 1)
     assert misses("strided", "ll_read") == 16384
-    assert misses("walk", "ll_read") == 16384
+    assert misses("walk", "ll_read") == 2 * 16384
+    assert misses("scattered", "d1_read") - 1000 in (0, 1, 2)
+    assert misses("scattered", "ll_read") == 500
     assert misses("eight_ways", "d1_read") - 8 in (0, 1)
     assert misses("nine_ways", "d1_read") - 9000 in (0, 1)
     assert misses("by_rows", "d1_write") == 1024 * 1024 // 16

@@ -39,6 +39,14 @@ void count_last_level_miss(Thread& thread, const MissSite& site) {
   ++thread.running[site.event];
 }
 
+// What misses the simulated D1 is likely to miss the real one, and the program is about to use it.
+[[gnu::always_inline]] inline void prefetch_for_miss(Thread& thread,
+                                                     const LastLevelShape& last_level,
+                                                     uint64_t address) {
+  __builtin_prefetch(pointer<char>(address));
+  LastLevel(thread, last_level).prefetch(address);
+}
+
 // Returns how many levels it missed.
 uint8_t simulate(Thread& thread, const FirstLevelShape& shape, const LastLevelShape& last_level,
                  const MissSite& site, uint64_t address, bool shares_stamp) {
@@ -121,7 +129,7 @@ template <const FirstLevelShape& shape, const LastLevelShape& last_level>
   Thread& thread = current_thread();
   const MissSite& site = *pointer<MissSite>(thread.helper_argument);
   const uint64_t address = thread.helper_address;
-  LastLevel(thread, last_level).prefetch(address);
+  prefetch_for_miss(thread, last_level, address);
   const uint64_t line = align_down(address, shape.line_size());
   const uint64_t end = address + site.size;
   if (end > line + shape.line_size()) return simulate_spanning_access<shape, last_level>();
@@ -167,7 +175,7 @@ template <const FirstLevelShape& shape, const LastLevelShape& last_level>
   const uint64_t address = thread.helper_address;
   const uint64_t line = align_down(address, data::line_size);
   const FirstLevel cache(thread, shape);
-  LastLevel(thread, last_level).prefetch(address);
+  prefetch_for_miss(thread, last_level, address);
   if (address + site.size > line + std::min(shape.line_size(), last_level.line_size()))
     return simulate_rare_charge<shape>();
   uint8_t missed_levels = 0;

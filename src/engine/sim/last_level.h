@@ -1,6 +1,10 @@
 #pragma once
 
-// The simulated LL.
+// The simulated LL. A set is a list of its lines, in order of use.
+//
+// Waiting for a set to come from the real caches is the largest cost of a miss, so where it can, a
+// set holds tags of 16 bits. The upper byte is the number of a zone, which stands for the high bits
+// of the address. A thread that touches more zones than that can name goes over to whole lines.
 
 #include <bit>
 
@@ -35,50 +39,73 @@ public:
   }
   bool misses_line(uint64_t address) const {
     const uint64_t line = address >> shape_.line_log2;
-    return is_packed() ? misses_packed(line) : misses_listed(line);
+    if (!allows_tags()) return misses_in_list(line);
+    const uint32_t number = first_number_for(line);
+    if (zones().high_bits[number] != zone_of(line)) return misses_in_other_zone(line);
+    return misses_by_tag(line, number);
   }
-  // Whether an access would hit, and change nothing.
+  // True only if an access would hit, and change nothing.
   bool is_newest(uint64_t address) const {
     const uint64_t line = address >> shape_.line_log2;
-    if (!is_packed()) return *list_of(set_of(line)) == line;
-    return tags_of(set_of(line))[stored_order_of(set_of(line)) & 15] == tag_of(line);
+    if (!allows_tags()) return *list_of(set_of(line)) == line;
+    const uint32_t number = first_number_for(line);
+    return zones().high_bits[number] == zone_of(line) &&
+           tags_of(set_of(line))[0] == tag_of(line, number);
   }
 
-  void prefetch(uint64_t address) const {
+  // GCC drops a call of a function that only prefetches.
+  [[gnu::always_inline]] void prefetch(uint64_t address) const {
     const uint64_t set = set_of(address >> shape_.line_log2);
-    __builtin_prefetch(tags_of(set));
-    __builtin_prefetch(&stored_order_of(set));
+    __builtin_prefetch(allows_tags() ? static_cast<void*>(tags_of(set)) : list_of(set));
   }
 
   // Gives the lines of a range of pages their new addresses, as the most recently used.
   void move(uint64_t from, uint64_t size, uint64_t to) const;
 
 private:
-  static constexpr uint32_t packed_ways = 16;
-  static constexpr uint64_t first_order = 0xfedc'ba98'7654'3210;  // which zeroed memory stands for
-  using Tags = uint32_t[packed_ways];
+  // The cache's memory: the zones, the sets of tags, and the lists of whole lines.
+  static constexpr uint32_t most_tags = 16;
+  static constexpr uint32_t zone_count = 255;
+  using Tags = uint16_t[most_tags];  // 0 for an empty way
+  struct alignas(64) Zones {
+    uint64_t high_bits[zone_count + 1];  // by number, from 1; 0 if it is free
+    bool have_run_out;                   // all are then free
+  };
 
-  // Most geometries allow it: a tag of a 47-bit address must fit 31 bits.
-  bool is_packed() const {
-    return shape_.ways <= packed_ways && shape_.line_log2 + shape_.set_log2 >= 16 &&
-           (uint64_t{packed_ways} << shape_.set_log2) <= recording::most_last_level_lines;
+  uint64_t set_count() const { return uint64_t{1} << shape_.set_log2; }
+  bool allows_tags() const {
+    return shape_.ways <= most_tags &&
+           set_count() * most_tags <= recording::most_last_level_lines / 2;
   }
-  uint64_t set_of(uint64_t line) const { return line & ((uint64_t{1} << shape_.set_log2) - 1); }
-
-  uint32_t tag_of(uint64_t line) const { return (line >> shape_.set_log2) + 1; }
+  bool has_tags() const { return allows_tags() && !zones().have_run_out; }
+  Zones& zones() const { return thread_.at<Zones>(thread_area::ll); }
+  Tags& tags_of(uint64_t set) const { return reinterpret_cast<Tags*>(&zones() + 1)[set]; }
   uint64_t* list_of(uint64_t set) const {
-    return &thread_.at<uint64_t>(thread_area::ll) + set * shape_.ways;
+    void* lists = allows_tags() ? static_cast<void*>(tags_of(set_count())) : &zones();
+    return static_cast<uint64_t*>(lists) + set * shape_.ways;
   }
-  Tags& tags_of(uint64_t set) const { return (&thread_.at<Tags>(thread_area::ll))[set]; }
-  uint64_t& stored_order_of(uint64_t set) const {
-    return reinterpret_cast<uint64_t*>(tags_of(uint64_t{1} << shape_.set_log2))[set];
-  }
-  // The address of a set's line of this age, or 0.
-  uint64_t address_at(uint64_t set, uint32_t age) const;
-  void empty(uint64_t set) const;
 
-  // A set is a list of its lines, in order of use.
-  bool misses_listed(uint64_t line) const {
+  uint64_t set_of(uint64_t line) const { return line & (set_count() - 1); }
+  uint64_t zone_of(uint64_t line) const { return (line >> shape_.set_log2 >> 8) + 1; }
+  uint32_t first_number_for(uint64_t line) const {
+    return static_cast<uint32_t>(zone_of(line)) % zone_count + 1;
+  }
+  uint16_t tag_of(uint64_t line, uint32_t number) const {
+    return number << 8 | static_cast<uint8_t>(line >> shape_.set_log2);
+  }
+  // A set's line of this age, or 0.
+  uint64_t line_at(uint64_t set, uint32_t age) const;
+  void empty(uint64_t set) const;
+  void give_up_tags() const;
+
+  // For a line whose zone does not have its first number.
+  [[gnu::noinline]] static bool misses_in_other_zone(Thread& thread, const LastLevelShape& shape,
+                                                     uint64_t line);
+  bool misses_in_other_zone(uint64_t line) const {
+    return misses_in_other_zone(thread_, shape_, line);
+  }
+
+  bool misses_in_list(uint64_t line) const {
     uint64_t* way = list_of(set_of(line));
     uint64_t displaced = line;
     for (const uint64_t* end = way + shape_.ways; way != end; ++way) {
@@ -88,40 +115,35 @@ private:
     return true;
   }
 
-  // A set is 16 tags that stay in place, and a word that lists their numbers in order of use, four
-  // bits each. Searching a list would mispredict on nearly every hit, after waiting for memory.
-  bool misses_packed(uint64_t line) const {
-    constexpr uint64_t ones = 0x1111'1111'1111'1111;
+  // Without a branch, since a search would mispredict on nearly every hit. The vector registers are
+  // the program's, and plain SSE keeps their upper parts.
+  bool misses_by_tag(uint64_t line, uint32_t number) const {
+    // Each window of 16 masks the ways up to one: those that move back to make room at the front.
+    static constexpr int16_t masks[2 * most_tags] = {-1, -1, -1, -1, -1, -1, -1, -1,
+                                                     -1, -1, -1, -1, -1, -1, -1, -1};
     Tags& tags = tags_of(set_of(line));
-    const uint64_t order = stored_order_of(set_of(line)) ^ first_order;
-    const uint32_t tag = tag_of(line);
-    const uint32_t matches = ways_that_hold(tags, tag);
-    uint64_t way = order >> 4 * (shape_.ways - 1) & 15;
-    if (matches != 0) {
-      way = std::countr_zero(matches);
-    } else {
-      tags[way] = tag;
-    }
-    const uint64_t others = order ^ way * ones;
-    const uint64_t place = (others - ones) & ~others & ones << 3;  // its lowest bit is right
-    const uint64_t moved = place ^ (place - 1);
-    stored_order_of(set_of(line)) = ((order & ~moved) | (order << 4 & moved) | way) ^ first_order;
+    const uint32_t tag = tag_of(line, number);
+    uint32_t matches = 0;
+    uint64_t way = uint64_t{1} << (shape_.ways - 1);
+    asm("movdqa %%xmm0, (%[spill]); movdqa %%xmm1, 16(%[spill])\n"
+        "movd %[tag], %%xmm0; pshuflw $0, %%xmm0, %%xmm0\n"
+        "pshufd $0, %%xmm0, %%xmm1; pcmpeqw (%[set]), %%xmm1\n"
+        "pshufd $0, %%xmm0, %%xmm0; pcmpeqw 16(%[set]), %%xmm0\n"
+        "packsswb %%xmm0, %%xmm1; pmovmskb %%xmm1, %[matches]\n"
+        "or %[matches], %k[way]; rep bsf %k[way], %k[way]; neg %[way]\n"
+        "movdqu 14(%[set]), %%xmm0; pxor 16(%[set]), %%xmm0\n"
+        "movdqu 46(%[masks], %[way], 2), %%xmm1; pand %%xmm1, %%xmm0\n"
+        "pxor 16(%[set]), %%xmm0; movdqa %%xmm0, 16(%[set])\n"
+        "movdqa (%[set]), %%xmm0; pslldq $2, %%xmm0\n"
+        "pinsrw $0, %[tag], %%xmm0; pxor (%[set]), %%xmm0\n"
+        "movdqu 30(%[masks], %[way], 2), %%xmm1; pand %%xmm1, %%xmm0\n"
+        "pxor (%[set]), %%xmm0; movdqa %%xmm0, (%[set])\n"
+        "movdqa (%[spill]), %%xmm0; movdqa 16(%[spill]), %%xmm1"
+        : [matches] "=&r"(matches), [way] "+&r"(way), "+m"(tags)
+        : [tag] "r"(tag), [set] "r"(tags), [masks] "r"(masks), [spill] "r"(thread_.spilled_vectors),
+          "m"(masks)
+        : "cc");
     return matches == 0;
-  }
-
-  // One bit a way. The vector registers are the program's, and plain SSE keeps their upper parts.
-  uint32_t ways_that_hold(const Tags& tags, uint32_t tag) const {
-    asm("movdqa %%xmm0, (%1); movdqa %%xmm1, 16(%1); movdqa %%xmm2, 32(%1)\n"
-        "movd %0, %%xmm0\n"
-        "pshufd $0, %%xmm0, %%xmm1; pcmpeqd (%2), %%xmm1\n"
-        "pshufd $0, %%xmm0, %%xmm2; pcmpeqd 16(%2), %%xmm2; packssdw %%xmm2, %%xmm1\n"
-        "pshufd $0, %%xmm0, %%xmm2; pcmpeqd 32(%2), %%xmm2\n"
-        "pshufd $0, %%xmm0, %%xmm0; pcmpeqd 48(%2), %%xmm0; packssdw %%xmm0, %%xmm2\n"
-        "packsswb %%xmm2, %%xmm1; pmovmskb %%xmm1, %0\n"
-        "movdqa (%1), %%xmm0; movdqa 16(%1), %%xmm1; movdqa 32(%1), %%xmm2"
-        : "+r"(tag)
-        : "r"(thread_.spilled_vectors), "r"(tags), "m"(tags));
-    return tag;
   }
 
   Thread& thread_;

@@ -2,7 +2,7 @@
 #define _GNU_SOURCE
 #include <sys/mman.h>
 
-enum { kLine = 64, kWay = 4096, kSide = 1024 };
+enum { kLine = 64, kWay = 4096, kSide = 1024, kStretch = 128 << 20 };
 
 _Alignas(kWay) static volatile char bytes[3][1 << 20];
 _Alignas(kWay) static volatile int matrix[2][kSide][kSide];
@@ -42,7 +42,21 @@ static void moved(void) {
   walk(mremap(area, 1 << 20, 1 << 20, MREMAP_MAYMOVE | MREMAP_FIXED, area + (1 << 20) + kWay));
 }
 
+// A line in each of some stretches of 128 MiB, twice: they fit LL but not their set of D1. The
+// engine's LL has short names for 255 stretches, and must keep its lines when those run out.
+__attribute__((noipa)) void scattered(volatile char* start, long lines) {
+  for (int pass = 0; pass < 2; pass++) {
+    for (long i = 0; i < lines; i++) (void)start[i * (kStretch + kWay)];
+  }
+}
+
+static void scatter(long lines) {
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  scattered(mmap(0, lines * kStretch, PROT_READ, flags, -1, 0), lines);
+}
+
 int main(void) {
   strided(), eight_ways(), nine_ways(), by_rows(), by_columns(), moved();
+  scatter(200), scatter(300), moved();
   return 0;
 }
