@@ -18,7 +18,7 @@ public:
 
   void add_event(size_t event) {
     const ArcFlow flow(graph_, event);
-    smallest_part_ = std::max<uint64_t>(1, graph_.profile.totals()[event] / most_parts);
+    smallest_part_ = std::max<uint64_t>(1, totals_[event] / most_parts);
     owed_.assign(graph_.links.size(), 0);
     find_main_stacks(flow);
     const std::vector<LocationId> leaves = hottest_locations(event);
@@ -106,6 +106,7 @@ private:
   }
 
   const ArcGraph& graph_;
+  const std::vector<uint64_t> totals_ = graph_.profile.totals();
   ProfileBuilder builder_;
   size_t first_row_;
   Numbering rows_;

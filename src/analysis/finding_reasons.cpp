@@ -68,12 +68,13 @@ std::string describe_calls(uint64_t calls, std::optional<uint64_t> cost, const E
 
 // web/src/model/findings.ts words this reason, and that of samples, in the same way.
 void Findings::explain_library(Finding& finding, size_t event) {
+  const uint64_t charged = finding.cost - own_costs_[finding.function.index][event];
+  if (charged <= finding.cost / 10) return;
   const std::vector<double> work = system_.workers_for(finding.function, event);
   const auto most = std::ranges::max_element(work);
   if (*most * 10 <= static_cast<double>(finding.cost)) return;
   const Function& worker = profile_.functions[{static_cast<uint32_t>(most - work.begin())}];
   const uint64_t total = costs_.totals[event];
-  const uint64_t charged = finding.cost - own_costs_[finding.function.index][event];
   const uint64_t worked =
       *most < static_cast<double>(charged) ? static_cast<uint64_t>(std::round(*most)) : charged;
   const std::string in_all = format_share(charged, total);
