@@ -60,6 +60,17 @@ def test_repeatable_totals(command):
     assert runs[0] == runs[1] == runs[2]
 
 
+def test_reading_the_clock_costs_the_same_each_time():
+    Path("clock.c").write_text(
+        "#include <time.h>\nint main(void) {\n  struct timespec now;\n"
+        "  for (int i = 0; i < 100000; i++) if (clock_gettime(CLOCK_REALTIME, &now)) return 1;\n}\n"
+    )
+    program = build("clock.c")
+    first, second = (count(program, options=["--repeatable"]) for _ in range(2))
+    assert first["totals"] == second["totals"]
+    assert all(row["module"] != "[vdso]" for row in first["functions"])
+
+
 def test_what_a_repeatable_program_sees():
     look = (
         "import os; print(os.cpu_count(), len(os.sched_getaffinity(0)), os.urandom(8), hash('a'),"

@@ -127,6 +127,12 @@ void InitialStack::set(uint64_t type, uint64_t value) const {
   if (uint64_t* place = find(type)) *place = value;
 }
 
+void InitialStack::hide(uint64_t type) const {
+  for (Elf64_auxv_t* entry = auxiliary; entry->a_type != AT_NULL; ++entry) {
+    if (entry->a_type == type) *entry = {AT_IGNORE, {0}};
+  }
+}
+
 uint64_t lowest_stack_address() {
   constexpr uint64_t largest_code_stack = 128 << 20;
   rlimit limit{};
@@ -155,6 +161,8 @@ void load_program(Thread& thread, int file, const char* path, const InitialStack
     stack.set(AT_BASE, loader.bias);
   }
   add_vdso(stack.value(AT_SYSINFO_EHDR));
+  // Its clocks loop when the kernel updates the time, and differ from one kernel to the next.
+  if (settings.is_repeatable) stack.hide(AT_SYSINFO_EHDR);
   const Elf64_Phdr* stack_segment = program.find_segment(PT_GNU_STACK);
   if (stack_segment != nullptr && (stack_segment->p_flags & PF_X) != 0) allow_code_on_stack();
   describe_to_kernel(program, stack);

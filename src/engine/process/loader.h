@@ -14,6 +14,7 @@ struct InitialStack {
   uint64_t* find(uint64_t type) const;
   uint64_t value(uint64_t type) const;
   void set(uint64_t type, uint64_t value) const;
+  void hide(uint64_t type) const;
 
   uint64_t* pointer;
   char** arguments;
