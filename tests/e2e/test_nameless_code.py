@@ -32,7 +32,8 @@ def remove_perf_maps(path):
 def test_the_runtimes_flag_is_named():
     summary = tally("sample", "-o", "p.tally", "--", *NODE, SCRIPT).stderr
     assert "--perf-basic-prof" in " ".join(summary.split())
-    assert "--perf-basic-prof" in report("p.tally")["advice"][0]
+    (advice,) = [line for line in report("p.tally")["advice"] if "generated code" in line]
+    assert "--perf-basic-prof" in advice
 
 
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
