@@ -112,25 +112,24 @@ InitialStack::InitialStack(uint64_t* start)
   auxiliary = reinterpret_cast<Elf64_auxv_t*>(end + 1);
 }
 
-uint64_t* InitialStack::find(uint64_t type) const {
+Elf64_auxv_t* InitialStack::find(uint64_t type) const {
   for (Elf64_auxv_t* entry = auxiliary; entry->a_type != AT_NULL; ++entry) {
-    if (entry->a_type == type) return &entry->a_un.a_val;
+    if (entry->a_type == type) return entry;
   }
   return nullptr;
 }
 
 uint64_t InitialStack::value(uint64_t type) const {
-  return find(type) != nullptr ? *find(type) : 0;
+  const Elf64_auxv_t* entry = find(type);
+  return entry != nullptr ? entry->a_un.a_val : 0;
 }
 
 void InitialStack::set(uint64_t type, uint64_t value) const {
-  if (uint64_t* place = find(type)) *place = value;
+  if (Elf64_auxv_t* entry = find(type)) entry->a_un.a_val = value;
 }
 
 void InitialStack::hide(uint64_t type) const {
-  for (Elf64_auxv_t* entry = auxiliary; entry->a_type != AT_NULL; ++entry) {
-    if (entry->a_type == type) *entry = {AT_IGNORE, {0}};
-  }
+  if (Elf64_auxv_t* entry = find(type)) *entry = {AT_IGNORE, {0}};
 }
 
 uint64_t lowest_stack_address() {

@@ -11,7 +11,7 @@ struct InitialStack {
   explicit InitialStack(uint64_t* start);
 
   // Null if the kernel did not give it.
-  uint64_t* find(uint64_t type) const;
+  Elf64_auxv_t* find(uint64_t type) const;
   uint64_t value(uint64_t type) const;
   void set(uint64_t type, uint64_t value) const;
   void hide(uint64_t type) const;
