@@ -60,6 +60,10 @@ const std::vector<Finding>& Analyses::findings(size_t event) {
 
 const CallGraph& Analyses::graph() { return graph_ ? *graph_ : graph_.emplace(profile_); }
 
+const DataSelection& Analyses::data() {
+  return data_.try_emplace(options_.main_event(), profile_, options_).first->second;
+}
+
 FoldedTree& Analyses::tree(size_t event, TreeDirection direction) {
   const std::pair key(event, direction);
   if (const auto known = trees_.find(key); known != trees_.end()) return known->second;

@@ -10,6 +10,7 @@
 #include "analysis/call_graph.h"
 #include "analysis/findings.h"
 #include "analysis/function_tree.h"
+#include "views/data_view.h"
 #include "views/disassembly.h"
 #include "views/listing.h"
 #include "views/view_options.h"
@@ -38,6 +39,7 @@ public:
   const Breakdown& costs_by(Grouping by);
   const std::vector<Finding>& findings(size_t event);
   const CallGraph& graph();
+  const DataSelection& data();  // ranked by the main event
   FoldedTree& tree(size_t event, TreeDirection direction);
   const SourceLines& source(FileId file);
   std::vector<ListedInstruction> instructions(FunctionId function);
@@ -48,6 +50,7 @@ private:
   std::map<Grouping, Breakdown> costs_;
   std::map<size_t, std::vector<Finding>> findings_;
   std::optional<CallGraph> graph_;
+  std::map<size_t, DataSelection> data_;
   std::map<std::pair<size_t, TreeDirection>, FoldedTree> trees_;
   std::map<FileId, SourceLines> sources_;
   std::optional<Disassembler> disassembler_;

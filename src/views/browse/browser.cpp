@@ -91,7 +91,7 @@ private:
     if (place_.view == View::findings) return findings_page(analyses(), options_);
     if (place_.view == View::functions) return functions_page(analyses(), options_, place_.spot);
     if (place_.view == View::help) return help_page();
-    if (place_.view == View::data) return data_page(analyses().profile(), options_, place_.object);
+    if (place_.view == View::data) return data_page(analyses(), place_.object);
     if (!place_.spot.function) return message_page(options_, "No function is chosen.");
     if (place_.view == View::calls) return calls_page(analyses(), options_, place_.spot);
     return code_page(analyses(), options_, place_.spot, place_.shift);

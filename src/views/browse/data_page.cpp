@@ -67,8 +67,9 @@ Page object_page(const Profile& profile, const DataSelection& selection, DataObj
 
 }  // namespace
 
-Page data_page(const Profile& profile, const ViewOptions& options, DataObjectId object) {
-  const DataSelection selection(profile, options);
+Page data_page(Analyses& analyses, DataObjectId object) {
+  const Profile& profile = analyses.profile();
+  const DataSelection& selection = analyses.data();
   return object ? object_page(profile, selection, object) : objects_page(profile, selection);
 }
 

@@ -50,7 +50,7 @@ Page calls_page(Analyses& analyses, const ViewOptions& options, const Spot& spot
 // The first `shift` columns of the code are left out.
 Page code_page(Analyses& analyses, const ViewOptions& options, const Spot& spot, size_t shift);
 // The fields and lines of one object, or without one the list of all.
-Page data_page(const Profile& profile, const ViewOptions& options, DataObjectId object);
+Page data_page(Analyses& analyses, DataObjectId object);
 Page message_page(const ViewOptions& options, std::string_view message);
 Page help_page();
 
