@@ -44,7 +44,7 @@ public:
     options_.value("--focus", focus_, "GLOB",
                    "Judge these functions with their callees, not the total");
     options_.choice("--by", by_, {"benchmark", "region", "process", "data", "field"},
-                    "List these; all but data and fields are judged in place of the total");
+                    "Judge each, not the total (default for benchmarks); or list data or fields");
     options_.value("-o,--output", output_, "FILE",
                    "Where to write; the extension picks the format");
     options_.choice("--format", format_, diff_formats, "The format (default: text)");
