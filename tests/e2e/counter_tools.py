@@ -5,10 +5,11 @@ import re
 
 import pytest
 
-from harness import PREFIX, build, run
+from harness import PREFIX, PROGRAMS, build, run
 
 LIBRARIES = PREFIX / "lib" / "tally"
 LINK = [f"-I{PREFIX}/include", f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}"]
+REAL_PAPI = [PROGRAMS / "counters/any_processor.c", "-lpapi"]
 
 
 def perf_count(event, *command):

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from counter_tools import (LIBRARIES, LINK, is_countable, needs_hardware_counters,
+from counter_tools import (LIBRARIES, LINK, REAL_PAPI, is_countable, needs_hardware_counters,
                            needs_perf_events)
 from harness import PREFIX, build, run, tally
 
@@ -32,7 +32,7 @@ def without_minor_version(line):
 @pytest.mark.parametrize("under", [[], ["count"], ["sim"], ["sample"], ["stat"]], ids=str)
 def test_every_call_answers_as_papis_does(sets, under):
     assert str(LIBRARIES) in run("ldd", sets).stdout
-    theirs = run(build("counters/papi_sets.c", "-pthread", "-lpapi")).stdout.splitlines()
+    theirs = run(build("counters/papi_sets.c", "-pthread", *REAL_PAPI)).stdout.splitlines()
     ours = (tally(*under, "-q", "--", sets) if under else run(sets)).stdout.splitlines()
     assert "values[0] / 100 = 25" in theirs
     if under in (["count"], ["sim"]):  # the engine has page faults of its own

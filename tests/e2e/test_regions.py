@@ -9,6 +9,7 @@ import pytest
 from counter_tools import (
     LIBRARIES,
     LINK,
+    REAL_PAPI,
     flat,
     needs_hardware_counters,
     needs_perf_events,
@@ -190,7 +191,7 @@ def faults_of(region):
 
 def test_papi_output_agrees_with_papi(relinked):
     assert str(LIBRARIES) in run("ldd", relinked).stdout
-    real = build("counters/papi_calls.c", "-lpapi")
+    real = build("counters/papi_calls.c", *REAL_PAPI)
     theirs = run(real, env={**PAPI_SETTINGS, "PAPI_OUTPUT_DIRECTORY": "real"})
     ours = run(relinked, env=PAPI_SETTINGS)
     assert (ours.stdout, ours.stderr) == (theirs.stdout, "")
