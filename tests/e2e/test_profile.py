@@ -22,7 +22,10 @@ def test_joins_time_counts_and_misses():
     assert spin["time_per_call"] == pytest.approx(spin["inclusive"]["cpu_time"] / 50)
     assert spin["instructions_per_nanosecond"] == pytest.approx(
         spin["self"]["instructions"] / spin["self"]["cpu_time"])
-    line = max(profile["lines"], key=lambda line: line["self"]["cpu_time"])
+    # How the samples divide between the loop's two lines depends on the processor.
+    loop = sorted(profile["lines"], key=lambda line: line["self"]["instructions"])[-2:]
+    assert sum(line["self"]["cpu_time"] for line in loop) > 0.9 * spin["self"]["cpu_time"]
+    line = loop[-1]
     assert line["executions"] == line["self"]["data_writes"] == 50_000_000
     assert line["self"]["d1_write_misses"] < 10
 
