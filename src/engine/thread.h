@@ -181,6 +181,7 @@ struct Thread {
 
   CaughtSignal signal;
   bool is_stepping;
+  bool steps_over_pushf;
   bool is_raising_fault;
   uint32_t requeued_count;
   siginfo_t requeued[6];  // came while `signal` was waiting

@@ -13,6 +13,11 @@
 namespace tally::engine {
 namespace {
 
+bool is_pushf(const uint8_t* code) {
+  while (*code == 0x66 || *code >> 4 == 4) ++code;  // operand size and REX
+  return *code == 0x9c;
+}
+
 class Interrupted {
 public:
   Interrupted(siginfo_t& info, KernelContext& context) : info_(info), context_(context) {}
@@ -44,6 +49,7 @@ private:
 
   void set_stepping(bool is_on) const {
     thread_.is_stepping = is_on;
+    thread_.steps_over_pushf = is_on && is_pushf(pointer(pc()));
     reg(REG_EFL) = is_on ? reg(REG_EFL) | x86::trap_flag : reg(REG_EFL) & ~greg_t{x86::trap_flag};
   }
 
@@ -86,6 +92,7 @@ private:
   }
 
   void handle_step() const {
+    if (thread_.steps_over_pushf) *pointer<uint16_t>(reg(REG_RSP)) &= ~x86::trap_flag;
     if (thread_.is_stepping) return approach_boundary();
     report(recording::single_stepping);
     set_stepping(false);
