@@ -133,6 +133,37 @@ def test_a_jump_back_into_a_running_function_closes_a_cycle(options, rounds):
 
 
 @pytest.mark.parametrize("options", [[], ["--stacks"]])
+def test_calls_that_a_signal_handler_injects_have_callers(options):
+    """Go preempts and panics in this way, and may do one within the other."""
+    source = """#define _GNU_SOURCE
+        #include <signal.h>
+        #include <ucontext.h>
+        #define KEPT __attribute__((noipa)) void
+        volatile long sink;
+        void (*volatile injected)(void);
+        KEPT inject(int number, siginfo_t* info, void* context) {
+          greg_t* registers = ((ucontext_t*)context)->uc_mcontext.gregs;
+          *(greg_t*)(registers[REG_RSP] -= 8) = registers[REG_RIP];
+          registers[REG_RIP] = (greg_t)injected;
+        }
+        KEPT trap(void) { asm("int3"); }
+        KEPT second(void) { for (int i = 0; i < 1000; i++) sink++; }
+        KEPT first(void) { injected = second; trap(); }
+        int main(void) {
+          struct sigaction action = {.sa_sigaction = inject, .sa_flags = SA_SIGINFO};
+          sigaction(SIGTRAP, &action, 0);
+          injected = first;
+          trap();
+        }"""
+    profile = count(compiled("p.c", source, "-O1"), options=options)
+    assert cost(profile, "main") > cost(profile, "first") > cost(profile, "second") > 3000
+    assert calls(profile, "first") == calls(profile, "second") == 1
+    if options:
+        assert any(stack.endswith(";main;trap;first;trap;second") for stack in folded())
+    tally("check", "p.tally")
+
+
+@pytest.mark.parametrize("options", [[], ["--stacks"]])
 def test_goroutines_keep_their_callers_as_they_grow_and_switch(options):
     Path("p.go").write_text("""package main
         import "runtime"

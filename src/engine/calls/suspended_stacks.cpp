@@ -190,6 +190,16 @@ bool resume_moved(Thread& thread) {
   return false;
 }
 
+// Whether each of the frames that has no return address to prove it is of the function that made
+// the next call.
+bool hang_together(std::span<const Frame> callers, uint64_t pc) {
+  return std::ranges::all_of(callers, [&](const Frame& frame) {
+    const ArcInfo& call = arc_info(frame.arc);
+    const uint64_t inside = std::exchange(pc, call.site);
+    return call.return_address != 0 || call.function == function_at(inside);
+  });
+}
+
 // A coroutine that has called its scheduler stays on that thread's stack until there is another to
 // run. That thread goes on meanwhile, so its frames are read without knowing which are open.
 bool resume_from_other_thread(Thread& thread) {
@@ -200,7 +210,8 @@ bool resume_from_other_thread(Thread& thread) {
     size_t depth = 0;
     while (depth < deepest && calls[depth + 1].arc != 0) ++depth;
     const std::span<Frame> frames = copy_aside(thread, {&calls[depth], depth});
-    if (const Return found = find_return(thread, frames, deepest); found.is_proven()) {
+    const Return found = find_return(thread, frames, deepest);
+    if (found.is_proven() && hang_together(found.callers, thread.pc)) {
       switch_to(thread, found.callers, found.distance);
       return true;
     }

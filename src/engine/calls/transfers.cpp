@@ -102,6 +102,24 @@ bool is_expected_return(Thread& thread, uint64_t stack_pointer) {
          target == arc_info(frame.arc).return_address;
 }
 
+bool follow_injected_call(Thread& thread) {
+  const CallStack calls(thread);
+  const size_t mark = calls.start_of_chain(calls.depth());
+  const uint64_t stack_pointer = thread.registers[x86::rsp];
+  uint64_t site = 0;
+  if (calls[mark].arc != no_arc || calls[mark].stack_pointer != stack_pointer ||
+      !read_program(site, stack_pointer))
+    return false;
+  const EngineLock lock;
+  const Slot caller = function_at(site);
+  if (caller == no_function || !calls.is_active(caller)) return false;
+  calls.pop_to(mark - 1);
+  const Slot arc = arc_from(site, site, function_at(thread.pc));
+  calls.push(arc, stack_pointer);
+  calls.count_call(arc);
+  return true;
+}
+
 void follow_transfer(Thread& thread, uint64_t site) {
   const CallStack calls(thread);
   const uint64_t stack_pointer = thread.registers[x86::rsp];

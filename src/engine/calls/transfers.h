@@ -23,6 +23,10 @@ Crossing crossing_of(uint64_t site, uint64_t target, bool is_direct);
 // return, or 0 if that is unknown. Takes the EngineLock if it needs it.
 void follow_transfer(Thread& thread, uint64_t site);
 
+// After sigreturn. A handler may have pushed the interrupted pc and set another, as Go's does to
+// preempt. If so, this makes that a call. Takes the EngineLock if it needs it.
+bool follow_injected_call(Thread& thread);
+
 // Whether a return, with this stack pointer before it, would simply end the innermost call.
 bool is_expected_return(Thread& thread, uint64_t stack_pointer);
 

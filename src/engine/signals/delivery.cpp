@@ -196,8 +196,10 @@ uint64_t emulate_sigreturn(Thread& thread) {
   thread.pc = context.machine.gregs[REG_RIP];
   restore_vector_state(thread, address_of(context.machine.fpregs));
   set_signal_stack(thread, context.stack);
-  note_stack_load(thread, interrupted_stack);
-  follow_transfer(thread, 0);
+  if (!follow_injected_call(thread)) {
+    note_stack_load(thread, interrupted_stack);
+    follow_transfer(thread, thread.last_site);
+  }
   return context.mask;
 }
 
