@@ -109,7 +109,7 @@ def test_fork_and_exec_each_get_a_file(timers):
 
 
 def test_name_with_process_id():
-    preloaded(program("busy.c"), "work", 0.03, CPUPROFILE_USE_PID="1")
+    preloaded(program("busy.c"), "work", 0.2, CPUPROFILE_USE_PID="1")
     (path,) = os.listdir()
     assert path.removeprefix("out.prof_").isdigit()
 
