@@ -11,8 +11,10 @@ from counting import COUNT, count, exported, known_costs
 from harness import TALLY, TESTS, assert_refused, run, tally
 
 CASES = sorted([*(TESTS / "stress" / "cases").iterdir(), *(COUNT / "cases").glob("*.c")])
-# What these run depends on the schedule, the clock or a process id.
-VARYING = re.compile(r"pthread|<thread>|setitimer|timer_create|alarm\(|clock_gettime|fork\(|spawn")
+# What these run depends on the schedule, the clock or a process id. mkdtemp draws on the clock.
+VARYING = re.compile(
+    r"pthread|<thread>|setitimer|timer_create|alarm\(|clock_gettime|mkdtemp|fork\(|spawn"
+)
 STEADY = [case for case in CASES if not VARYING.search(case.read_text())]
 
 
